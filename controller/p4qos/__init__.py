@@ -1,0 +1,1 @@
+"""Measurable guarantees on delay, loss and rate for traffic classes on a P4 switch."""

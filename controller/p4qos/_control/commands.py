@@ -1,0 +1,64 @@
+"""What passes between the control loop and a target."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Protocol
+
+from p4qos._laws.base import Decision, Sample
+from p4qos._pipeline.entities import Entity, RegisterWrite
+
+
+@dataclass(frozen=True)
+class ManagedPort:
+    """An output that the policy governs, and the two ports of its queue loop."""
+
+    port: int
+    loop_out: int = 0  # the first pass sends here
+    loop_in: int = 0  # the second pass starts here
+
+
+@dataclass(frozen=True)
+class SwitchLayout:
+    name: str
+    ports: tuple[int, ...]  # every port that carries traffic; no loop port
+    managed: tuple[ManagedPort, ...]  # a port's position here is its row in the registers
+    routes: Mapping[str, int] = field(default_factory=dict)  # MAC address to port; empty: learn them
+    flood_ports: tuple[int, ...] | None = None  # the spanning tree's ports; None: all
+
+
+@dataclass(frozen=True, slots=True)
+class QueueSetting:
+    """One queue of a port's scheduler. `Decision` gives the order of service."""
+
+    queue: int
+    priority: int
+    assured_bps: float
+    burst_bytes: float  # how far the queue may run ahead of `assured_bps`
+    share_bps: float
+
+
+@dataclass(slots=True)
+class Commands:
+    """To be carried out in this order. A write inserts its entity, or replaces the one with its key."""
+
+    queues: dict[int, tuple[QueueSetting, ...]] = field(default_factory=dict)  # by port
+    writes: list[Entity] = field(default_factory=list)
+    deletes: list[Entity] = field(default_factory=list)
+    registers: list[RegisterWrite] = field(default_factory=list)
+
+
+class Scheduler(Protocol):
+    """Sets queue service, which is outside P4Runtime on every target."""
+
+    def configure(self, port: int, rate_bps: float, buffer_bytes: int) -> None:
+        """Gives the port its link rate and eight queues, each able to hold the whole buffer."""
+
+    def update(self, queues: Mapping[int, Sequence[QueueSetting]]) -> None: ...
+
+
+class Listener(Protocol):
+    """Is told of every step. `port` is "SWITCH:PORT"."""
+
+    def __call__(self, port: str, sample: Sample, decision: Decision) -> None: ...

@@ -1,0 +1,1 @@
+"""Runs a scenario on a target: in Mininet, or on the virtual clock."""

@@ -1,0 +1,110 @@
+"""What a law sees and what it decides.
+
+Arrays have one value per class, in the policy's order.
+"""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from typing import ClassVar
+
+import numpy as np
+from numpy.typing import NDArray
+
+from p4qos._policy.model import GuaranteeKind, Policy
+
+Floats = NDArray[np.float64]
+Ints = NDArray[np.int64]
+Flags = NDArray[np.bool_]
+
+
+@dataclass(frozen=True, slots=True)
+class Sample:
+    """What happened at a port since the last sample, and what waits there now."""
+
+    time_s: float
+    interval_s: float
+    offered_packets: Floats
+    offered_bytes: Floats
+    admitted_bytes: Floats
+    weight_drops: Floats
+    cap_drops: Floats
+    overflow_drops: Floats
+    deadline_drops: Floats
+    host_drops: Floats  # admitted, and then lost where the program cannot see it
+    dropped_packets: Floats  # the five above together
+    marked_packets: Floats
+    sent_packets: Floats
+    sent_bytes: Floats
+    delay_sum_s: Floats
+    delay_max_s: Floats
+    backlog_packets: Floats
+    backlog_bytes: Floats
+
+
+@dataclass(frozen=True, slots=True)
+class Relaxation:
+    """A guarantee that the law is giving up at this moment."""
+
+    class_name: str
+    kind: GuaranteeKind
+    reason: str  # the measurement that forces it, as a phrase
+
+
+@dataclass(frozen=True, slots=True)
+class Decision:
+    """How the port is to serve and admit until the next decision.
+
+    The scheduler first serves queues that are within `assured_bps`, lowest `priority` first. It gives
+    what is left to the lowest `priority` with a backlog, and among equals in proportion to `share_bps`.
+
+    `gate` and `limit` are in the buffer's own unit, packets or bytes.
+    """
+
+    queue: Ints  # classes with the same queue share one FIFO; the first of them sets its service
+    priority: Ints
+    assured_bps: Floats
+    share_bps: Floats
+
+    drop_weight: Floats  # the fraction of arrivals that is dropped while the port holds more than `gate`
+    gate: Floats
+    limit: Floats  # arrivals are dropped while the port holds this much
+    cap_bytes: Floats  # arrivals are dropped while the class holds this much; inf for no cap
+    deadline_s: Floats  # a packet that has waited longer is dropped; inf for none
+    loss_allowance: Floats  # weight, cap and deadline together drop no more than this fraction; 1 for any
+
+    mark_ecn: bool = False  # the drop weight marks ECN-capable packets and drops only the others
+    precedence_limits: bool = False  # each drop precedence is also cut off at its threshold
+    relaxations: tuple[Relaxation, ...] = ()
+
+
+class Law:
+    """One service. It has no I/O and no clock: time comes with the sample.
+
+    The base class is a single FIFO with tail drop. A law replaces the fields of `standing` that it needs.
+    """
+
+    #: Whether `step` also takes several ports of one policy at once, as rows of each array.
+    batched: ClassVar[bool] = False
+
+    def __init__(self, policy: Policy) -> None:
+        self.policy = policy
+        count = len(policy.classes)
+        buffer = np.full(count, float(policy.link.buffer))
+        #: Installed before the first sample. It must be safe for as long as no other decision comes.
+        self.standing = Decision(
+            queue=np.zeros(count, dtype=np.int64),
+            priority=np.zeros(count, dtype=np.int64),
+            assured_bps=np.zeros(count),
+            share_bps=np.full(count, policy.link.rate_bps / count),
+            drop_weight=np.zeros(count),
+            gate=buffer,
+            limit=buffer,
+            cap_bytes=np.full(count, np.inf),
+            deadline_s=np.full(count, np.inf),
+            loss_allowance=np.ones(count),
+            precedence_limits=True,
+        )
+
+    def step(self, sample: Sample) -> Decision:
+        return self.standing

@@ -1,0 +1,1 @@
+"""What the controller knows of the P4 program: its tables, its stamp and its probes. No I/O."""

@@ -1,0 +1,1 @@
+"""What users write: policies, scenarios and topologies, read, checked and resolved."""

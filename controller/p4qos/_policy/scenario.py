@@ -1,0 +1,96 @@
+"""A scenario as understood: a policy, a network and the traffic on it."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any, Literal
+
+from p4qos._policy.model import Policy
+
+OPEN_LOOP_KINDS = ("cbr", "poisson", "pareto", "onoff", "capture", "voip")
+CLOSED_LOOP_KINDS = ("tcp", "web", "green")
+
+
+@dataclass(frozen=True)
+class Host:
+    name: str
+    mac: str
+    ipv4: str
+    ipv6: str
+
+
+@dataclass(frozen=True)
+class End:
+    node: str
+    port: int  # from 1 on a switch; 0 on a host
+
+
+@dataclass(frozen=True)
+class Cable:
+    a: End
+    b: End
+    delay_s: float = 0.0  # each way
+
+
+@dataclass(frozen=True)
+class Topology:
+    hosts: tuple[Host, ...]
+    switches: tuple[str, ...]
+    cables: tuple[Cable, ...]
+    managed: tuple[End, ...]  # the outputs that the policy governs; the first bottleneck comes first
+
+
+@dataclass(frozen=True)
+class Wave:
+    """A source's rate swings as a sine between these multiples of `rate_bps`, from the middle upwards."""
+
+    low: float
+    high: float
+    period_s: float
+
+
+@dataclass(frozen=True)
+class Source:
+    """One entry of `traffic`. `rate_bps` is the mean of all its flows together, in Ethernet frame bytes."""
+
+    kind: str
+    src: str
+    dst: str
+    start_s: float
+    stop_s: float
+    flows: int = 1
+    stagger_s: float = 0.0  # each flow starts at a random time within this of `start_s`
+
+    dscp: int = 0
+    ecn: bool = False
+    vlan: int | None = None
+    ipv6: bool = False
+    sport: int | None = None  # the first flow's; the others count up from it
+    dport: int | None = None
+    sizes: tuple[tuple[int, float], ...] = ((1024, 1.0),)  # (frame bytes, share of the packets)
+    rtt_s: tuple[float, float] = (0.0, 0.0)  # each flow draws its base round trip from this range
+
+    rate_bps: float | None = None
+    wave: Wave | None = None
+    shape: float = 1.9  # pareto: of the gaps; web: of the transfer sizes
+    on_s: float | None = None  # onoff: mean of the exponential on period
+    off_s: float | None = None  # onoff, tcp: the pause between bursts
+    burst_packets: int | None = None  # onoff: a burst of fixed length; tcp, web: the mean transfer
+    cc: str = "reno"
+    arrivals_per_s: float | None = None  # web
+    codec: Literal["amr", "g711", "g729a"] = "amr"  # voip
+    file: Path | None = None  # capture
+
+
+@dataclass(frozen=True)
+class Scenario:
+    name: str
+    policy: Policy
+    topology: Topology
+    traffic: tuple[Source, ...]
+    duration_s: float
+    warmup_s: float
+    seed: int = 1
+    #: Everything above as one self-contained document, which loads back to an equal scenario.
+    document: dict[str, Any] = field(default_factory=dict, compare=False)

@@ -1,0 +1,1 @@
+"""Observations, verdicts, result files and reports."""

@@ -1,0 +1,1 @@
+"""What differs between targets: how tables are written and how queues are set."""
