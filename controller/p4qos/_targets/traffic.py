@@ -1,0 +1,65 @@
+"""Describes an open-loop source to softswitch/traffic/arrivals.h, the same way on every target."""
+
+from __future__ import annotations
+
+import hashlib
+
+from p4qos._policy.scenario import Scenario, Source
+
+VOICE_INTERVAL_S = 0.020
+
+# 20 ms of speech. AMR 12.2 has 31 bytes and the two header bytes of its octet-aligned RTP payload.
+_VOICE_PAYLOAD_BYTES = {"amr": 33, "g711": 160, "g729a": 20}
+_RTP_UDP_ETHERNET_BYTES = 12 + 8 + 14
+
+
+def arrival_spec(scenario: Scenario, index: int) -> str:
+    """The text that `parse_spec` reads, for the source at `index` of the scenario's traffic."""
+    source = scenario.traffic[index]
+    sizes = frame_sizes(source)
+    stop_s = min(source.stop_s, scenario.duration_s)
+    words: list[object] = [source.kind, "seed", source_seed(scenario.seed, index), "flows", source.flows]
+    words += ["time", source.start_s, stop_s, source.stagger_s, "shape", source.shape]
+    for size_bytes, share in sizes:
+        words += ["size", size_bytes, share]
+    mean_bits = 8 * sum(size * share for size, share in sizes) / sum(share for _, share in sizes)
+    if source.kind == "voip":
+        words += ["rate", source.flows * mean_bits / VOICE_INTERVAL_S]
+    elif source.kind == "onoff":
+        peak_bps, off_s = _bursts(source, mean_bits, scenario.policy.link.rate_bps)
+        words += ["rate", source.flows * peak_bps]
+        words += ["bursts", source.burst_packets or 0, source.on_s or 0, off_s]
+    else:
+        words += ["rate", source.rate_bps]
+    if source.wave:
+        words += ["wave", source.wave.low, source.wave.high, source.wave.period_s]
+    return " ".join(map(str, words))
+
+
+def source_seed(seed: int, index: int) -> int:
+    """Each source has a stream of its own, which no other source and no service can disturb."""
+    return int.from_bytes(hashlib.sha256(f"{seed} {index}".encode()).digest()[:8])
+
+
+def frame_sizes(source: Source) -> tuple[tuple[int, float], ...]:
+    if source.kind != "voip":
+        return source.sizes
+    headers = _RTP_UDP_ETHERNET_BYTES + (40 if source.ipv6 else 20) + (0 if source.vlan is None else 4)
+    return ((headers + _VOICE_PAYLOAD_BYTES[source.codec], 1.0),)
+
+
+def _bursts(source: Source, mean_bits: float, link_bps: float) -> tuple[float, float]:
+    """One flow's rate while it is on, and its mean pause. With no `rate`, it bursts at the link's."""
+    off_s = source.off_s or 0.0
+    if source.rate_bps is None:
+        return link_bps, off_s
+    flow_bps = source.rate_bps / source.flows
+    if not source.burst_packets:
+        return flow_bps * (1 + off_s / (source.on_s or 1.0)), off_s
+    burst_bits = source.burst_packets * mean_bits
+    cycle_s = burst_bits / flow_bps
+    if off_s < cycle_s:
+        return burst_bits / (cycle_s - off_s), off_s
+    # Not even instant bursts reach the rate with so long a pause. The rate is what the user relies on.
+    peak_bps = max(link_bps, flow_bps)
+    return peak_bps, cycle_s - burst_bits / peak_bps
