@@ -9,6 +9,8 @@ MAX_CLASSES = 8
 MAX_PRECEDENCES = 4
 FULL_FRAME_BYTES = 1514
 
+SERVICES = ("guarantees", "random-drop", "abe", "rate-delay", "fifo", "priority", "red", "pi")
+
 Concern = Literal["ratios", "delay", "rate", "loss"]
 Marking = Literal["off", "heuristic", "reference"]
 GuaranteeKind = Literal["max_delay", "max_loss", "min_rate", "delay", "loss", "rate"]
@@ -68,6 +70,7 @@ class TrafficClass:
     thresholds: tuple[float, float] | None = None  # fractions of the buffer
     precedences: tuple[Precedence, ...] = ()  # the best protected first
     set_dscp: int | None = None
+    origin: str = field(default="", compare=False)
 
 
 @dataclass(frozen=True)
@@ -157,6 +160,7 @@ class Policy:
     pi: Pi = Pi()
     untrusted: bool = False  # set under `ports`: the DSCP of what comes in by that port is cleared
     ports: tuple[tuple[str, Policy], ...] = ()
+    notes: tuple[str, ...] = field(default=(), compare=False)  # warnings, each "file:line: text"
 
     @property
     def names(self) -> tuple[str, ...]:

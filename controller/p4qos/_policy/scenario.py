@@ -94,3 +94,4 @@ class Scenario:
     seed: int = 1
     #: Everything above as one self-contained document, which loads back to an equal scenario.
     document: dict[str, Any] = field(default_factory=dict, compare=False)
+    notes: tuple[str, ...] = field(default=(), compare=False)  # warnings, the policy's among them

@@ -1,0 +1,136 @@
+"""Expands a policy's matches into the ternary rules of the two classifier tables."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+from itertools import islice, product
+from typing import Literal
+
+from p4qos._errors import InputError
+from p4qos._policy.model import Match, Policy, Ranges, TrafficClass
+
+MAX_RULES = 2048  # in each family's table
+
+Family = Literal[4, 6]
+Ternary = tuple[int, int]  # (value, mask)
+Fields = tuple[tuple[str, Ternary], ...]
+
+_FAMILIES: tuple[Family, ...] = (4, 6)
+_SET: Ternary = (1, 1)
+_DSCP_MASK = 0x3F
+
+
+@dataclass(frozen=True)
+class Rule:
+    family: Family  # the table for family 4 also sees frames that are not IP
+    fields: Fields  # wildcards are left out
+    class_index: int
+    precedence: int  # position in the class's `precedences`; 0 for any other DSCP
+    origin: str
+
+
+def field_widths(family: Family) -> dict[str, int]:
+    """The keys of one family's table, with their widths in bits."""
+    address = 32 if family == 4 else 128
+    flags = {"is_ip": 1, "has_ports": 1, "has_vlan": 1}
+    network = {"dscp": 6, "proto": 8, "src": address, "dst": address}
+    return flags | network | {"sport": 16, "dport": 16, "vlan": 12, "port": 9}
+
+
+def expand(policy: Policy) -> list[Rule]:
+    """The rules of family 4 and then of family 6. Within a family the first that matches wins."""
+    rules: list[Rule] = []
+    for family in _FAMILIES:
+        table = list(islice(_table(policy, family), MAX_RULES + 1))
+        if len(table) > MAX_RULES:
+            raise _too_many(policy, table)
+        rules += table
+    return rules
+
+
+def merge_ranges(ranges: Iterable[tuple[int, int]]) -> Ranges:
+    """The same values as sorted ranges that neither overlap nor touch."""
+    merged: list[tuple[int, int]] = []
+    for low, high in sorted(ranges):
+        if merged and low <= merged[-1][1] + 1:
+            merged[-1] = (merged[-1][0], max(merged[-1][1], high))
+        else:
+            merged.append((low, high))
+    return tuple(merged)
+
+
+def prefixes(ranges: Iterable[tuple[int, int]], width: int) -> Iterator[Ternary]:
+    """The fewest prefixes that cover exactly these values."""
+    whole = 1 << width
+    for low, high in merge_ranges(ranges):
+        while low <= high:
+            alignment = low & -low or whole
+            size = min(alignment, 1 << (high - low + 1).bit_length() - 1)
+            yield low, whole - size
+            low += size
+
+
+def _table(policy: Policy, family: Family) -> Iterator[Rule]:
+    entries = [(index, match) for index, each in enumerate(policy.classes) for match in each.matches]
+    entries += [
+        (index, Match(origin=each.origin)) for index, each in enumerate(policy.classes) if each.default
+    ]
+    for index, match in entries:
+        for fields in _cross_product(match, family):
+            for refined, precedence in _by_precedence(fields, policy.classes[index]):
+                yield Rule(family, refined, index, precedence, match.origin)
+
+
+def _cross_product(match: Match, family: Family) -> Iterator[Fields]:
+    tested = {
+        "dscp": match.dscp,
+        "proto": match.proto,
+        "src": tuple((each.low, each.high) for each in match.src if each.version == family),
+        "dst": tuple((each.low, each.high) for each in match.dst if each.version == family),
+        "sport": match.sport,
+        "dport": match.dport,
+        "vlan": match.vlan,
+        "port": match.port,
+    }
+    if (match.src and not tested["src"]) or (match.dst and not tested["dst"]):
+        return
+    needs = {
+        "is_ip": match.dscp or match.proto or match.src or match.dst,
+        "has_ports": match.sport or match.dport,
+        "has_vlan": match.vlan,
+    }
+    flags = tuple((name, _SET) for name, needed in needs.items() if needed)
+    widths = field_widths(family)
+    # One field with more prefixes than the table has rules overflows it already.
+    columns = [
+        [(name, prefix) for prefix in islice(prefixes(ranges, widths[name]), MAX_RULES + 1)]
+        for name, ranges in tested.items()
+        if ranges
+    ]
+    for row in product(*columns):
+        yield flags + tuple((name, (value, mask)) for name, (value, mask) in row if mask)
+
+
+def _by_precedence(fields: Fields, traffic_class: TrafficClass) -> Iterator[tuple[Fields, int]]:
+    value, mask = dict(fields).get("dscp", (0, 0))
+    for position, precedence in enumerate(traffic_class.precedences):
+        if position and precedence.dscp & mask == value:
+            narrowed = {"is_ip": _SET} | dict(fields) | {"dscp": (precedence.dscp, _DSCP_MASK)}
+            yield tuple(narrowed.items()), position
+            if mask == _DSCP_MASK:
+                return
+    yield fields, 0
+
+
+def _too_many(policy: Policy, table: list[Rule]) -> InputError:
+    last = table[MAX_RULES - 1]
+    file, _, line = last.origin.rpartition(":")
+    return InputError(
+        f"the matches need more than the {MAX_RULES} rules of the IPv{last.family} table, "
+        f"which is full at class {policy.names[last.class_index]!r}",
+        fix="a match takes the product of its fields' prefixes: shorten its lists, "
+        "or align ranges to powers of two (1024-2047 is one prefix, 1000-2000 is eight)",
+        file=file if line.isdecimal() else last.origin,
+        line=int(line) if line.isdecimal() else None,
+    )
