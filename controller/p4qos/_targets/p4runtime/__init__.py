@@ -1,0 +1,1 @@
+"""Drives switches over P4Runtime. Protobuf and gRPC stay in this package."""

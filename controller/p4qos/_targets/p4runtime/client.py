@@ -1,0 +1,215 @@
+"""A P4Runtime client that speaks in entities, and knows what the switch holds."""
+
+from __future__ import annotations
+
+import hashlib
+from collections.abc import Callable, Collection, Iterable, Sequence
+from itertools import groupby
+from typing import NamedTuple
+
+import grpc
+from finsy.p4client import P4RpcStatus
+from finsy.proto import U128, p4r, rpc_code
+
+from p4qos._errors import RunError
+from p4qos._pipeline.entities import Entity, MeterEntry, TableEntry
+from p4qos._pipeline.program import Program
+from p4qos._targets.p4runtime.channel import TIMEOUT_S, Channel, NotPrimary
+from p4qos._targets.p4runtime.codec import Codec, canonical, describe, digest_values
+from p4qos._targets.p4runtime.endpoint import Endpoint
+
+_LARGEST_BATCH = 256
+_LOAD_TIMEOUT_S = 60.0
+# The switch holds back a digest that it has sent and that is not yet acknowledged, for at most this long.
+_DIGEST_ACK_TIMEOUT_NS = 1_000_000_000
+_DIGEST_WAIT_NS = 1_000_000
+_DIGEST_LIST_SIZE = 32
+
+_Update = tuple["p4r.Update.Type.ValueType", Entity]
+
+
+class WriteRefused(RunError):
+    """The switch refused some updates of a batch. It has made the others."""
+
+
+class Digests(NamedTuple):
+    name: str
+    items: list[tuple[int, ...]]
+
+
+class Client:
+    """`channel.join()` and `channel.claim()` come before any write."""
+
+    def __init__(self, endpoint: Endpoint, program: Program, codec: Codec | None = None) -> None:
+        self.channel = Channel(endpoint)
+        self.codec = codec or Codec(program.p4info_text)
+        self._device_id = endpoint.device_id
+        self._program = program
+        self._cookie = int.from_bytes(hashlib.sha256(program.json_text.encode()).digest()[:8])
+        self._installed: dict[tuple[object, ...], Entity] = {}
+
+    async def has_pipeline(self) -> bool:
+        """Whether the switch already runs this very program."""
+        kind = p4r.GetForwardingPipelineConfigRequest
+        request = kind(device_id=self._device_id, response_type=kind.COOKIE_ONLY)
+        with self.channel.explained():
+            try:
+                reply = await self.channel.stub.GetForwardingPipelineConfig(request, timeout=TIMEOUT_S)
+            except grpc.aio.AioRpcError as error:
+                if error.code() == grpc.StatusCode.FAILED_PRECONDITION:
+                    return False
+                raise
+        return bool(reply.config.cookie.cookie == self._cookie)
+
+    async def load_pipeline(self, force: bool = False) -> bool:
+        """Loads the program, which clears the switch, unless it is there. Says whether it did."""
+        if not force and await self.has_pipeline():
+            return False
+        request = p4r.SetForwardingPipelineConfigRequest(
+            device_id=self._device_id,
+            election_id=U128.encode(self.channel.election_id),
+            action=p4r.SetForwardingPipelineConfigRequest.VERIFY_AND_COMMIT,
+        )
+        request.config.p4info.CopyFrom(self.codec.p4info)
+        request.config.p4_device_config = self._program.json_text.encode()
+        request.config.cookie.cookie = self._cookie
+        with self.channel.explained():
+            await self.channel.stub.SetForwardingPipelineConfig(request, timeout=_LOAD_TIMEOUT_S)
+        self._installed.clear()
+        return True
+
+    async def read_entities(self, tables: Collection[str] | None = None) -> list[Entity]:
+        """The entries of these tables, or of every table, and the multicast groups."""
+        wanted = [
+            p4r.Entity(table_entry=p4r.TableEntry(table_id=self.codec.id("table", name)))
+            for name in self.codec.writable_tables()
+            if tables is None or name in tables
+        ]
+        groups = p4r.Entity()
+        groups.packet_replication_engine_entry.multicast_group_entry.SetInParent()
+        found = [self.codec.decode(message) for message in await self._read([*wanted, groups])]
+        self._installed = {entity.key: entity for entity in found}
+        return found
+
+    async def read_counter(self, name: str, index: int) -> tuple[int, int]:
+        """Packets and bytes."""
+        entry = p4r.CounterEntry(counter_id=self.codec.id("counter", name), index=p4r.Index(index=index))
+        (reply,) = await self._read([p4r.Entity(counter_entry=entry)])
+        return reply.counter_entry.data.packet_count, reply.counter_entry.data.byte_count
+
+    def surplus(self, entities: Iterable[Entity]) -> list[Entity]:
+        """What the switch holds besides these."""
+        wanted = {canonical(entity).key for entity in entities}
+        return [entity for key, entity in self._installed.items() if key not in wanted]
+
+    def missing(self, entities: Iterable[Entity]) -> list[Entity]:
+        """Those that the switch lacks, or holds with other values."""
+        return [e for e in map(canonical, entities) if self._installed.get(e.key) != e]
+
+    async def write(
+        self, writes: Iterable[Entity], deletes: Iterable[Entity] = (), *, ordered: bool = False
+    ) -> int:
+        """Inserts or replaces, then deletes, and returns the number of updates that it took.
+
+        A switch may reorder a batch. With `ordered`, each run of updates to one table is a batch of its own,
+        and nothing follows a batch that failed.
+        """
+        updates: list[_Update] = []
+        planned: dict[tuple[object, ...], Entity] = {}
+        for entity in map(canonical, writes):
+            key = entity.key
+            if isinstance(entity, MeterEntry):
+                updates.append((p4r.Update.MODIFY, entity))
+            elif (held := planned.get(key) or self._installed.get(key)) != entity:
+                updates.append((p4r.Update.INSERT if held is None else p4r.Update.MODIFY, entity))
+                planned[key] = entity
+        for key in dict.fromkeys(canonical(entity).key for entity in deletes):
+            if (held := planned.get(key) or self._installed.get(key)) is not None:
+                updates.append((p4r.Update.DELETE, held))
+        stage: Callable[[_Update], object] = _stage if ordered else bool
+        for _, group in groupby(updates, stage):
+            run = list(group)
+            for start in range(0, len(run), _LARGEST_BATCH):
+                await self._write_batch(run[start : start + _LARGEST_BATCH])
+        return len(updates)
+
+    async def enable_digests(self) -> None:
+        for digest in self.codec.p4info.digests:
+            request = self._write_request()
+            entry = request.updates.add(type=p4r.Update.INSERT).entity.digest_entry
+            entry.digest_id = digest.preamble.id
+            entry.config.max_timeout_ns = _DIGEST_WAIT_NS
+            entry.config.max_list_size = _DIGEST_LIST_SIZE
+            entry.config.ack_timeout_ns = _DIGEST_ACK_TIMEOUT_NS
+            for failure in (await self._failures(request.SerializeToString())).values():
+                if failure[0] != rpc_code.ALREADY_EXISTS:
+                    raise WriteRefused(f"the switch refused the digest {digest.preamble.name}: {failure[1]}")
+
+    async def send(self, payload: bytes) -> None:
+        """A packet-out."""
+        request = p4r.StreamMessageRequest()
+        request.packet.payload = payload
+        await self.channel.send(request)
+
+    async def receive(self) -> bytes | Digests:
+        """The next packet-in or list of digests. Raises NotPrimary when another controller takes over."""
+        while True:
+            response = await self.channel.receive()
+            kind = response.WhichOneof("update")
+            if kind == "packet":
+                return response.packet.payload
+            if kind == "digest":
+                digest = response.digest
+                ack = p4r.DigestListAck(digest_id=digest.digest_id, list_id=digest.list_id)
+                await self.channel.send(p4r.StreamMessageRequest(digest_ack=ack))
+                return Digests(self.codec.name(digest.digest_id), [digest_values(d) for d in digest.data])
+            if kind == "arbitration" and response.arbitration.status.code != rpc_code.OK:
+                raise NotPrimary(self.channel.endpoint.address, displaced=True)
+
+    def _write_request(self) -> p4r.WriteRequest:
+        return p4r.WriteRequest(device_id=self._device_id, election_id=U128.encode(self.channel.election_id))
+
+    async def _write_batch(self, updates: Sequence[_Update]) -> None:
+        parts = [self.codec.update(kind, entity) for kind, entity in updates]
+        failures = await self._failures(b"".join([self._write_request().SerializeToString(), *parts]))
+        for position, (kind, entity) in enumerate(updates):
+            if position in failures or isinstance(entity, MeterEntry):
+                continue
+            if kind == p4r.Update.DELETE:
+                del self._installed[entity.key]
+            else:
+                self._installed[entity.key] = entity
+        if failures:
+            first = min(failures)
+            code, message = failures[first]
+            others = f" (and {len(failures) - 1} more)" if len(failures) > 1 else ""
+            raise WriteRefused(
+                f"the switch at {self.channel.endpoint.address} refused {describe(updates[first][1])}"
+                f"{others}: {message}",
+                fix="use fewer or wider matches" if code == rpc_code.RESOURCE_EXHAUSTED else "",
+            )
+
+    async def _failures(self, request: bytes) -> dict[int, tuple[int, str]]:
+        """Sends a batch, and returns the code and the reason of each refused update by its position."""
+        with self.channel.explained():
+            try:
+                await self.channel.write(request, timeout=TIMEOUT_S)
+            except grpc.aio.AioRpcError as error:
+                if not (details := P4RpcStatus.from_rpc_error(error).details):
+                    raise
+                return {
+                    position: (failure.canonical_code, failure.message or failure.canonical_code.name)
+                    for position, failure in details.items()
+                }
+        return {}
+
+    async def _read(self, entities: Sequence[p4r.Entity]) -> list[p4r.Entity]:
+        request = p4r.ReadRequest(device_id=self._device_id, entities=entities)
+        with self.channel.explained():
+            replies = self.channel.stub.Read(request, timeout=TIMEOUT_S)
+            return [entity async for reply in replies for entity in reply.entities]
+
+
+def _stage(update: _Update) -> object:
+    kind, entity = update
+    return kind == p4r.Update.DELETE, entity.table if isinstance(entity, TableEntry) else type(entity)

@@ -1,0 +1,144 @@
+"""Steers one switch for as long as one connection lasts: probe, decide, apply."""
+
+from __future__ import annotations
+
+import asyncio
+from collections.abc import Callable
+
+from p4qos._control.commands import Commands, Scheduler
+from p4qos._control.steering import Steering
+from p4qos._pipeline.entities import Entity, TableEntry
+from p4qos._pipeline.probes import register_write
+from p4qos._policy.model import Policy
+from p4qos._targets.operation.status import SwitchStatus
+from p4qos._targets.p4runtime.channel import ConnectionLost
+from p4qos._targets.p4runtime.client import Client
+from p4qos._targets.p4runtime.outbox import Batch, Outbox
+
+#: Entries that the switch taught an earlier controller. They are as good now as they were then.
+LEARNED_TABLES = frozenset({"forward", "known_station"})
+
+_MOST_UNANSWERED_ROUNDS = 4
+_RETRY_PROBE_S = 0.05
+_SILENT_S = 1.0
+_DEAD_S = 5.0
+
+
+class Session:
+    def __init__(
+        self,
+        client: Client,
+        steering: Steering,
+        scheduler: Scheduler,
+        status: SwitchStatus,
+        clock: Callable[[], float],
+    ) -> None:
+        self.steering = steering
+        self._client = client
+        self._scheduler = scheduler
+        self._status = status
+        self._clock = clock
+        self._outbox = Outbox()
+        self._unanswered_rounds = 0
+
+    def configure_links(self) -> None:
+        for port, link in self.steering.links.items():
+            self._scheduler.configure(port, link.rate_bps, link.buffer_bytes)
+
+    async def install(self, tables: frozenset[str], keep_learned: bool) -> None:
+        """Brings the switch to the wanted state, touching only what differs and only in these tables."""
+        wanted = self.steering.setup()
+        await self._client.read_entities(tables)
+        surplus = stale_entities(self._client, wanted, keep_learned)
+        self._scheduler.update(wanted.queues)
+        await self._write(Commands({}, wanted.writes, surplus, wanted.registers), ordered=True)
+        await self._client.enable_digests()
+
+    async def run(self) -> None:
+        """Ends only by raising."""
+        try:
+            async with asyncio.TaskGroup() as tasks:
+                for work in (self._probe(), self._listen(), self._drain()):
+                    tasks.create_task(work)
+        except ExceptionGroup as failures:
+            raise failures.exceptions[0] from None
+
+    def change_policy(self, policy: Policy) -> asyncio.Future[None]:
+        """The future is done when the switch has all of it."""
+        links = dict(self.steering.links)
+        commands = self.steering.change_policy(policy)
+        if self.steering.links != links:
+            self.configure_links()
+        self._scheduler.update(commands.queues)
+        return self._outbox.put_change(commands)
+
+    async def _probe(self) -> None:
+        loop = asyncio.get_running_loop()
+        due = sent = answered = loop.time()
+        while True:
+            now = loop.time()
+            if not self._unanswered_rounds:
+                answered = now
+            self._judge_silence(now - answered)
+            # Probes that queue up in a stalled switch would come back as a burst of useless samples.
+            if self._unanswered_rounds < _MOST_UNANSWERED_ROUNDS or now - sent >= _RETRY_PROBE_S:
+                self._unanswered_rounds += 1
+                sent = now
+                for probe in self.steering.probes():
+                    await self._client.send(probe)
+            else:
+                self._status.skipped_intervals += 1
+            interval_s = self.steering.interval_s
+            due += interval_s
+            if (late_s := now + interval_s / 2 - due) > 0:  # never catch up: a short interval is all noise
+                self._status.skipped_intervals += round(late_s / interval_s)
+                due = now + interval_s
+            await asyncio.sleep(due - loop.time())
+
+    def _judge_silence(self, silence_s: float) -> None:
+        # Both tests are needed: a long pause of this process alone leaves only one round unanswered.
+        if silence_s < _SILENT_S or self._unanswered_rounds <= _MOST_UNANSWERED_ROUNDS:
+            return
+        problem = f"the switch at {self._client.channel.endpoint.address} does not answer probes"
+        self._status.state, self._status.problem = "silent", problem
+        if silence_s >= _DEAD_S:
+            raise ConnectionLost(problem, fix="check that it is running, and was started with --cpu-port 510")
+
+    async def _listen(self) -> None:
+        while True:
+            message = await self._client.receive()
+            if isinstance(message, bytes):
+                self._unanswered_rounds = 0
+                self._apply(self.steering.on_report(message, self._clock()))
+            else:
+                for values in message.items:
+                    self._apply(self.steering.on_digest(message.name, values, self._clock()))
+
+    def _apply(self, commands: Commands) -> None:
+        if commands.queues:
+            self._scheduler.update(commands.queues)
+        self._outbox.put(commands)
+
+    async def _drain(self) -> None:
+        while True:
+            work = await self._outbox.take()
+            if isinstance(work, Batch):
+                await self._write(work.commands(), ordered=False)
+            else:
+                await self._write(work.commands, ordered=True)
+                work.done.set_result(None)
+
+    async def _write(self, commands: Commands, *, ordered: bool) -> None:
+        count = await self._client.write(commands.writes, commands.deletes, ordered=ordered)
+        self._status.updates += count
+        for write in commands.registers:
+            await self._client.send(register_write(write))
+
+
+def stale_entities(client: Client, wanted: Commands, keep_learned: bool) -> list[Entity]:
+    """What a restart removes. Multicast groups may be another program's, so none is removed."""
+    return [
+        entity
+        for entity in client.surplus(wanted.writes)
+        if isinstance(entity, TableEntry) and not (keep_learned and entity.table in LEARNED_TABLES)
+    ]
