@@ -1,0 +1,70 @@
+// The first pass. Reads meta.out_port and the match key. Sends the packet to its port; or, if the port
+// is managed, either stamps it and sends it into the port's queue loop or drops it.
+#ifndef P4QOS_V1MODEL_ENQUEUE_P4
+#define P4QOS_V1MODEL_ENQUEUE_P4
+
+#include "../shared/classify.p4"
+#include "../shared/profile.p4"
+#include "admit.p4"
+#include "neighbours.p4"
+#include "rewrite.p4"
+
+control Enqueue(inout headers_t hdr, inout metadata_t meta, inout standard_metadata_t std) {
+    action manage(row_t row, bit<9> loop_port, bit<8> ruleset, bit<1> buffer_in_bytes) {
+        std.egress_spec = loop_port;
+        meta.qos.row = row;
+        meta.qos.ruleset = ruleset;
+        meta.qos.key.port = meta.in_port;
+        meta.buffer_in_bytes = buffer_in_bytes;
+        meta.frame = std.packet_length ++ 32w1;
+        hdr.stamp.setValid();
+        hdr.stamp.arrival_us = std.ingress_global_timestamp;
+        hdr.stamp.mark = 0;
+        hdr.stamp.port = (bit<16>)meta.out_port;
+        hdr.stamp.ether_type = ETHERTYPE_STAMP;
+        hdr.stamp.reserved = 0;
+    }
+
+    action send_directly() {
+        std.egress_spec = meta.out_port;
+    }
+
+    table managed_port {
+        key = { meta.out_port : exact @name("port"); }
+        actions = { manage; @defaultonly send_directly; }
+        const default_action = send_directly();
+        size = ROWS;
+    }
+
+    action stamp_for(in bit<8> queue) {
+        hdr.stamp.queue = queue;
+        hdr.stamp.slot = (bit<16>)meta.qos.slot;
+        hdr.stamp.deadline_us = meta.qos.profile.deadline_us;
+        hdr.stamp.deadline_allowance = meta.qos.profile.deadline_allowance;
+    }
+
+    apply {
+        if (managed_port.apply().hit) {
+            if (meta.is_neighbour == 1) {
+                ProtectNeighbours.apply(meta, std.packet_length);
+            }
+            if (meta.is_neighbour == 1) {
+                hdr.stamp.sequence = 0;
+                stamp_for(NEIGHBOUR_QUEUE);
+            } else {
+                Classify.apply(hdr.ipv4, hdr.ipv6, meta.qos);
+                SelectProfile.apply(meta.qos);
+                Admit.apply(meta.qos, meta.frame, meta.buffer_in_bytes, meta.ecn != ECN_NOT_ECT, hdr.stamp);
+                stamp_for((bit<8>)meta.qos.profile.queue);
+                if (meta.qos.fate != ADMITTED) {
+                    mark_to_drop(std);
+                }
+            }
+        }
+        if (meta.qos.rewrite_dscp == 1) {
+            Rewrite.apply(hdr.ipv4, hdr.ipv6, meta.qos.new_dscp, 0);
+        }
+    }
+}
+
+#endif

@@ -1,0 +1,108 @@
+// The frames that only this switch and its controller exchange, and the program's headers and metadata.
+#ifndef P4QOS_V1MODEL_HEADERS_P4
+#define P4QOS_V1MODEL_HEADERS_P4
+
+#include "../shared/headers.p4"
+#include "../shared/types.p4"
+
+// IEEE 802's two experimental types.
+const bit<16> ETHERTYPE_STAMP = 0x88b5;
+const bit<16> ETHERTYPE_PROBE = 0x88b6;
+
+const bit<9> CPU_PORT = 510;
+
+// Bytes in the upper half and packets in the lower, so that one addition counts both. The difference of
+// two readings, modulo 2^64, is right across a wrap of either half.
+typedef bit<64> tally_t;
+
+// Goes in front of a frame while it is in the queue loop, and carries what the second pass needs.
+header stamp_h {
+    bit<48> arrival_us;
+    bit<8> queue;  // the scheduler selects on this byte
+    bit<8> mark;   // set CE on the way out
+    bit<16> slot;
+    bit<16> port;
+    bit<16> ether_type;
+    tally_t sequence;  // all that the class has admitted, this packet included
+    bit<32> deadline_us;
+    bit<32> deadline_allowance;
+    bit<16> reserved;
+}
+const bit<32> STAMP_BYTES = 32;
+const bit<8> NEIGHBOUR_QUEUE = 8;
+
+header probe_h {
+    bit<8> operation;
+    bit<8> argument;
+    bit<16> index;
+    bit<64> value;  // echoed, so a probe that only reads keeps its serial number here
+    bit<16> ether_type;
+    bit<16> reserved;
+}
+
+header switch_report_h {
+    bit<64> time_us;
+    bit<64> forged_stamps;
+    bit<64> forged_probes;
+    bit<64> malformed;
+    bit<64> unstamped;
+    tally_t neighbour_frames;
+    tally_t port_backlog;
+}
+
+header class_report_h {
+    tally_t admitted;
+    tally_t weight_drops;
+    tally_t cap_drops;
+    tally_t overflow_drops;
+    tally_t sent;
+    tally_t marked;
+    tally_t deadline_drops;
+    tally_t departed;
+    bit<64> delay_sum_us;
+    tally_t backlog;
+    bit<64> delay_max_us;
+}
+
+header bins_report_h {
+    bit<32> first;
+    bit<32> second;
+    bit<32> third;
+    bit<32> fourth;
+}
+
+header ipv6_extension_h {
+    varbit<16384> whole;
+}
+
+struct headers_t {
+    probe_h probe;
+    switch_report_h switch_report;
+    class_report_h[8] class_reports;
+    bins_report_h[4] bins_reports;
+    stamp_h stamp;
+    ethernet_h ethernet;
+    vlan_h outer_vlan;
+    vlan_h inner_vlan;
+    ipv4_h ipv4;
+    ipv4_options_h ipv4_options;
+    ipv6_h ipv6;
+    ipv6_extension_h[6] ipv6_extensions;
+    ports_h ports;
+}
+
+const bit<8> KEPT_WHEN_FLOODED = 1;
+
+struct metadata_t {
+    qos_t qos;
+    tally_t frame;          // this one packet, without the stamp
+    bit<1> from_loop;
+    bit<1> learns;
+    bit<1> is_neighbour;    // ARP or neighbour discovery
+    bit<1> buffer_in_bytes; // the unit of the gate and the limit; otherwise packets
+    bit<2> ecn;
+    @field_list(KEPT_WHEN_FLOODED) bit<9> in_port;
+    @field_list(KEPT_WHEN_FLOODED) bit<9> out_port;
+}
+
+#endif

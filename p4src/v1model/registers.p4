@@ -1,0 +1,32 @@
+// All the state of the QoS controls. Both passes and the probes run in ingress, which BMv2 executes on
+// one thread: no update is torn, and a probe sees every register at the same instant.
+#ifndef P4QOS_V1MODEL_REGISTERS_P4
+#define P4QOS_V1MODEL_REGISTERS_P4
+
+#include "headers.p4"
+
+// The first pass.
+register<bit<32>>(SLOTS) drop_account;
+register<bit<32>>(SLOTS) loss_credit;
+register<tally_t>(SLOTS * 4) arrivals;  // by slot and fate
+register<tally_t>(ROWS) neighbour_frames;
+
+// The second pass.
+register<bit<32>>(SLOTS) deadline_credit;
+register<tally_t>(SLOTS * 4) departures;  // by slot and fate
+register<bit<64>>(SLOTS) delay_sum_us;
+register<bit<64>>(SLOTS) delay_max_us;         // since the last snapshot
+register<bit<32>>(SLOTS * 16) delay_histogram;  // by slot and bin
+
+// Both passes. Tofino has no such registers, and uses a virtual queue.
+register<tally_t>(ROWS) port_backlog;
+register<tally_t>(SLOTS) departed;  // the sequence of the last packet to leave the queue
+
+// Frames that were refused before classification, by reason.
+register<bit<64>>(4) refused;
+const bit<32> FORGED_STAMP = 0;
+const bit<32> FORGED_PROBE = 1;
+const bit<32> MALFORMED = 2;
+const bit<32> UNSTAMPED = 3;
+
+#endif
