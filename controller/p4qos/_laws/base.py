@@ -40,6 +40,7 @@ class Sample:
     delay_max_s: Floats
     backlog_packets: Floats
     backlog_bytes: Floats
+    latency_s: float = 0.0  # what the switch adds outside the queue; a delay bound must leave room for it
 
 
 @dataclass(frozen=True, slots=True)
@@ -49,6 +50,7 @@ class Relaxation:
     class_name: str
     kind: GuaranteeKind
     reason: str  # the measurement that forces it, as a phrase
+    row: int = 0  # which port, when a law steps several at once
 
 
 @dataclass(frozen=True, slots=True)
@@ -57,6 +59,7 @@ class Decision:
 
     The scheduler first serves queues that are within `assured_bps`, lowest `priority` first. It gives
     what is left to the lowest `priority` with a backlog, and among equals in proportion to `share_bps`.
+    So a queue's rate is its assured rate plus its part of the rest.
 
     `gate` and `limit` are in the buffer's own unit, packets or bytes.
     """

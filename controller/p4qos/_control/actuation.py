@@ -1,0 +1,112 @@
+"""Turns one port's decisions into commands, leaving out what has not changed."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Sequence
+from operator import attrgetter, is_
+
+import numpy as np
+
+from p4qos._control.commands import Commands, QueueSetting
+from p4qos._errors import RunError
+from p4qos._laws.base import Decision
+from p4qos._pipeline import tables
+from p4qos._pipeline.entities import TableEntry
+from p4qos._policy.model import FULL_FRAME_BYTES, Policy
+
+_TREATMENT_FIELDS = tables.Treatment._fields[:-1]  # the last, mark_ecn, is not an array
+_treatment_arrays = attrgetter(*_TREATMENT_FIELDS)
+_service_arrays = attrgetter("queue", "priority", "assured_bps", "share_bps")
+
+# A queue must be able to catch up on its assured rate after waiting behind a higher priority.
+_ASSURED_BURST_FRAMES = 2
+
+
+class Actuator:
+    def __init__(self, policy: Policy, port: int, row: int, slots: Sequence[int]) -> None:
+        self._policy = policy
+        self._port = port
+        self._row = row
+        self._slots = slots
+        self._catch_up_s = max((c.max_delay_s or 0.0 for c in policy.classes), default=0.0)
+        self._decision: Decision | None = None
+        self._treatments: list[tuple[float, ...]] = [()] * len(slots)
+        self._profiles: list[list[TableEntry]] = [[] for _ in slots]
+        self._queues: tuple[QueueSetting, ...] = ()
+
+    def carry_out(self, decision: Decision, commands: Commands) -> None:
+        last, self._decision = self._decision, decision
+        if decision is last:
+            return
+        if last is None or not all(map(is_, _service_arrays(decision), _service_arrays(last))):
+            self._set_queues(decision, commands)
+        if (
+            last is None
+            or not all(map(is_, _treatment_arrays(decision), _treatment_arrays(last)))
+            or (decision.mark_ecn, decision.precedence_limits) != (last.mark_ecn, last.precedence_limits)
+        ):
+            self._set_profiles(decision, commands)
+
+    def restate(self, commands: Commands) -> None:
+        """Adds all that is in force."""
+        commands.queues[self._port] = self._queues
+        commands.writes.extend(entry for entries in self._profiles for entry in entries)
+
+    def _set_queues(self, decision: Decision, commands: Commands) -> None:
+        queues: dict[int, QueueSetting] = {}
+        for queue, priority, assured, share in self._by_class(_service_arrays(decision)):
+            if queue in queues:
+                continue
+            if not (0 <= queue < len(self._slots) and 0 <= assured < math.inf and 0 <= share < math.inf):
+                raise self._refusal(f"queue {queue}, assured_bps {assured} and share_bps {share}")
+            burst = _ASSURED_BURST_FRAMES * FULL_FRAME_BYTES + assured / 8 * self._catch_up_s
+            queues[int(queue)] = QueueSetting(self._slots[int(queue)], int(priority), assured, burst, share)
+        settings = tuple(queues.values())
+        if settings != self._queues:
+            commands.queues[self._port] = self._queues = settings
+
+    def _set_profiles(self, decision: Decision, commands: Commands) -> None:
+        flags = (decision.mark_ecn, decision.precedence_limits)
+        for index, values in enumerate(self._by_class(_treatment_arrays(decision))):
+            if values + flags == self._treatments[index]:
+                continue
+            self._treatments[index] = values + flags
+            treatment = tables.Treatment._make((*values, decision.mark_ecn))
+            if not all(value >= 0 for value in values):  # NaN fails this too
+                raise self._refusal(repr(treatment).removeprefix("Treatment"))
+            entries = self._entries(index, treatment, decision.precedence_limits)
+            commands.writes.extend(entry for entry in entries if entry not in self._profiles[index])
+            self._profiles[index] = entries
+
+    def _entries(self, index: int, treatment: tables.Treatment, precedence_limits: bool) -> list[TableEntry]:
+        traffic_class = self._policy.classes[index]
+        thresholds = [level.threshold for level in traffic_class.precedences] or [math.inf]
+        queue = self._slots[int(treatment.queue)]
+        entries = []
+        for precedence, threshold in enumerate(thresholds):
+            limit = min(treatment.limit, threshold * self._policy.link.buffer if precedence_limits else math.inf)
+            entries.append(
+                tables.profile(
+                    self._row,
+                    self._slots[index],
+                    tables.Treatment(limit, queue, *treatment[2:]),
+                    precedence=precedence,
+                    precedences=len(thresholds),
+                    set_dscp=traffic_class.set_dscp,
+                )
+            )
+        return entries
+
+    def _by_class(self, arrays: tuple[object, ...]) -> list[tuple[float, ...]]:
+        try:
+            columns = [np.asarray(array).tolist() for array in arrays]
+            return [values for _, values in zip(self._slots, zip(*columns, strict=True), strict=True)]
+        except (TypeError, ValueError) as error:
+            raise self._refusal(f"an array that does not have {len(self._slots)} values") from error
+
+    def _refusal(self, what: str) -> RunError:
+        return RunError(
+            f"the law decided on {what} at port {self._port}",
+            fix="give each field of a Decision one number per class, not negative and not NaN",
+        )

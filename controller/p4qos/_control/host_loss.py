@@ -1,0 +1,49 @@
+"""Finds backlog that is not there.
+
+When the host loses a packet in the queue loop, the next packet of its class corrects the backlog. If
+none comes, the loss would count against the buffer for ever, so the controller writes it off.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+
+import numpy as np
+from numpy.typing import NDArray
+
+from p4qos._laws.base import Floats
+from p4qos._pipeline.entities import RegisterWrite
+from p4qos._pipeline.probes import CLASS_COLUMNS, WRITE_OFF
+from p4qos._policy.model import FULL_FRAME_BYTES
+
+_ADMITTED, _DEPARTED, _BACKLOG = (CLASS_COLUMNS.index(name) for name in ("admitted", "departed", "backlog"))
+_SHORTEST_WAIT_S = 0.25
+_CONVINCING_FRAMES = 20
+
+
+class HostLoss:
+    def __init__(self, slots: Sequence[Sequence[int]], link_bps: float) -> None:
+        """`slots` has a line for each port."""
+        self._slots = np.array(slots)
+        self._link_bps = link_bps
+        self._wait_s = max(_SHORTEST_WAIT_S, 2 * _CONVINCING_FRAMES * FULL_FRAME_BYTES * 8 / link_bps)
+        self._waited_s = 0.0
+        self._before: NDArray[np.uint64] | None = None
+
+    def check(self, counters: NDArray[np.uint64], interval_s: float, assured_bps: Floats) -> list[RegisterWrite]:
+        """A class's packets are lost if none left although the scheduler owed it many frames."""
+        self._waited_s += interval_s
+        if self._waited_s < self._wait_s:
+            return []
+        waited_s, self._waited_s = self._waited_s, 0.0
+        now = counters.reshape(*self._slots.shape, -1).copy()
+        before, self._before = self._before, now
+        if before is None:
+            return []
+
+        left_bytes = (now[..., _DEPARTED] - before[..., _DEPARTED]) >> np.uint64(32)
+        link_had_room = left_bytes.sum(axis=-1, keepdims=True) * 8.0 < self._link_bps * waited_s / 2
+        was_owed = assured_bps * waited_s / 8 > _CONVINCING_FRAMES * FULL_FRAME_BYTES
+        lost = (before[..., _BACKLOG] != 0) & (left_bytes == 0) & (link_had_room | was_owed)
+        sequences = before[..., _ADMITTED][lost].tolist()
+        return [RegisterWrite(WRITE_OFF, *pair) for pair in zip(self._slots[lost].tolist(), sequences, strict=True)]

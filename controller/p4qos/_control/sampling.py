@@ -1,0 +1,93 @@
+"""Turns the counters of successive snapshots into the samples that a law sees."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import fields
+
+import numpy as np
+
+from p4qos._laws.base import Floats, Sample
+from p4qos._pipeline.probes import CLASS_COLUMNS
+from p4qos._pipeline.wire import CLOCK_WRAP_US
+
+_FIELDS = tuple(field.name for field in fields(Sample) if field.type == "Floats")
+_COUNTERS = CLASS_COLUMNS.index("backlog")  # the columns from here on are levels, not running totals
+_TALLY_WRAP_BYTES = 1 << 32
+_MOST_LOAD = 2.0  # of the link, when judging whether a tally could have wrapped twice
+_NEGATIVE_PACKETS = np.uint64(1 << 31)
+
+
+def _combinations() -> Floats:
+    """Each field of a sample as a weighted sum of the 32-bit halves of the columns."""
+
+    def half(upper: int, *columns: str) -> Floats:
+        weights = np.zeros(2 * len(CLASS_COLUMNS))
+        weights[[2 * CLASS_COLUMNS.index(column) + upper for column in columns]] = 1
+        return weights
+
+    def packets(*columns: str) -> Floats:
+        return half(0, *columns)
+
+    def octets(*columns: str) -> Floats:
+        return half(1, *columns)
+
+    def seconds(column: str) -> Floats:
+        return (half(0, column) + half(1, column) * 2**32) * 1e-6
+
+    refused = ("weight_drops", "cap_drops", "overflow_drops")
+    sums = {name: packets(name) for name in (*refused, "deadline_drops")} | {
+        "offered_packets": packets("admitted", *refused),
+        "offered_bytes": octets("admitted", *refused),
+        "admitted_bytes": octets("admitted"),
+        "host_drops": packets("departed") - packets("sent", "marked", "deadline_drops"),
+        "dropped_packets": packets("departed", *refused) - packets("sent", "marked"),
+        "marked_packets": packets("marked"),
+        "sent_packets": packets("sent", "marked"),
+        "sent_bytes": octets("sent", "marked"),
+        "delay_sum_s": seconds("delay_sum_us"),
+        "delay_max_s": seconds("delay_max_us"),
+        "backlog_packets": packets("backlog"),
+        "backlog_bytes": octets("backlog"),
+    }
+    return np.array([sums[name] for name in _FIELDS])
+
+
+class Sampler:
+    """Serves several ports of one policy at once. With one port, a sample's arrays have no port axis."""
+
+    def __init__(self, ports: int, slots: Sequence[int], link_bps: float) -> None:
+        self._stored = (ports, max(slots) + 1, len(CLASS_COLUMNS))
+        self._slots = None if list(slots) == list(range(len(slots))) else np.array(slots)
+        self._shape = (len(_FIELDS), len(slots)) if ports == 1 else (len(_FIELDS), ports, len(slots))
+        self._longest_s = _TALLY_WRAP_BYTES * 8 / (link_bps * _MOST_LOAD)
+        self._combinations = _combinations()
+        self._time_us: int | None = None
+        #: The latest snapshot: a line for each class of each port, with CLASS_COLUMNS across.
+        self.counters = np.zeros((ports * len(slots), len(CLASS_COLUMNS)), dtype="<u8")
+
+    def take(self, classes: bytes, switch_time_us: int, now_s: float, latency_s: float) -> Sample | None:
+        """None when there is no earlier snapshot that this one can safely be compared with."""
+        stored = np.frombuffer(classes, dtype=">u8").reshape(self._stored)
+        if self._slots is not None:
+            stored = stored[:, self._slots]
+        before, self.counters = self.counters, stored.astype("<u8").reshape(self.counters.shape)
+        then_us, self._time_us = self._time_us, switch_time_us
+        if then_us is None:
+            return None
+        interval_s = (switch_time_us - then_us) % CLOCK_WRAP_US * 1e-6
+        if not 0 < interval_s < self._longest_s:
+            return None
+
+        before[:, _COUNTERS:] = 0
+        change = self.counters - before  # modulo 2^64
+        if np.count_nonzero(change[:, 0] & _NEGATIVE_PACKETS):
+            return None  # the counters went backwards: the switch has started again
+        values = np.dot(self._combinations, change.view("<u4").T)
+        np.maximum(values, 0.0, out=values)  # a packet that was written off may yet come through
+        return Sample(now_s, interval_s, *values.reshape(self._shape), latency_s)  # type: ignore[call-arg]
+
+
+def one_port(sample: Sample, row: int) -> Sample:
+    arrays = {name: getattr(sample, name)[row] for name in _FIELDS}
+    return Sample(sample.time_s, sample.interval_s, **arrays, latency_s=sample.latency_s)

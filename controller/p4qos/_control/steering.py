@@ -1,0 +1,177 @@
+"""The controller of one switch. It does no I/O and reads no clock, so every target runs this same code."""
+
+from __future__ import annotations
+
+import zlib
+from collections.abc import Sequence
+from dataclasses import replace
+from typing import Literal
+
+from p4qos._control.commands import Commands, Listener, SwitchLayout
+from p4qos._control.latency import Latency
+from p4qos._control.loop import Loop
+from p4qos._control.stations import Stations
+from p4qos._errors import InputError
+from p4qos._laws import law_for
+from p4qos._laws.base import Law
+from p4qos._pipeline import probes, tables
+from p4qos._pipeline.entities import Entity
+from p4qos._pipeline.wire import ROWS, SLOTS_PER_ROW, STATION_DIGEST
+from p4qos._policy.model import Link, Policy
+from p4qos._policy.rules import Rule, expand
+
+_RULESETS = 256
+_Rules = tuple[tuple[Rule, ...], tuple[int, ...]]  # with the slot of each class
+
+
+class Steering:
+    def __init__(
+        self,
+        policy: Policy,
+        layout: SwitchLayout,
+        *,
+        listener: Listener | None = None,
+        law: type[Law] | None = None,
+        gate: Literal["backlog", "meter"] = "backlog",
+    ) -> None:
+        if len(layout.managed) > ROWS:
+            raise InputError(f"{layout.name} has {len(layout.managed)} managed ports; the most is {ROWS}")
+        self.policy = policy
+        self.layout = layout
+        #: The newest report's switch-wide counts, of refused frames among others.
+        self.switch_report: probes.SwitchReport | None = None
+        #: Sent packets by delay bin, modulo 2^32, keyed by port and class. See `histogram_probes`.
+        self.histograms: dict[tuple[int, str], tuple[int, ...]] = {}
+        self._listener = listener
+        self._law = law
+        self._gate = gate
+        self._stations = Stations(layout)
+        self._latency = Latency()
+        self._serial = 0
+        self._loops: list[Loop] = []
+        self._loop_of_row: dict[int, Loop] = {}
+        self._rulesets: dict[_Rules, int] = {}
+        self._ruleset_of_row: dict[int, int] = {}
+        self._adopt(policy)
+
+    @property
+    def interval_s(self) -> float:
+        return min((loop.policy.interval_s for loop in self._loops), default=self.policy.interval_s)
+
+    @property
+    def links(self) -> dict[int, Link]:
+        return {port: loop.policy.link for loop in self._loops for port in loop.ports.values()}
+
+    def setup(self) -> Commands:
+        """All that the switch should hold, in an order that is safe to write over an earlier policy."""
+        commands = Commands()
+        for loop in self._loops:
+            loop.restate(commands)
+        for (rules, slots), ruleset in self._rulesets.items():
+            commands.writes += tables.classifier(ruleset, rules, slots)
+        commands.writes += self._port_entities()
+        commands.writes += self._stations.entities()
+        return commands
+
+    def change_policy(self, policy: Policy) -> Commands:
+        """The new rules go in beside the old, each port turns to them, and then the old ones go."""
+        old = {entity.key: entity for entity in self.setup().writes}
+        self._adopt(policy)
+        commands = self.setup()
+        kept = {entity.key for entity in commands.writes}
+        commands.writes = [entity for entity in commands.writes if old.get(entity.key) != entity]
+        commands.deletes = [entity for key, entity in old.items() if key not in kept]
+        return commands
+
+    def probes(self, now_s: float | None = None) -> list[bytes]:
+        """To be sent every `interval_s`. Given the time, they also measure the switch's latency."""
+        self._serial += 1
+        if now_s is not None:
+            self._latency.sent(self._serial, now_s)
+        return [probe for loop in self._loops for probe in loop.probes(self._serial)]
+
+    def histogram_probes(self) -> list[bytes]:
+        """Their reports refresh `histograms`. No law needs them."""
+        rows = self._loop_of_row.items()
+        return [probes.histogram_probe(row * SLOTS_PER_ROW + slot) for row, loop in rows for slot in loop.slots]
+
+    def on_report(self, payload: bytes, now_s: float) -> Commands:
+        report = probes.read_report(payload)
+        if isinstance(report, probes.Histogram):
+            self._keep(report)
+        elif report is not None and report.serial <= self._serial and report.row in self._loop_of_row:
+            self.switch_report = report.switch
+            self._latency.answered(report.serial, now_s)
+            loop = self._loop_of_row[report.row]
+            return loop.on_snapshot(report, now_s, self._latency.estimate_s, self._listener)
+        return Commands()
+
+    def on_digest(self, name: str, values: Sequence[int], now_s: float) -> Commands:
+        return self._stations.learn(*values) if name == STATION_DIGEST else Commands()
+
+    def _keep(self, histogram: probes.Histogram) -> None:
+        row, slot = divmod(histogram.slot, SLOTS_PER_ROW)
+        loop = self._loop_of_row.get(row)
+        if loop is not None and slot in loop.slots:
+            self.histograms[loop.ports[row], loop.policy.names[loop.slots.index(slot)]] = histogram.packets
+
+    def _adopt(self, policy: Policy) -> None:
+        """Nothing changes unless all of the policy can be used. A loop whose policy is the same goes on."""
+        groups: dict[tuple[Policy, tuple[int, ...], int | None], dict[int, int]] = {}
+        for row, managed in enumerate(self.layout.managed):
+            local = replace(policy.at(self.layout.name, managed.port), untrusted=False)
+            slots = _place_classes(local, self._loop_of_row.get(row))
+            batched = (self._law or law_for(local)).__dict__.get("batched", False)
+            groups.setdefault((local, slots, None if batched else row), {})[row] = managed.port
+
+        loops = []
+        rulesets: dict[_Rules, int] = {}
+        ruleset_of_row: dict[int, int] = {}
+        for (local, slots, _), ports in groups.items():
+            loop = self._loop_of_row.get(min(ports))
+            if loop is None or (loop.policy, loop.slots, loop.ports) != (local, slots, ports):
+                loop = Loop((self._law or law_for(local))(local), slots, self.layout.name, ports)
+            loops.append(loop)
+            rules = (tuple(expand(local)), slots)
+            rulesets[rules] = _number_ruleset(rules, self._rulesets | rulesets)
+            ruleset_of_row |= dict.fromkeys(ports, rulesets[rules])
+
+        self.policy, self._loops, self._rulesets, self._ruleset_of_row = policy, loops, rulesets, ruleset_of_row
+        self._loop_of_row = {row: loop for loop in loops for row in loop.ports}
+        self.histograms.clear()
+
+    def _port_entities(self) -> list[Entity]:
+        entities: list[Entity] = []
+        for row, managed in enumerate(self.layout.managed):
+            link = self._loop_of_row[row].policy.link
+            in_bytes = link.buffer_unit == "bytes"
+            ruleset = self._ruleset_of_row[row]
+            entities += [tables.loop_port(port) for port in sorted({managed.loop_in, managed.loop_out})]
+            entities.append(tables.neighbour_share(row, link.rate_bps))
+            entities.append(
+                tables.managed_port(managed.port, row, managed.loop_out, ruleset, buffer_in_bytes=in_bytes)
+            )
+        for port in self.layout.ports:
+            untrusted = self.policy.at(self.layout.name, port).untrusted
+            entities.append(tables.edge_port(port, untrusted=untrusted, learns=self._stations.learns))
+        return entities
+
+
+def _place_classes(policy: Policy, running: Loop | None) -> tuple[int, ...]:
+    """A class keeps its slot, and so its queue and backlog, through a change of policy."""
+    held = {} if running is None else dict(zip(running.policy.names, running.slots, strict=True))
+    unused = [slot for slot in range(SLOTS_PER_ROW) if slot not in held.values()]
+    vacated = [slot for name, slot in held.items() if name not in policy.names]
+    free = iter(unused + vacated)
+    return tuple(held[name] if name in held else next(free) for name in policy.names)
+
+
+def _number_ruleset(rules: _Rules, in_use: dict[_Rules, int]) -> int:
+    """The number follows from the rules, so a controller that starts again finds its own entries in place."""
+    if rules in in_use:
+        return in_use[rules]
+    content = [(rule.family, rule.fields, rules[1][rule.class_index], rule.precedence) for rule in rules[0]]
+    number = zlib.crc32(repr(content).encode()) % _RULESETS
+    while number in in_use.values():
+        number = (number + 1) % _RULESETS
+    return number

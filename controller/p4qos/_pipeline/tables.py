@@ -1,0 +1,130 @@
+"""The entries of each table in the P4 program."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from p4qos._pipeline.entities import MeterEntry, TableEntry
+from p4qos._pipeline.wire import ONE, SLOTS_PER_ROW
+from p4qos._policy.rules import Rule
+
+_LARGEST = (1 << 31) - 1
+_LARGEST_ODDS = 64  # a weight above 64/65 picks every packet
+_PATIENCE_PER_PRECEDENCE = 3
+
+# A bounded class's allowance is split between the two passes, and some is kept back for the few
+# drops that each pass can save up.
+_ALLOWANCE_WITHOUT_DEADLINE = 0.95
+_ALLOWANCE_BEFORE_QUEUE = 0.75
+_ALLOWANCE_AT_DEADLINE = 0.15
+
+_NEIGHBOUR_SHARE = 0.005  # of the link
+_NEIGHBOUR_BURST_BYTES = 2048
+
+
+class Treatment(NamedTuple):
+    """One class's part of a `Decision`, with the same names and meanings."""
+
+    limit: float
+    queue: int = 0
+    drop_weight: float = 0.0
+    gate: float = 0.0
+    cap_bytes: float = math.inf
+    deadline_s: float = math.inf
+    loss_allowance: float = 1.0
+    mark_ecn: bool = False
+
+
+def loop_port(port: int) -> TableEntry:
+    return TableEntry("port_role", (("port", port),), "loop_port")
+
+
+def edge_port(port: int, *, untrusted: bool = False, learns: bool = False) -> TableEntry:
+    params = (("untrusted", int(untrusted)), ("learns", int(learns)))
+    return TableEntry("port_role", (("port", port),), "edge_port", params)
+
+
+def forward(address: int, port: int) -> TableEntry:
+    return TableEntry("forward", (("address", address),), "forward_to", (("port", port),))
+
+
+def known_station(address: int, port: int) -> TableEntry:
+    return TableEntry("known_station", (("address", address), ("port", port)), "NoAction")
+
+
+def managed_port(port: int, row: int, loop_out: int, ruleset: int, *, buffer_in_bytes: bool) -> TableEntry:
+    params = (
+        ("row", row),
+        ("loop_port", loop_out),
+        ("ruleset", ruleset),
+        ("buffer_in_bytes", int(buffer_in_bytes)),
+    )
+    return TableEntry("managed_port", (("port", port),), "manage", params)
+
+
+def neighbour_share(row: int, link_bps: float) -> MeterEntry:
+    return MeterEntry("neighbour_share", row, math.ceil(link_bps / 8 * _NEIGHBOUR_SHARE), _NEIGHBOUR_BURST_BYTES)
+
+
+def classifier(ruleset: int, rules: Sequence[Rule], slots: Sequence[int]) -> list[TableEntry]:
+    """`slots` gives each class's place in the row."""
+    return [
+        TableEntry(
+            f"classify_ipv{rule.family}",
+            (("ruleset", ruleset), *rule.fields),
+            "set_class",
+            (("traffic_class", slots[rule.class_index]), ("precedence", rule.precedence)),
+            priority=len(rules) - position,
+            origin=rule.origin,
+        )
+        for position, rule in enumerate(rules)
+    ]
+
+
+def profile(
+    row: int,
+    slot: int,
+    treatment: Treatment,
+    *,
+    precedence: int = 0,
+    precedences: int = 1,
+    set_dscp: int | None = None,
+) -> TableEntry:
+    """`slot` is the class's place in the row. Precedence 0 is the best protected of `precedences`."""
+    weight = treatment.drop_weight
+    if weight * (_LARGEST_ODDS + 1) >= _LARGEST_ODDS:
+        odds, patience = 1.0, 0.0
+    else:
+        odds = weight / (1 - weight)
+        patience = 1 + (precedences - 1 - precedence) * _PATIENCE_PER_PRECEDENCE * max(odds, 1.0)
+
+    has_deadline = treatment.deadline_s < math.inf
+    before_queue = _ALLOWANCE_BEFORE_QUEUE if has_deadline else _ALLOWANCE_WITHOUT_DEADLINE
+    params = (
+        ("slot", row * SLOTS_PER_ROW + slot),
+        ("queue", treatment.queue),
+        ("drop_odds", round(odds * ONE)),
+        ("patience", round(patience * ONE)),
+        ("gate", int(min(treatment.gate, _LARGEST))),
+        ("limit", int(min(treatment.limit, _LARGEST))),
+        ("cap_bytes", _unless_infinite(treatment.cap_bytes)),
+        ("allowance", _allowance(treatment.loss_allowance, before_queue)),
+        ("deadline_us", _unless_infinite(treatment.deadline_s * 1e6)),
+        ("deadline_allowance", _allowance(treatment.loss_allowance, _ALLOWANCE_AT_DEADLINE)),
+        ("mark_ecn", int(treatment.mark_ecn)),
+        ("rewrite_dscp", int(set_dscp is not None)),
+        ("new_dscp", set_dscp or 0),
+    )
+    match = (("row", row), ("traffic_class", slot), ("precedence", precedence))
+    return TableEntry("profile", match, "set_profile", params)
+
+
+def _unless_infinite(value: float) -> int:
+    """The switch reads 0 as "none"."""
+    return 0 if value > _LARGEST else max(1, int(value))
+
+
+def _allowance(loss: float, part: float) -> int:
+    return 0 if loss >= 1 else max(1, int(loss * part * ONE))

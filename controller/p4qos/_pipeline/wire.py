@@ -1,0 +1,21 @@
+"""The constants that the controller shares with the P4 source."""
+
+CPU_PORT = 510
+FLOOD_GROUP = 1
+
+ROWS = 64  # managed ports on one switch
+SLOTS_PER_ROW = 8
+ONE = 1 << 20  # 1.0 in fixed point
+CLOCK_WRAP_US = 1 << 48
+
+ETHERTYPE_STAMP = 0x88B5
+ETHERTYPE_PROBE = 0x88B6
+STAMP_BYTES = 32
+QUEUE_OFFSET = 6  # of the stamp's byte that selects the queue
+NEIGHBOUR_QUEUE = 8
+
+#: The upper edge of each bin of the delay histogram but the last.
+DELAY_BIN_EDGES_S = tuple(64e-6 * 2**index for index in range(15))
+
+STATION_DIGEST = "station_t"
+DIGESTS = (STATION_DIGEST,)
