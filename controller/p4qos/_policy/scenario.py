@@ -39,6 +39,7 @@ class Topology:
     switches: tuple[str, ...]
     cables: tuple[Cable, ...]
     managed: tuple[End, ...]  # the outputs that the policy governs; the first bottleneck comes first
+    notes: tuple[str, ...] = field(default=(), compare=False)
 
 
 @dataclass(frozen=True)
@@ -92,6 +93,7 @@ class Scenario:
     duration_s: float
     warmup_s: float
     seed: int = 1
+    control_latency_s: float = 0.0  # on sim: from a snapshot to the effect of its decision
     #: Everything above as one self-contained document, which loads back to an equal scenario.
     document: dict[str, Any] = field(default_factory=dict, compare=False)
     notes: tuple[str, ...] = field(default=(), compare=False)  # warnings, the policy's among them

@@ -1,0 +1,68 @@
+"""Warnings about guarantees that are possible, but unlikely to do what their author meant."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from itertools import combinations
+
+from p4qos._policy.conflicts import frame_time_s, tied_to, ties
+from p4qos._policy.model import Policy
+from p4qos._policy.reading.header_fields import show_dscp
+
+_JUDGED_FRAME_TIMES = 5  # a delay ratio is not judged below this
+
+
+def find_doubts(policy: Policy) -> Iterator[tuple[str, str]]:
+    """Each warning with the class that it concerns."""
+    yield from _full_booking(policy)
+    yield from _loss_ratios(policy)
+    yield from _short_delays(policy)
+    yield from _idle_precedences(policy)
+
+
+def _full_booking(policy: Policy) -> Iterator[tuple[str, str]]:
+    if sum(each.min_rate_bps or 0 for each in policy.classes) >= policy.link.rate_bps:
+        for each in policy.classes:
+            if not each.min_rate_bps:
+                yield each.name, f"the floors take the whole link, so class {each.name!r} may get nothing"
+
+
+def _loss_ratios(policy: Policy) -> Iterator[tuple[str, str]]:
+    by_loss, by_rate = ties(policy, "loss"), ties(policy, "rate")
+    for first, second in combinations(policy.names, 2):
+        if second in tied_to(first, by_loss) and second in tied_to(first, by_rate):
+            yield (
+                second,
+                f"{first!r} and {second!r} have a loss and a rate ratio; both hold only at some loads",
+            )
+    for each in policy.classes:
+        if each.max_loss == 0 and len(tied_to(each.name, by_loss)) > 1:
+            yield (
+                each.name,
+                f"class {each.name!r} may lose nothing, so its loss ratio gives way in any overload",
+            )
+
+
+def _short_delays(policy: Policy) -> Iterator[tuple[str, str]]:
+    for each in policy.classes:
+        group = tied_to(each.name, ties(policy, "delay"))
+        shortest = min(multiple for multiple, _ in group.values())
+        if len(group) > 1 and each.max_delay_s:
+            if each.max_delay_s * shortest < _JUDGED_FRAME_TIMES * frame_time_s(policy):
+                yield (
+                    each.name,
+                    f"the bound on {each.name!r} and its delay ratios leave a class under "
+                    f"{_JUDGED_FRAME_TIMES} frame times of delay, where a ratio is not judged",
+                )
+
+
+def _idle_precedences(policy: Policy) -> Iterator[tuple[str, str]]:
+    for each in policy.classes:
+        if each.default or not all(match.dscp for match in each.matches):
+            continue
+        for level in each.precedences:
+            if not any(low <= level.dscp <= high for match in each.matches for low, high in match.dscp):
+                yield (
+                    each.name,
+                    f"class {each.name!r} never matches DSCP {show_dscp(level.dscp)} of its precedences",
+                )

@@ -1,0 +1,231 @@
+"""The keys of a policy."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Callable, Mapping
+from functools import partial
+from typing import Annotated, Any, ClassVar, Literal
+
+from pydantic import BeforeValidator
+
+from p4qos._policy import model
+from p4qos._policy.formats import values
+from p4qos._policy.formats.services import (
+    AbeSection,
+    HeavyHittersSection,
+    PiSection,
+    RandomDropSection,
+    RateDelaySection,
+    RedSection,
+    Thresholds,
+)
+from p4qos._policy.formats.values import Dscp, Flag, Format, Percentage, Text
+from p4qos._policy.reading import header_fields, units
+from p4qos._policy.reading.sections import Section, Value, key
+from p4qos._policy.reading.tree import Map, Problem, as_text, quote
+from p4qos._policy.rules import MAX_RULES
+
+MAX_PORT_OVERRIDES = 256
+MAX_RATIO = 1000
+
+_RATIO = re.compile(r"([-+]?[0-9.,]+(?:/[0-9.]+)?) ?(?:times |[x×*] ?)(.+)", re.IGNORECASE)
+_CONCERN = values.choice(*model.Policy.relax)
+_FACTOR = values.number(1 / MAX_RATIO, MAX_RATIO)
+_VALUES = {"type": ["string", "integer", "array"], "items": {"type": ["string", "integer"]}}
+
+
+def _ratio(value: Any) -> model.Ratio:
+    text = " ".join(as_text(value).split())
+    found = _RATIO.fullmatch(text)
+    if not found:
+        fix = "write it like `2x web`; a bound is `max_delay`, `max_loss` or `min_rate`"
+        raise Problem(f"{quote(text)} is not a ratio to another class", fix)
+    return model.Ratio(_FACTOR.read(found[1]), values.name(found[2]))
+
+
+def _precedences(value: Any) -> tuple[model.Precedence, ...]:
+    if not isinstance(value, dict) or not 0 < len(value) <= model.MAX_PRECEDENCES:
+        cause = f"takes 1 to {model.MAX_PRECEDENCES} DSCPs, each with its share of the buffer"
+        raise Problem(cause, "write it like {af11: 100%, af12: 80%, af13: 60%}")
+
+    def level(code: str, threshold: Any) -> model.Precedence:
+        return model.Precedence(header_fields.dscp(code), values.PERCENTAGE.read(threshold))
+
+    levels = list(values.entries(value, level))
+    if len({each.dscp for each in levels}) < len(levels):
+        raise Problem("one DSCP is given twice", "keep one of the two")
+    return tuple(sorted(levels, key=lambda each: -each.threshold))
+
+
+def _relax(value: Any) -> tuple[str, ...]:
+    """What is not named gives way last, in the default order."""
+    written = re.split(r"\s*,\s*", value) if isinstance(value, str) else value
+    order = list(values.items(written, _CONCERN.read))
+    if len(set(order)) < len(order):
+        raise Problem("one entry is given twice", "name each of ratios, delay, rate and loss once")
+    return (*order, *(concern for concern in model.Policy.relax if concern not in order))
+
+
+def _classes(value: Any) -> Map:
+    if not isinstance(value, Map) or not value:
+        fix = "write each class as `NAME: {match: {dscp: ef}, max_delay: 8ms}`, with no dash in front"
+        raise Problem("takes one or more classes by name", fix)
+    if len(value) > model.MAX_CLASSES:
+        cause = f"{len(value)} classes are more than the limit of {model.MAX_CLASSES} a port"
+        raise Problem(cause, "join classes that need the same service", at=list(value)[model.MAX_CLASSES])
+    for name in [name for name, settings in value.items() if settings is None]:
+        value[name] = Map(value.places[name])
+    return value
+
+
+def _ports(value: Any) -> Map:
+    if not isinstance(value, Map):
+        raise Problem("takes settings by port", "write it like {s2:3: {link: {rate: 10Mbit}}}")
+    if len(value) > MAX_PORT_OVERRIDES:
+        cause = f"{len(value)} ports are more than the limit of {MAX_PORT_OVERRIDES}"
+        raise Problem(cause, "name only the ports that differ", at=list(value)[MAX_PORT_OVERRIDES])
+    return value
+
+
+def _field(title: str, read: Callable[[Any], int]) -> Value:
+    return Value(title, partial(header_fields.ranges, read=read), _VALUES)
+
+
+Addresses = Annotated[tuple[model.AddressRange, ...], Value("addresses", header_fields.addresses, _VALUES)]
+Ports = Annotated[model.Ranges, _field("0 to 65535, or a name", header_fields.transport_port)]
+Ratio = Annotated[model.Ratio, Value("ratio", _ratio, {"type": "string", "pattern": "^[0-9.]"})]
+
+
+class LinkSection(Section):
+    example: ClassVar[str] = "{rate: 20Mbit, buffer: 200 packets}"
+    synonyms: ClassVar[Mapping[str, str]] = {
+        **dict.fromkeys(("bandwidth", "bw", "speed", "capacity"), "rate"),
+        **dict.fromkeys(("limit", "qlimit", "queue", "size"), "buffer"),
+    }
+
+    rate: Annotated[float, values.rate(1e3)] = key("What the port sends, in Ethernet frame bytes.", ...)
+    buffer: Annotated[
+        tuple[float, units.BufferUnit], Value("packets, size or time", units.buffer, values.QUANTITY)
+    ] = key("Shared by all classes. A time is turned into bytes at the link's rate.", "200 packets")
+
+
+class MatchSection(Section):
+    example: ClassVar[str] = "{dscp: ef} or {proto: udp, dport: 5000-5100}"
+    synonyms: ClassVar[Mapping[str, str]] = {
+        **dict.fromkeys(("source", "saddr", "srcip", "from"), "src"),
+        **dict.fromkeys(("destination", "daddr", "dstip", "to"), "dst"),
+        **dict.fromkeys(("srcport", "sourceport"), "sport"),
+        **dict.fromkeys(("dstport", "destinationport"), "dport"),
+        **dict.fromkeys(("inport", "ingress"), "port"),
+    }
+
+    dscp: Annotated[model.Ranges, _field("0 to 63, or a name", header_fields.dscp)] | None = key(
+        "The upper six bits of the TOS or traffic class byte."
+    )
+    tos: Annotated[model.Ranges, _field("0 to 255", header_fields.tos)] | None = key(
+        "The whole byte, in place of `dscp`. Its two ECN bits never count."
+    )
+    proto: Annotated[model.Ranges, _field("0 to 255, or a name", header_fields.protocol)] | None = key(
+        "The IP protocol, after any IPv6 extension headers."
+    )
+    src: Addresses | None = key("IPv4 or IPv6 source: an address, a prefix or a range.")
+    dst: Addresses | None = key("IPv4 or IPv6 destination.")
+    sport: Ports | None = key("TCP or UDP source port. A later fragment has none.")
+    dport: Ports | None = key("TCP or UDP destination port.")
+    vlan: Annotated[model.Ranges, _field("0 to 4095", header_fields.vlan)] | None = key(
+        "The identifier in the outer tag. An untagged frame has none."
+    )
+    port: Annotated[model.Ranges, _field("0 to 511", header_fields.switch_port)] | None = key(
+        "The switch port that the frame came in by."
+    )
+
+
+class ClassSection(Section):
+    example: ClassVar[str] = "{match: {dscp: ef}, max_delay: 8ms}"
+    synonyms: ClassVar[Mapping[str, str]] = {
+        **dict.fromkeys(("latency", "maxlatency", "deadline"), "max_delay"),
+        **dict.fromkeys(("bandwidth", "minbandwidth", "floor"), "min_rate"),
+        **{name: f"match: {{{name}: ...}}" for name in MatchSection.key_names()},
+    }
+
+    match: Annotated[list[MatchSection], values.listed("field", MAX_RULES)] | None = key(
+        "The packets of this class. A list means any of its entries."
+    )
+    default: Flag = key("This class also takes what no class matches.", False)
+    max_delay: Annotated[float, values.time(1e-9, 60)] | None = key("Bound on the wait in the queue.")
+    max_loss: Percentage | None = key("Bound on the share of packets dropped, for any reason.")
+    min_rate: Annotated[float, values.rate(1)] | None = key("Floor on throughput, if that much is offered.")
+    delay: Ratio | None = key("Mean delay as a multiple of another class's: `2x web`.")
+    loss: Ratio | None = key("Loss as a multiple of another class's.")
+    rate: Ratio | None = key("Throughput as a multiple of another class's.")
+    weight: Annotated[float, values.number(0.001, 1e6)] = key("Share of the link under `random-drop`.", 1)
+    thresholds: Thresholds | None = key("Where early drops start and the queue ends, under `random-drop`.")
+    precedences: (
+        Annotated[
+            tuple[model.Precedence, ...],
+            Value(
+                "DSCP: percentage", _precedences, {"type": "object", "additionalProperties": values.QUANTITY}
+            ),
+        ]
+        | None
+    ) = key("Drop levels inside the class's one queue: how full the buffer may be for each DSCP.")
+    set_dscp: Dscp | None = key("Rewrites the DSCP of the class's packets.")
+
+
+class ToleranceSection(Section):
+    example: ClassVar[str] = "{delay: 5%, loss: 10%}"
+    synonyms: ClassVar[Mapping[str, str]] = {"maxdelay": "late"}
+
+    late: Percentage | None = key("Packets that may exceed `max_delay`: 0.1% on `sim`, 1% in real time.")
+    min_rate: Percentage = key("Shortfall from a floor.", units.show_fraction(model.Tolerance.min_rate))
+    delay: Percentage = key("Error of a delay ratio.", units.show_fraction(model.Tolerance.delay))
+    loss: Percentage = key("Error of a loss ratio.", units.show_fraction(model.Tolerance.loss))
+    rate: Percentage = key("Error of a rate ratio.", units.show_fraction(model.Tolerance.rate))
+
+
+class PolicySection(Section):
+    """What each traffic class should get at a managed port."""
+
+    example: ClassVar[str] = "{link: {rate: 20Mbit}, classes: {voice: {match: {dscp: ef}, max_delay: 8ms}}}"
+    synonyms: ClassVar[Mapping[str, str]] = {
+        "rate": "link: {rate: ...}",
+        "buffer": "link: {buffer: ...}",
+        "version": "format",
+        "ecn": "marking",
+    }
+
+    json_schema: Text | None = key("For editors; ignored.", name="$schema")
+    format: Format = key("The version of this format.", values.FORMAT)
+    description: Text | None = key("For readers; ignored.")
+    link: LinkSection = key("The port's rate and buffer.", ...)
+    classes: Annotated[dict[str, ClassSection], BeforeValidator(_classes)] = key(
+        f"Up to {model.MAX_CLASSES} classes by name. The first that matches a packet takes it.", ...
+    )
+    interval: Annotated[float, values.time(1e-5, 10)] = key(
+        "How often the controller samples and steers.", units.show_time(model.Policy.interval_s)
+    )
+    service: Annotated[str, values.choice(*model.SERVICES)] = key(
+        "The control law. The last four are baselines, judged against the same guarantees.", "guarantees"
+    )
+    relax: Annotated[
+        tuple[model.Concern, ...],
+        Value(f"list of {_CONCERN.title}", _relax, {"type": ["array", "string"], "items": _CONCERN.schema}),
+    ] = key("What gives way first. Kinds left out follow in the default order.", list(model.Policy.relax))
+    marking: Annotated[
+        Literal["off", "heuristic", "reference"], values.choice("off", "heuristic", "reference")
+    ] = key("ECN marking of the largest flows.", "off")
+    tolerance: ToleranceSection | None = key("How far a measurement may be from its promise.")
+    heavy_hitters: HeavyHittersSection | None = key("Turns on the filter that finds large flows.")
+    abe: AbeSection | None = key("Settings of the service `abe`.")
+    rate_delay: RateDelaySection | None = key("Settings of the service `rate-delay`.", name="rate-delay")
+    random_drop: RandomDropSection | None = key("Settings of the service `random-drop`.", name="random-drop")
+    red: RedSection | None = key("Settings of the baseline `red`.")
+    pi: PiSection | None = key("Settings of the baseline `pi`.")
+    untrusted: Flag = key("Under `ports` only: clears the DSCP of what comes in by that port.", False)
+    ports: (
+        Annotated[
+            Map, Value("port: keys", _ports, {"type": "object", "additionalProperties": {"type": "object"}})
+        ]
+        | None
+    ) = key("Changes for single ports, under `SWITCH:PORT`, or `PORT` for every switch.")

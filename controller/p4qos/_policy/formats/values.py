@@ -1,0 +1,137 @@
+"""The kinds of value that the formats share, each with its range."""
+
+from __future__ import annotations
+
+import unicodedata
+from collections.abc import Callable, Iterator
+from functools import partial
+from typing import Annotated, Any, TypeVar
+
+from pydantic import BeforeValidator
+
+from p4qos._policy.reading import header_fields, units
+from p4qos._policy.reading.sections import Value
+from p4qos._policy.reading.tree import Problem, as_text, fold, quote, suggest
+
+Item = TypeVar("Item")
+
+FORMAT = 1
+MAX_RATE_BPS = 400e9
+MAX_NAME_LENGTH = 64
+
+SCALAR = {"type": ["string", "number"]}
+# Only zero goes without a unit.
+QUANTITY = {"anyOf": [{"type": "string", "pattern": r"[0-9].*[^0-9.\s]"}, {"const": 0}]}
+
+
+def bounded(
+    title: str,
+    read: Callable[[Any], float],
+    show: Callable[[float], str],
+    low: float,
+    high: float,
+    schema: dict[str, Any] = QUANTITY,
+) -> Value:
+    span = f"{show(low)} to {show(high)}"
+
+    def read_within(value: Any) -> float:
+        amount = read(value)
+        if not low <= amount <= high:
+            raise Problem(f"{quote(value)} is out of range", f"use {span}")
+        return amount
+
+    return Value(f"{title}, {span}", read_within, schema)
+
+
+def rate(low_bps: float, high_bps: float = MAX_RATE_BPS) -> Value:
+    return bounded("rate", units.rate_bps, units.show_rate, low_bps, high_bps)
+
+
+def time(low_s: float, high_s: float) -> Value:
+    return bounded("time", units.time_s, units.show_time, low_s, high_s)
+
+
+def number(low: float, high: float) -> Value:
+    return bounded("number", units.number, units.show_number, low, high, SCALAR)
+
+
+def count(low: int, high: int) -> Value:
+    schema = {"type": ["integer", "string"], "minimum": low, "maximum": high}
+    return bounded("integer", header_fields.integer, units.show_number, low, high, schema)
+
+
+def choice(*options: str) -> Value:
+    spelling = {fold(option): option for option in options}
+
+    def read(value: Any) -> str:
+        # A YAML 1.1 tool turns `off` into false.
+        text = "off" if value is False and "off" in options else as_text(value)
+        if fold(text) not in spelling:
+            raise Problem(f"{quote(text)} is not one of {', '.join(options)}", suggest(text, options))
+        return spelling[fold(text)]
+
+    return Value(", ".join(f"`{option}`" for option in options), read, {"enum": list(options)})
+
+
+def items(value: Any, read: Callable[[Any], Item]) -> Iterator[Item]:
+    """Each entry of a list, or the one value that stands in place of a list."""
+    for index, entry in enumerate(value if isinstance(value, list) else [value]):
+        try:
+            yield read(entry)
+        except Problem as problem:
+            raise Problem(problem.cause, problem.fix, at=index) from None
+
+
+def entries(value: dict[str, Any], read: Callable[[str, Any], Item]) -> Iterator[Item]:
+    for written, entry in value.items():
+        try:
+            yield read(written, entry)
+        except Problem as problem:
+            raise Problem(problem.cause, problem.fix, at=written) from None
+
+
+def listed(what: str, limit: int) -> BeforeValidator:
+    """A list of sections. One section may stand without the list."""
+
+    def read(value: Any) -> list[Any]:
+        found = value if isinstance(value, list) else [] if value == {} else [value]
+        if not found:
+            raise Problem(f"has no {what}", "add one, or remove the key")
+        if len(found) > limit:
+            raise Problem(f"{len(found)} entries are more than the limit of {limit}", "join some", at=limit)
+        return found
+
+    return BeforeValidator(read)
+
+
+def name(value: Any) -> str:
+    text = unicodedata.normalize("NFC", as_text(value))
+    if not 0 < len(text) <= MAX_NAME_LENGTH or not text.replace("\u200d", "").isprintable():
+        raise Problem(f"{quote(text)} cannot be a name", f"use 1 to {MAX_NAME_LENGTH} printable characters")
+    return text
+
+
+def _flag(value: Any) -> bool:
+    text = as_text(value).lower()
+    if text not in ("true", "yes", "on", "y", "1", "false", "no", "off", "n", "0"):
+        raise Problem(f"{quote(value)} is neither true nor false", "write true or false")
+    return text in ("true", "yes", "on", "y", "1")
+
+
+def _format(value: Any) -> int:
+    if as_text(value) not in (str(FORMAT), f"{FORMAT}.0"):
+        raise Problem(f"format {quote(value)} is not known", f"write `format: {FORMAT}`, or update p4qos")
+    return FORMAT
+
+
+PERCENTAGE = bounded("percentage", units.fraction, units.show_fraction, 0, 1)
+
+Percentage = Annotated[float, PERCENTAGE]
+Probability = Annotated[
+    float, bounded("number", partial(units.fraction, bare=True), units.show_number, 1e-6, 1, SCALAR)
+]
+Flag = Annotated[bool, Value("`true`, `false`", _flag, {"type": ["boolean", "string"]})]
+Name = Annotated[str, Value("name", name, {"type": ["string", "number", "boolean"]})]
+Text = Annotated[str, Value("text", as_text, SCALAR)]
+Format = Annotated[int, Value(f"`{FORMAT}`", _format, {"const": FORMAT})]
+Dscp = Annotated[int, Value("DSCP", header_fields.dscp, SCALAR)]

@@ -1,0 +1,140 @@
+"""Loads policies, scenarios and topologies. Whatever is wrong with one raises an InputError.
+
+Each function takes a path, the name of a shipped document, or the mapping itself.
+"""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Iterable, Mapping
+from pathlib import Path
+from typing import Any
+
+from p4qos._policy.formats.policy import PolicySection
+from p4qos._policy.formats.scenario import ScenarioSection
+from p4qos._policy.formats.topology import TopologySection
+from p4qos._policy.model import Policy
+from p4qos._policy.reading import files
+from p4qos._policy.reading.overrides import apply_override
+from p4qos._policy.reading.tree import Budget, Map, Place, adopt, fold, quote
+from p4qos._policy.resolve.policy import resolve_policy
+from p4qos._policy.resolve.scenario import resolve_scenario
+from p4qos._policy.resolve.topology import resolve_topology
+from p4qos._policy.scenario import Scenario, Topology
+
+Document = str | os.PathLike[str] | Mapping[str, Any]
+
+_SIGNS: dict[files.Kind, tuple[str, ...]] = {
+    "scenario": ("policy", "traffic"),
+    "policy": ("link", "classes"),
+    "topology": ("hosts", "switches", "links"),
+}
+
+
+def load_policy(document: Document, overrides: Iterable[str] = ()) -> Policy:
+    """Of a scenario or a run's summary, this takes the policy."""
+    root = _open(document, "policy", "scenario")
+    if _kind(root) == "scenario" and (key := root.find("policy")):
+        _open_reference(root, key)
+        root = _as_mapping(root[key], root.places[key], "policy")
+    return _policy(root, overrides)
+
+
+def load_scenario(document: Document, overrides: Iterable[str] = (), seed: int | None = None) -> Scenario:
+    """The document may also be a run's summary. Each override is `KEY=VALUE`."""
+    return _scenario(_open(document, "scenario"), overrides, seed)
+
+
+def load_topology(document: Document) -> Topology:
+    return _topology(_open(document, "topology"), ())
+
+
+def load_any(document: Document, overrides: Iterable[str] = ()) -> Policy | Scenario | Topology:
+    """Whichever the document is, going by its keys."""
+    root = _open(document, "scenario", "policy", "topology")
+    if _kind(root) == "scenario":
+        return _scenario(root, overrides, None)
+    return _topology(root, overrides) if _kind(root) == "topology" else _policy(root, overrides)
+
+
+def _policy(root: Map, overrides: Iterable[str]) -> Policy:
+    _expect(root, "policy")
+    for override in overrides:
+        apply_override(root, override)
+    return resolve_policy(PolicySection.read(root, root.place))
+
+
+def _topology(root: Map, overrides: Iterable[str]) -> Topology:
+    _expect(root, "topology")
+    for override in overrides:
+        apply_override(root, override)
+    return resolve_topology(TopologySection.read(root, root.place))
+
+
+def _scenario(root: Map, overrides: Iterable[str], seed: int | None) -> Scenario:
+    _expect(root, "scenario")
+    for override in overrides:
+        apply_override(root, override, _open_reference)
+    if seed is not None:
+        root.put(root.find("seed") or "seed", seed, Place("--seed"))
+    name = root.find("name") or "name"
+    if root.get(name) in (None, ""):
+        root.put(name, Path(root.place.file).stem.strip() or "scenario", root.place)
+    _open_reference(root, "policy")
+    _open_reference(root, "topology")
+    return resolve_scenario(ScenarioSection.read(root, root.place))
+
+
+def _open(document: Document, *kinds: files.Kind) -> Map:
+    if isinstance(document, Mapping):
+        inner = document["scenario"] if files.is_summary(document) else document
+        return _as_mapping(adopt(inner, Place(), Budget()), Place(), kinds[0])
+    path = files.find(os.fspath(document), Place(), *kinds)
+    root = files.read(path)
+    return _as_mapping(root["scenario"] if files.is_summary(root) else root, Place(str(path), 1), kinds[0])
+
+
+def _open_reference(root: Map, written: str) -> None:
+    """Replaces the name under `policy` or `topology` by the document that it names."""
+    if fold(written) not in ("policy", "topology"):
+        return
+    kind: files.Kind = "policy" if fold(written) == "policy" else "topology"
+    key = root.find(kind) or kind
+    if kind == "topology" and root.get(key) is None:
+        path = files.shipped_files(kind)["dumbbell"]
+    elif isinstance(root.get(key), str):
+        path = files.find(root[key], root.places[key], kind)
+    else:
+        return
+    inner = _as_mapping(files.read(path), Place(str(path), 1), kind)
+    _expect(inner, kind)
+    root.put(key, inner, inner.place)
+
+
+def _as_mapping(root: Any, place: Place, kind: files.Kind) -> Map:
+    keys = " and ".join(f"`{key}:`" for key in _SIGNS[kind][:2])
+    if not isinstance(root, Map):
+        found = "a list" if isinstance(root, list) else quote(root)
+        raise place.error(
+            f"expected the keys of a {kind}, found {found}", f"write {keys}, with a space after each colon"
+        )
+    if not root:
+        raise place.error(f"the {kind} is empty", f"start with {keys}")
+    return root
+
+
+def _kind(root: Map) -> files.Kind | None:
+    """The kind of which the document has the most typical keys, unless that is a tie."""
+    keys = {fold(key) for key in root}
+    scores = {kind: len(keys.intersection(signs)) for kind, signs in _SIGNS.items()}
+    best = [kind for kind, score in scores.items() if score == max(scores.values())]
+    return best[0] if len(best) == 1 else None
+
+
+def _expect(root: Map, kind: files.Kind) -> None:
+    found = _kind(root)
+    if found not in (kind, None):
+        fix = f"give a {kind}" + (
+            f", and name this file in it under `{found}:`" if kind == "scenario" else ""
+        )
+        raise root.place.error(f"this is a {found}, not a {kind}", fix)

@@ -1,0 +1,97 @@
+"""Finds the document that a path or a shipped name stands for, and reads it into a tree."""
+
+from __future__ import annotations
+
+import json
+import os
+from pathlib import Path
+from typing import Any, Literal
+
+from p4qos._errors import InputError
+from p4qos._policy.reading.parser import parse
+from p4qos._policy.reading.text import MAX_FILE_BYTES, read_text, too_large
+from p4qos._policy.reading.tree import Budget, Place, adopt, nearest, quote
+from p4qos._resources import shipped
+
+Kind = Literal["policy", "scenario", "topology"]
+
+MAX_SUMMARY_BYTES = 16_000_000
+
+_FOLDERS = {"policy": "policies", "scenario": "scenarios", "topology": "networks"}
+
+
+def shipped_files(kind: Kind) -> dict[str, Path]:
+    return {path.stem: path for path in sorted(shipped(f"topologies/{_FOLDERS[kind]}").glob("*.yaml"))}
+
+
+def existing_file(name: str, place: Place) -> Path | None:
+    """The file that `name` means at this place. A folder is none; a pipe is one."""
+    for spelling in (name, name.replace("\\", "/")):
+        # Unlike pathlib's, these functions do not raise on a name that no file could have.
+        path = os.path.join(
+            place.folder, os.path.expanduser(spelling) if spelling.startswith("~/") else spelling
+        )  # noqa: PTH111, PTH118
+        if os.path.exists(path) and not os.path.isdir(path):  # noqa: PTH110, PTH112
+            return Path(path)
+    return None
+
+
+def find(name: str, place: Place, *kinds: Kind) -> Path:
+    """A file of that name, or else the shipped document."""
+    if path := existing_file(name, place):
+        return path
+    known = {stem: path for kind in reversed(kinds) for stem, path in shipped_files(kind).items()}
+    if name.casefold() in known:
+        return known[name.casefold()]
+    if "scenario" in kinds and (summary := existing_file(f"{name}/summary.json", place)):
+        return summary
+    what = " or ".join(kinds)
+    cause = (
+        f"there is no file or shipped {what} {quote(name)}"
+        if place.path
+        else f"there is no such file or shipped {what}"
+    )
+    raise InputError(
+        f"{place.path}: {cause}" if place.path else cause,
+        fix=_fix(name, place, known),
+        file=place.file if place.path else name,
+        line=place.line,
+    )
+
+
+def _fix(name: str, place: Place, known: dict[str, Path]) -> str:
+    written = Path(name)
+    try:
+        beside = [
+            path.name
+            for path in (place.folder / written.parent).iterdir()
+            if path.suffix in (".yaml", ".yml", ".json")
+        ]
+    except (OSError, ValueError):
+        beside = []
+    if close := nearest(written.name, beside[:1000]):
+        return f"did you mean {str(written.parent / close)!r}?"
+    if close := nearest(written.stem, known):
+        return f"did you mean {close!r}?"
+    relative = ", relative to the file that names it" if place.line else ""
+    return f"give a file's path{relative}, or one of {', '.join(sorted(known))}"
+
+
+def read(path: Path) -> Any:
+    """The tree of a document. Of a run's summary, that is the scenario inside it."""
+    place = Place(str(path), folder=path.parent)
+    text = read_text(path, MAX_SUMMARY_BYTES)
+    if text.lstrip().startswith("{") and '"scenario"' in text:
+        try:
+            summary = json.loads(text)
+        except (ValueError, RecursionError):
+            summary = None  # the YAML parser will say where
+        if is_summary(summary):
+            return adopt(summary["scenario"], place, Budget())
+    if len(text) > MAX_FILE_BYTES:
+        raise too_large(str(path), MAX_FILE_BYTES)
+    return parse(text, place)
+
+
+def is_summary(document: Any) -> bool:
+    return isinstance(document, dict) and isinstance(document.get("scenario"), dict)

@@ -1,0 +1,70 @@
+"""Applies `--set KEY=VALUE` to a tree."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Callable
+from typing import Any
+
+from p4qos._policy.reading.parser import parse
+from p4qos._policy.reading.tree import MAX_DEPTH, Budget, Map, Place, Seq, adopt, quote, shorten, suggest
+
+#: Given the root and one of its keys, replaces a file name there by the file's tree.
+Opener = Callable[[Map, str], None]
+
+
+def apply_override(root: Map, override: str, open_reference: Opener | None = None) -> None:
+    """Keys are joined by dots. A list takes an index from 0, or `*`. The value is YAML; null removes the key."""
+    written, equals, text = override.partition("=")
+    place = Place(f"--set {shorten(override)}")
+    steps = re.sub(r"\[(-?[0-9]+|\*)\]", r".\1", written.strip()).split(".")
+    if not equals or not all(steps) or not text.strip() or len(steps) > MAX_DEPTH:
+        raise place.error(
+            "this is not KEY=VALUE", "write it like policy.service=fifo or traffic.0.rate=2Mbit"
+        )
+    value = parse(text.strip(), place, numbered=False)
+    if open_reference and len(steps) > 1:
+        open_reference(root, steps[0])
+    _set(root, steps, value, place, Budget())
+
+
+def _set(node: Map | Seq, steps: list[str], value: Any, place: Place, budget: Budget) -> None:
+    if isinstance(node, Seq):
+        for index in reversed(_indexes(node, steps[0], place)):
+            if len(steps) > 1:
+                _descend(node[index] if index < len(node) else None, steps, value, place, budget)
+            elif value is None:
+                del node[index : index + 1], node.places[index : index + 1]
+            else:
+                node[index : index + 1] = [adopt(value, place, budget)]
+                node.places[index : index + 1] = [place]
+        return
+    # A class's name may hold dots itself.
+    spans = ((node.find(".".join(steps[:length])), length) for length in range(len(steps), 0, -1))
+    key, length = next(((key, length) for key, length in spans if key), (steps[0], 1))
+    if length < len(steps):
+        if node.get(key) is None:
+            node.put(key, Map(place), place)
+        _descend(node[key], steps[length - 1 :], value, place, budget)
+    elif value is not None:
+        node.put(key, adopt(value, place, budget), place)
+    elif key in node:
+        del node[key]
+    else:
+        raise place.error(f"there is no key {quote(key)} to remove", suggest(key, node))
+
+
+def _descend(child: Any, steps: list[str], value: Any, place: Place, budget: Budget) -> None:
+    if not isinstance(child, Map | Seq):
+        raise place.error(f"{quote(steps[0])} has no keys below it", "set its whole value")
+    _set(child, steps[1:], value, place, budget)
+
+
+def _indexes(node: Seq, step: str, place: Place) -> list[int]:
+    """The index just past the end appends."""
+    if step == "*":
+        return list(range(len(node)))
+    if not re.fullmatch(r"-?[0-9]{1,9}", step) or not -len(node) <= int(step) <= len(node):
+        cause = f"{quote(step)} is not an index of this list of {len(node)}"
+        raise place.error(cause, f"use 0 to {len(node) - 1}, or * for all")
+    return [int(step) + len(node) if int(step) < 0 else int(step)]

@@ -1,0 +1,275 @@
+"""A policy's keys to a Policy, with one whole policy for each port that has overrides."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Sequence
+from dataclasses import replace
+from typing import Any
+
+from p4qos._policy import model, rules
+from p4qos._policy.conflicts import find_conflict
+from p4qos._policy.doubts import find_doubts
+from p4qos._policy.formats import values
+from p4qos._policy.formats.policy import ClassSection, LinkSection, MatchSection, PolicySection
+from p4qos._policy.reading.parser import doubled
+from p4qos._policy.reading.tree import Map, Place, Problem, nearest, overlay, quote, suggest
+from p4qos._policy.reading.units import show_size
+from p4qos._policy.shadows import find_shadows
+
+MAX_BUFFER_BYTES = 4_000_000_000  # a backlog is a 32-bit register
+MAX_CLASSIFIERS = 64
+
+_NOT_BY_PORT = ("interval", "ports")
+_Classes = tuple[tuple[model.TrafficClass, ...], tuple[str, ...]]
+
+
+def resolve_policy(section: PolicySection) -> model.Policy:
+    if section.untrusted:
+        raise section.place("untrusted").error(
+            "is a setting of one port", "write `ports: {s1:1: {untrusted: true}}`"
+        )
+    resolver = _Resolver()
+    base = resolver.policy(section)
+    ports = {name: resolver.policy(port) for name, port in _port_sections(section).items()}
+    notes = dict.fromkeys(note for policy in (base, *ports.values()) for note in policy.notes)
+    return replace(base, ports=tuple(ports.items()), notes=tuple(notes))
+
+
+def _port_sections(section: PolicySection) -> dict[str, PolicySection]:
+    """The keys in force at each named port. `SWITCH:PORT` builds on `PORT`, where both are given."""
+    changes: dict[str, Map] = {}
+    for written, change in (section.ports or {}).items():
+        place = section.place("ports", written)
+        found = re.fullmatch(r"(?:([^:\s]+) ?: ?)?([0-9]{1,3})", written)
+        if not found or int(found[2]) > 511:
+            raise place.error("this does not name a port", "write `s2:3` for one switch, or `3` for all")
+        name = f"{found[1]}:{int(found[2])}" if found[1] else str(int(found[2]))
+        if name in changes:
+            raise doubled(changes[name].place, place)
+        if not isinstance(change, Map):
+            raise place.error("takes the keys that differ", "write it like {link: {rate: 10Mbit}}")
+        for shared in filter(None, map(change.find, _NOT_BY_PORT)):
+            raise change.places[shared].error("cannot differ by port", "set it at the top of the policy")
+        changes[name] = change
+    sections = {}
+    for name, change in changes.items():
+        general = changes.get(name.partition(":")[2])
+        below = section.source if general is None else overlay(section.source, general)
+        sections[name] = PolicySection.read(overlay(below, change), change.place)
+    return sections
+
+
+class _Resolver:
+    """Does the work on the matches once, however many ports share them."""
+
+    def __init__(self) -> None:
+        self._matches: dict[int, tuple[model.Match, ...]] = {}
+        self._classifiers: dict[tuple[Any, ...], tuple[str, ...]] = {}
+
+    def policy(self, section: PolicySection) -> model.Policy:
+        classes, notes = self._classes(section)
+        names = [each.name for each in classes]
+        abe, rate_delay = section.abe, section.rate_delay
+        policy = model.Policy(
+            link=_link(section.link),
+            classes=classes,
+            interval_s=section.interval,
+            service=section.service,
+            relax=section.relax,
+            marking=section.marking,
+            tolerance=model.Tolerance(**dict(section.tolerance or {})),
+            heavy_hitters=section.heavy_hitters.settings() if section.heavy_hitters else None,
+            abe=abe.settings(_refer(abe.green, names, abe.place("green"))) if abe else None,
+            rate_delay=rate_delay.settings(
+                _refer(rate_delay.delay_class, names, rate_delay.place("delay_class"))
+            )
+            if rate_delay
+            else None,
+            random_drop=section.random_drop.settings() if section.random_drop else model.RandomDrop(),
+            red=section.red.settings() if section.red else model.Red(),
+            pi=section.pi.settings() if section.pi else model.Pi(),
+            untrusted=section.untrusted,
+        )
+        _check_service(policy, section)
+        _check_conflicts(policy, section)
+        doubts = tuple(_class_place(section, policy, name).note(text) for name, text in find_doubts(policy))
+        return replace(policy, notes=(*notes, *self._check_classifier(policy, section), *doubts))
+
+    def _check_classifier(self, policy: model.Policy, section: PolicySection) -> tuple[str, ...]:
+        identity = tuple((id(each.matches), each.default, each.precedences) for each in policy.classes)
+        if identity not in self._classifiers:
+            if len(self._classifiers) >= MAX_CLASSIFIERS:
+                cause = f"the ports have more than the limit of {MAX_CLASSIFIERS} different sets of matches"
+                raise section.place().error(cause, "let ports share their matches")
+            rules.expand(policy)
+            self._classifiers[identity] = tuple(
+                _class_place(section, policy, name).note(text) for name, text in find_shadows(policy)
+            )
+        return self._classifiers[identity]
+
+    def _classes(self, section: PolicySection) -> _Classes:
+        names: list[str] = []
+        for written in section.classes:
+            place = section.place("classes", written)
+            try:
+                name = values.name(written or " ")
+            except Problem as problem:
+                raise place.error(problem.cause, problem.fix) from None
+            if name.casefold() in (other.casefold() for other in names):
+                raise place.error("two classes have this name, letter case aside", "rename one of them")
+            names.append(name)
+        classes = [
+            self._class(name, each, names) for name, each in zip(names, section.classes.values(), strict=True)
+        ]
+        return _with_default(classes, [each.place() for each in section.classes.values()])
+
+    def _class(self, name: str, section: ClassSection, names: Sequence[str]) -> model.TrafficClass:
+        def ratio(kind: str) -> model.Ratio | None:
+            written: model.Ratio | None = getattr(section, kind)
+            return written and replace(written, of=_refer(written.of, names, section.place(kind)))
+
+        # The tree outlives this resolver, so the identity of a node is not used twice.
+        node = id(section.source.get("match"))
+        if node not in self._matches:
+            self._matches[node] = tuple(_match(each) for each in section.match or ())
+        return model.TrafficClass(
+            name=name,
+            matches=self._matches[node],
+            default=section.default,
+            max_delay_s=section.max_delay,
+            max_loss=section.max_loss,
+            min_rate_bps=section.min_rate,
+            delay=ratio("delay"),
+            loss=ratio("loss"),
+            rate=ratio("rate"),
+            weight=section.weight,
+            thresholds=section.thresholds,
+            precedences=section.precedences or (),
+            set_dscp=section.set_dscp,
+            origin=str(section.place()),
+        )
+
+
+def _with_default(classes: list[model.TrafficClass], places: Sequence[Place]) -> _Classes:
+    """Makes sure of exactly one default class, and says so if the policy named none."""
+    defaults = [index for index, each in enumerate(classes) if each.default]
+    unmatched = [index for index, each in enumerate(classes) if not each.matches and not each.default]
+    if len(defaults) > 1:
+        cause = f"{classes[defaults[0]].name!r} is the default class already"
+        raise places[defaults[1]].error(
+            cause, "keep `default: true` on one class, and give the other a `match`"
+        )
+    if unmatched and (defaults or len(unmatched) > 1):
+        others = [each.name for each in classes if each.matches or each.default]
+        close = nearest(classes[unmatched[-1] if defaults else unmatched[0]].name, others)
+        fix = "give it a `match`, like {dscp: af21}" + (f"; or did you mean {close!r}?" if close else "")
+        raise places[unmatched[-1] if defaults else unmatched[0]].error(
+            "has no `match` and is not the default class, so it would get no packets", fix
+        )
+    if defaults:
+        return tuple(classes), ()
+    taken = [each.name.casefold() for each in classes]
+    if unmatched or "default" in taken or len(classes) == model.MAX_CLASSES:
+        index = (
+            unmatched[0] if unmatched else taken.index("default") if "default" in taken else len(classes) - 1
+        )
+        classes[index] = replace(classes[index], default=True)
+        outcome = f"class {classes[index].name!r}"
+    else:
+        index = len(classes) - 1
+        classes.append(model.TrafficClass("default", default=True, origin=str(places[index])))
+        outcome = "an added class 'default', which has no guarantees"
+    note = f"no class has `default: true`, so what matches no class goes to {outcome}"
+    return tuple(classes), (places[index].note(note),)
+
+
+def _refer(name: str, names: Sequence[str], place: Place) -> str:
+    for known in names:
+        if known.casefold() in (name.casefold(), name.casefold().strip("'\"")):
+            return known
+    raise place.error(f"there is no class {quote(name)}", suggest(name, names))
+
+
+def _link(section: LinkSection) -> model.Link:
+    amount, unit = section.buffer
+    size = round(amount * section.rate / 8 if unit == "seconds" else amount)
+    link = model.Link(section.rate, size, "packets" if unit == "packets" else "bytes")
+    if link.buffer_bytes < model.FULL_FRAME_BYTES:
+        cause = f"a buffer of {show_size(link.buffer_bytes)} cannot hold one full frame"
+        raise section.place("buffer").error(cause, f"make it {model.FULL_FRAME_BYTES} B or more")
+    if link.buffer_bytes > MAX_BUFFER_BYTES:
+        cause = f"{show_size(link.buffer_bytes)} is more than the limit of {show_size(MAX_BUFFER_BYTES)}"
+        raise section.place("buffer").error(cause, "make the buffer smaller")
+    return link
+
+
+def _match(section: MatchSection) -> model.Match:
+    place = section.place()
+    if not section.model_fields_set:
+        raise place.error("has no field", "add one, like {dscp: ef}; `default: true` takes all the rest")
+    if section.dscp is not None and section.tos is not None:
+        raise section.place("tos").error("`dscp` and `tos` test the same bits", "keep one of the two")
+    match = model.Match(
+        dscp=section.dscp or rules.merge_ranges((low >> 2, high >> 2) for low, high in section.tos or ()),
+        proto=section.proto or (),
+        src=section.src or (),
+        dst=section.dst or (),
+        sport=section.sport or (),
+        dport=section.dport or (),
+        vlan=section.vlan or (),
+        port=section.port or (),
+        origin=str(place),
+    )
+    if (
+        match.src
+        and match.dst
+        and not {each.version for each in match.src} & {each.version for each in match.dst}
+    ):
+        raise place.error(
+            "`src` and `dst` are of different IP versions, so nothing matches", "use one version"
+        )
+    with_ports = any(low <= code <= high for low, high in match.proto for code in (6, 17))
+    if (match.sport or match.dport) and match.proto and not with_ports:
+        raise place.error(
+            "only TCP and UDP ports are read, so nothing matches", "change `proto`, or drop the ports"
+        )
+    return match
+
+
+def _check_service(policy: model.Policy, section: PolicySection) -> None:
+    needs = {"abe": (policy.abe, "green"), "rate-delay": (policy.rate_delay, "delay_class")}
+    if policy.service not in needs:
+        return
+    settings, name = needs[policy.service]
+    if settings is None:
+        fix = f"add `{policy.service}: {{{name}: {policy.names[0]}}}`"
+        raise section.place("service").error(
+            f"{policy.service} must know which class gets the low delay", fix
+        )
+    if len(policy.classes) < 2:
+        raise section.place("service").error(f"{policy.service} needs two classes", "add a class")
+
+
+def _class_place(section: PolicySection, policy: model.Policy, name: str, *steps: str) -> Place:
+    written = dict(zip(policy.names, section.classes, strict=False))
+    return section.place("classes", written.get(name, ""), *steps)
+
+
+def _check_conflicts(policy: model.Policy, section: PolicySection) -> None:
+    conflict = find_conflict(policy)
+    if conflict is None:
+        return
+    places = [
+        section.place(kind, "max_delay")
+        if kind == "rate-delay"
+        else _class_place(section, policy, name, kind)
+        for name, kind, _ in conflict.guarantees
+    ]
+    listing = "".join(
+        f"\n    {name}: {text}" + (f"  ({place})" if place.file else "")
+        for (name, _, text), place in zip(conflict.guarantees, places, strict=True)
+    )
+    subject = "this guarantee can never hold" if len(places) == 1 else "these guarantees conflict"
+    where = places[-1]._replace(path=section.place().path)
+    raise where.error(f"{subject}: {conflict.cause}{listing}", conflict.fix)

@@ -1,0 +1,155 @@
+"""One entry of `traffic` to a Source."""
+
+from __future__ import annotations
+
+from pathlib import Path
+
+from p4qos._policy.formats.scenario import SourceSection
+from p4qos._policy.model import FULL_FRAME_BYTES
+from p4qos._policy.reading.files import existing_file
+from p4qos._policy.reading.tree import quote
+from p4qos._policy.reading.units import show_time
+from p4qos._policy.resolve.topology import find_node
+from p4qos._policy.scenario import Source, Topology, Wave
+
+_ANY_SOURCE = ("kind", "from", "to", "start", "stop")
+_ANY_GENERATOR = ("flows", "stagger", "dscp", "tos", "ecn", "vlan", "ipv6", "proto", "sport", "dport", "rtt")
+
+#: For each kind: the keys that it needs, and those that it may have besides the common ones.
+KIND_KEYS: dict[str, tuple[tuple[str, ...], tuple[str, ...]]] = {
+    "cbr": (("rate",), ("size", "wave")),
+    "poisson": (("rate",), ("size", "wave")),
+    "pareto": (("rate",), ("size", "wave", "shape")),
+    "onoff": ((), ("rate", "size", "wave", "on", "off", "burst")),
+    "capture": (("file",), ()),
+    "voip": ((), ("codec",)),
+    "tcp": ((), ("size", "cc", "burst", "off")),
+    "web": (("arrivals",), ("size", "cc", "burst", "shape")),
+    "green": ((), ("size",)),
+}
+
+_ON_OFF_S = 0.1
+_WEB_BURST_PACKETS = 30
+_WEB_SHAPE = 1.3
+
+
+def resolve_source(section: SourceSection, topology: Topology, duration_s: float) -> Source:
+    _check_keys(section)
+    kind = section.kind
+    src, dst = _hosts(section, topology)
+    stop_s = min(section.stop or duration_s, duration_s)
+    if section.start + section.stagger >= stop_s:
+        cause = f"the source does not start before its end at {show_time(stop_s)}"
+        raise section.place("start").error(cause, "start it earlier, or raise `stop` and `duration`")
+    return Source(
+        kind=kind,
+        src=src,
+        dst=dst,
+        start_s=section.start,
+        stop_s=stop_s,
+        flows=section.flows,
+        stagger_s=section.stagger,
+        dscp=section.dscp or (section.tos or 0) >> 2,
+        ecn=bool((section.tos or 0) & 3) if section.ecn is None else section.ecn,
+        vlan=section.vlan,
+        ipv6=section.ipv6,
+        sport=section.sport,
+        dport=section.dport,
+        sizes=_sizes(section),
+        rtt_s=section.rtt,
+        rate_bps=section.rate,
+        wave=Wave(section.wave.low, section.wave.high, section.wave.period) if section.wave else None,
+        shape=section.shape or (_WEB_SHAPE if kind == "web" else Source.shape),
+        on_s=section.on or (_ON_OFF_S if kind == "onoff" and not section.burst else None),
+        off_s=section.off or (_ON_OFF_S if kind == "onoff" else None),
+        burst_packets=section.burst or (_WEB_BURST_PACKETS if kind == "web" else None),
+        cc=section.cc,
+        arrivals_per_s=section.arrivals,
+        codec=section.codec,
+        file=_capture(section),
+    )
+
+
+def _is_tcp(section: SourceSection) -> bool:
+    return section.kind in ("tcp", "web")
+
+
+def _check_keys(section: SourceSection) -> None:
+    kind = section.kind
+    given = [name for name, value in section.source.items() if value is not None]
+    needed, optional = KIND_KEYS[kind]
+    allowed = (*_ANY_SOURCE, *needed, *optional, *(() if kind == "capture" else _ANY_GENERATOR))
+    for name in given:
+        if name not in allowed:
+            others = [other for other, keys in KIND_KEYS.items() if name in keys[0] + keys[1]]
+            fix = f"remove it, or use the kind {' or '.join(others)}" if others else "remove it"
+            raise section.place(name).error(f"does not apply to a {kind} source", fix)
+    if kind == "onoff" and (section.wave or not section.burst):
+        needed = ("rate",)
+    if kind == "tcp" and (section.burst or section.off):
+        needed = ("burst", "off")
+    examples = {
+        "rate": "2Mbit",
+        "file": "trace.pcap",
+        "arrivals": "50/s",
+        "burst": "300 packets",
+        "off": "1s",
+    }
+    for name in needed:
+        if name not in given:
+            raise section.place().error(
+                f"this {kind} source needs `{name}`", f"add it, like `{name}: {examples[name]}`"
+            )
+    for first, second in (("dscp", "tos"), ("on", "burst")):
+        if first in given and second in given:
+            raise section.place(second).error(
+                f"`{first}` and `{second}` set the same thing", "keep one of the two"
+            )
+    if section.proto and (section.proto == "tcp") != _is_tcp(section):
+        raise section.place("proto").error(f"a {kind} source does not send {section.proto}", "change `kind`")
+    if section.wave and section.wave.low > section.wave.high:
+        raise section.place("wave").error("`low` is above `high`", "swap them")
+    if section.sport == 0 or section.dport == 0:
+        raise section.place("dport" if section.dport == 0 else "sport").error(
+            "port 0 is reserved", "use 1 to 65535"
+        )
+    if section.sport and section.sport + section.flows > 65536:
+        raise section.place("sport").error(
+            f"{section.flows} flows would count past 65535", "lower it, or remove it"
+        )
+
+
+def _hosts(section: SourceSection, topology: Topology) -> tuple[str, str]:
+    names = [host.name for host in topology.hosts]
+    src = section.src and find_node(section.src, names, "host", section.place("from"))
+    dst = section.dst and find_node(section.dst, names, "host", section.place("to"))
+    if src and src == dst:
+        raise section.place("to").error(f"{src} would send to itself", "name two different hosts")
+    src = src or (names[-1] if dst == names[0] else names[0])
+    return src, dst or (names[0] if src == names[-1] else names[-1])
+
+
+def _sizes(section: SourceSection) -> tuple[tuple[int, float], ...]:
+    sizes = section.size or (((FULL_FRAME_BYTES, 1.0),) if _is_tcp(section) else Source.sizes)
+    if _is_tcp(section) and len(sizes) > 1:
+        raise section.place("size").error("a TCP flow has one segment size", "give one size, like 1514B")
+    # Linux takes no TCP segment size under 88 bytes.
+    least = 14 + (4 if section.vlan is not None else 0) + (40 if section.ipv6 else 20)
+    least += 20 + 88 if _is_tcp(section) else 8
+    if min(sizes)[0] < least:
+        raise section.place("size").error(
+            f"{min(sizes)[0]} B is too small for this source", f"use {least} B or more"
+        )
+    return sizes
+
+
+def _capture(section: SourceSection) -> Path | None:
+    if section.file is None:
+        return None
+    place = section.place("file")
+    path = existing_file(section.file, place)
+    if path is None:
+        raise place.error(
+            f"there is no file {quote(section.file)}", "give its path, relative to the scenario"
+        )
+    return path.resolve()
