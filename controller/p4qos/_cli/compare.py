@@ -1,0 +1,84 @@
+"""`p4qos compare`."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from p4qos._cli import options
+from p4qos._errors import InputError
+
+
+def command(
+    what: Annotated[
+        list[str],
+        typer.Argument(
+            metavar="SCENARIO | DIR DIR...",
+            help="One scenario to run under each service, or the folders of two or more saved runs.",
+            autocompletion=options.scenario_names,
+        ),
+    ],
+    services: Annotated[
+        list[str] | None,
+        typer.Option(
+            "--services",
+            "--service",
+            metavar="NAME,NAME...",
+            help="Services, or .py files with a law. By default the policy's own, fifo and priority.",
+        ),
+    ] = None,
+    target: options.Target = options.TargetName.auto,
+    out: options.Out = None,
+    seed: options.Seed = None,
+    settings: options.Settings = None,
+    packets: options.Packets = False,
+    program: options.ProgramFolder = None,
+    export: options.Export = None,
+) -> int:
+    """Put several services side by side on the same traffic and seed, or saved runs.
+
+    A missed guarantee is a finding here: it exits with 0, or with 3 if a run proves nothing.
+    """
+    from p4qos._cli import show, terminal
+    from p4qos._experiments.compare import compare_saved, compare_services, plan_services
+    from p4qos._experiments.run import Request
+    from p4qos._results.folder import default_folder
+
+    console = terminal.console()
+    if len(what) > 1:
+        if (
+            services
+            or settings
+            or packets
+            or program
+            or seed is not None
+            or target != options.TargetName.auto
+        ):
+            raise InputError(
+                "saved runs are compared as they are, so only --out and --export apply",
+                fix="to run services, name one scenario, as in `p4qos compare quickstart --services fifo,red`",
+            )
+        out = out or default_folder("compare")
+        comparison = compare_saved(what, out)
+    else:
+        if Path(what[0], "summary.json").is_file():
+            fix = f"name a second run, or {Path(what[0], 'summary.json')} to run its scenario under other services"
+            raise InputError("is only one saved run", file=what[0], fix=fix)
+        names = [name.strip() for listed in services or () for name in listed.split(",") if name.strip()]
+        plans = plan_services(
+            Request(what[0], target.value, seed, tuple(settings or ()), None, program), names
+        )
+        first = next(iter(plans.values()))
+        show.show_plan(console, first)
+        out = out or default_folder(f"compare-{first.scenario.name}")
+        with terminal.progress(first.scenario.name, first.scenario.duration_s * len(plans), "s") as progress:
+            comparison = compare_services(plans, out, packets=packets, progress=progress)
+    show.show_rows(console, comparison.figures())
+    show.show_rows(console, comparison.guarantees())
+    for caution in comparison.cautions():
+        show.warn(caution)
+    console.print(f"\nReport: {out / 'compare.html'}", soft_wrap=True)
+    show.export_plots(
+        console, comparison.charts().values(), out / "plots", export, ", ".join(comparison.targets)
+    )
+    return 3 if any(results.verdict == "invalid" for results in comparison.runs.values()) else 0

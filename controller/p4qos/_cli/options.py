@@ -1,0 +1,66 @@
+"""The options that `run`, `compare`, `sweep` and `report` share."""
+
+from enum import StrEnum
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from p4qos._resources import shipped
+
+
+class TargetName(StrEnum):
+    auto = "auto"
+    bmv2 = "bmv2"
+    embedded = "embedded"
+    sim = "sim"
+
+
+class PlotFormat(StrEnum):
+    png = "png"
+    svg = "svg"
+    pdf = "pdf"
+
+
+def scenario_names(incomplete: str) -> list[str]:
+    """For shell completion. Where none fits, the shell offers files."""
+    names = (path.stem for path in shipped("topologies/scenarios").glob("*.yaml"))
+    return sorted(name for name in names if name.startswith(incomplete))
+
+
+Scenario = Annotated[
+    str,
+    typer.Argument(
+        metavar="SCENARIO",
+        help="A scenario file, the name of a shipped one, or a run's summary.json.",
+        autocompletion=scenario_names,
+    ),
+]
+Target = Annotated[
+    TargetName,
+    typer.Option(
+        case_sensitive=False, help="What runs the P4 program; auto takes the first that works here."
+    ),
+]
+Out = Annotated[
+    Path | None,
+    typer.Option(metavar="DIR", help="The folder for the results; by default a new one in results/."),
+]
+Seed = Annotated[int | None, typer.Option(metavar="N", help="Replaces the scenario's seed.")]
+Settings = Annotated[
+    list[str] | None,
+    typer.Option(
+        "--set", metavar="KEY=VALUE", help="Overrides one value, as in policy.service=fifo. Repeatable."
+    ),
+]
+Packets = Annotated[bool, typer.Option("--packets", help="Also write packets.csv, with a row per packet.")]
+LawFile = Annotated[
+    Path | None, typer.Option(metavar="FILE.py", help="Steer with the law in this Python file.")
+]
+ProgramFolder = Annotated[
+    Path | None, typer.Option(metavar="DIR", help="Use your own compiled P4 program, from this folder.")
+]
+Export = Annotated[
+    list[PlotFormat] | None,
+    typer.Option(case_sensitive=False, help="Also save each plot in this format, in plots/. Repeatable."),
+]

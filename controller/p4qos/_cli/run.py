@@ -1,0 +1,32 @@
+"""`p4qos run`."""
+
+from p4qos._cli import options
+
+
+def command(
+    scenario: options.Scenario,
+    target: options.Target = options.TargetName.auto,
+    out: options.Out = None,
+    seed: options.Seed = None,
+    settings: options.Settings = None,
+    packets: options.Packets = False,
+    law: options.LawFile = None,
+    program: options.ProgramFolder = None,
+) -> int:
+    """Run a scenario, judge every guarantee, and write the results.
+
+    Exits with 0 if every guarantee held, 1 if one was missed, and 3 if the run proves nothing.
+    """
+    from p4qos._cli import show, terminal
+    from p4qos._experiments.run import Request, execute, prepare
+    from p4qos._results.folder import default_folder
+    from p4qos._results.saved import EXIT_STATUS
+
+    plan = prepare(Request(scenario, target.value, seed, tuple(settings or ()), law, program))
+    out = out or default_folder(plan.scenario.name)
+    console = terminal.console()
+    show.show_plan(console, plan)
+    with terminal.progress(plan.scenario.name, plan.scenario.duration_s, "s") as progress:
+        results = execute(plan, out, packets=packets, progress=progress)
+    show.show_results(console, results, out)
+    return EXIT_STATUS[results.verdict]

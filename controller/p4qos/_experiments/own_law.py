@@ -1,0 +1,105 @@
+"""Loads a researcher's own law from a Python file, and reports its faults by file and line."""
+
+from __future__ import annotations
+
+import dataclasses
+import hashlib
+import sys
+import traceback
+import types
+from pathlib import Path
+
+import numpy as np
+
+from p4qos._errors import InputError
+from p4qos._laws.base import Decision, Law, Sample
+from p4qos._policy.model import Policy
+from p4qos._results.schema import LawFile
+
+_MODULE = "p4qos_own_law"
+_PER_CLASS = [field.name for field in dataclasses.fields(Decision) if field.default is dataclasses.MISSING]
+
+
+def load_law(path: Path) -> tuple[type[Law], LawFile]:
+    """The one subclass of `Law` that the file defines, checked at every step."""
+    file = str(path)
+    try:
+        source = path.read_bytes()
+    except OSError as error:
+        raise InputError(
+            f"cannot be read: {error.strerror}", file=file, fix="give --law a .py file"
+        ) from None
+    module = types.ModuleType(_MODULE)
+    module.__file__ = file
+    # Dataclasses look their module up while it runs. Later it must be absent, so that the class is pickled by
+    # value on its way into the lab.
+    sys.modules[_MODULE] = module
+    try:
+        exec(compile(source, file, "exec", dont_inherit=True), module.__dict__)
+    except (Exception, SystemExit) as error:
+        raise _fault(error, file) from None
+    finally:
+        sys.modules.pop(_MODULE, None)
+    classes = {value for value in vars(module).values() if isinstance(value, type)}
+    own = {law for law in classes if issubclass(law, Law) and law.__module__ == _MODULE}
+    laws = [law for law in own if not any(issubclass(other, law) for other in own - {law})]
+    if len(laws) != 1:
+        found = f"several laws: {', '.join(sorted(law.__name__ for law in laws))}" if laws else "no law"
+        raise InputError(f"defines {found}", file=file, fix="define exactly one subclass of p4qos.Law")
+    return _checked(laws[0], file), {"file": file, "sha256": hashlib.sha256(source).hexdigest()}
+
+
+def _checked(own: type[Law], file: str) -> type[Law]:
+    class Checked(Law):
+        def __init__(self, policy: Policy) -> None:
+            super().__init__(policy)
+            try:
+                self._own = own(policy)
+            except (Exception, SystemExit) as error:
+                raise _fault(error, file) from None
+            if not hasattr(self._own, "standing"):
+                fix = "call super().__init__(policy) first"
+                raise InputError(f"{own.__name__} has no standing decision", file=file, fix=fix)
+            self.standing = _valid(self._own.standing, "standing", self.standing, file)
+
+        def step(self, sample: Sample) -> Decision:
+            try:
+                decision = self._own.step(sample)
+            except (Exception, SystemExit) as error:
+                raise _fault(error, file) from None
+            return _valid(decision, f"the decision at {sample.time_s:.3f} s", self.standing, file)
+
+    return Checked
+
+
+def _valid(decision: object, what: str, like: Decision, file: str) -> Decision:
+    """The decision with an array of its own in every field; a list, or one number for all, is as good."""
+    if not isinstance(decision, Decision):
+        fix = "return dataclasses.replace(self.standing, ...)"
+        raise InputError(f"{what} is a {type(decision).__name__}, not a Decision", file=file, fix=fix)
+    arrays = {}
+    for name in _PER_CLASS:
+        model = getattr(like, name)
+        values = np.empty(model.shape)
+        try:
+            values[:] = getattr(decision, name)
+        except (TypeError, ValueError):
+            cause = f"in {what}, {name} is not {len(model)} numbers"
+            raise InputError(cause, file=file, fix="give one for each class, in the policy's order") from None
+        if not values.min() >= 0:
+            fix = "guard each division: a class may have sent nothing in an interval"
+            raise InputError(f"in {what}, {name} is negative or NaN: {values.tolist()}", file=file, fix=fix)
+        if name in ("queue", "priority") and values.max() > 7:
+            raise InputError(f"in {what}, {name} is {values.tolist()}", file=file, fix="use 0 to 7")
+        arrays[name] = values.astype(model.dtype, copy=False)
+    return dataclasses.replace(decision, **arrays)  # type: ignore[arg-type]
+
+
+def _fault(error: BaseException, file: str) -> InputError:
+    if isinstance(error, SyntaxError) and error.filename == file:
+        return InputError(f"SyntaxError: {error.msg}", file=file, line=error.lineno, fix="correct the law")
+    lines = [
+        line for frame, line in traceback.walk_tb(error.__traceback__) if frame.f_code.co_filename == file
+    ]
+    cause = f"{type(error).__name__}: {error}"
+    return InputError(cause, file=file, line=lines[-1] if lines else None, fix="correct the law")

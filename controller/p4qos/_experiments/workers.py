@@ -1,0 +1,57 @@
+"""Runs jobs in other processes, which end as soon as this one stops waiting for them."""
+
+from __future__ import annotations
+
+import multiprocessing
+import os
+import signal
+import threading
+from collections.abc import Callable, Sequence
+from concurrent.futures import ProcessPoolExecutor, as_completed
+from concurrent.futures.process import BrokenProcessPool
+from multiprocessing.connection import Connection
+from typing import TypeVar
+
+from p4qos._errors import RunError
+
+Job = TypeVar("Job")
+Outcome = TypeVar("Outcome")
+
+
+def run_all(
+    work: Callable[[Job], Outcome], jobs: Sequence[Job], done: Callable[[Job, Outcome], None], workers: int
+) -> None:
+    """Calls `done` in this process as each job ends. `work` must be importable."""
+    if min(workers, len(jobs)) <= 1:
+        for job in jobs:
+            done(job, work(job))
+        return
+    context = multiprocessing.get_context("spawn")
+    lifeline, held = context.Pipe(duplex=False)
+    pool = ProcessPoolExecutor(min(workers, len(jobs)), context, _hold_on, (lifeline,))
+    try:
+        # The workers inherit the mask, so Ctrl-C reaches this process alone.
+        mask = signal.pthread_sigmask(signal.SIG_BLOCK, {signal.SIGINT})
+        try:
+            pending = {pool.submit(work, job): job for job in jobs}
+        finally:
+            signal.pthread_sigmask(signal.SIG_SETMASK, mask)
+        for future in as_completed(pending):
+            done(pending.pop(future), future.result())
+        pool.shutdown()
+    except BrokenProcessPool:
+        raise RunError(
+            "a worker was killed, perhaps for lack of memory", fix="use fewer with --jobs"
+        ) from None
+    finally:
+        held.close()
+        pool.shutdown()
+        lifeline.close()
+
+
+def _hold_on(lifeline: Connection) -> None:
+    def watch() -> None:
+        lifeline.poll(None)
+        os._exit(1)
+
+    threading.Thread(target=watch, daemon=True).start()

@@ -1,0 +1,191 @@
+"""What a run's plots show. `svg` draws them for the report, and `export` for papers."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from typing import Literal
+
+import numpy as np
+
+from p4qos._laws.base import Floats
+from p4qos._results.figures import Unit, figure, scale
+from p4qos._results.saved import Results
+from p4qos._results.schema import Guarantee
+from p4qos._results.tables import Table
+from p4qos._results.wires import quotient
+
+#: Okabe and Ito's palette, which readers with any common colour blindness can tell apart, with its yellow
+#: darkened for a white page. Each class also has a marker shape, so that no plot rests on colour alone.
+COLOURS = ("#0072b2", "#e69f00", "#009e73", "#cc79a7", "#d55e00", "#56b4e9", "#000000", "#8c8200")
+_MOST_POINTS = 250
+_RATIO_POINTS = 40
+
+
+@dataclass(frozen=True)
+class Line:
+    label: str
+    index: int  # chooses the colour and the marker
+    x: Floats
+    y: Floats
+    style: Literal["measured", "promised"] = "measured"
+    margin: Floats | None = None  # half the height of each point's error bar
+
+
+@dataclass(frozen=True)
+class Axis:
+    label: str
+    unit: Unit
+    log: bool = False
+    names: tuple[str, ...] = ()  # if given, the values are positions among these
+
+
+@dataclass(frozen=True)
+class Chart:
+    name: str  # for its file
+    title: str
+    x: Axis
+    y: Axis
+    lines: tuple[Line, ...]
+    warmup_s: float = 0.0
+
+
+def scaled(axis: Axis, largest: float) -> tuple[float, str]:
+    """What to divide an axis's values by, and its label with that unit."""
+    size, name = scale(largest, axis.unit)
+    return size, f"{axis.label} ({name.strip()})" if name and not axis.names else axis.label
+
+
+def run_charts(results: Results, port: str) -> dict[str, list[Chart]]:
+    """A port's charts by section. Those with nothing to show are left out."""
+    view = _Port(results, port)
+    sections = {
+        "Against the promises": list(view.bounds()),
+        "Ratios": list(view.ratios()),
+        "Delay distributions": list(view.distributions()),
+        "What the controller decided": list(view.decisions()),
+    }
+    return {title: [chart for chart in charts if has_points(chart)] for title, charts in sections.items()}
+
+
+def has_points(chart: Chart) -> bool:
+    measured = (line for line in chart.lines if line.style == "measured")
+    return any((np.isfinite(line.x) & np.isfinite(line.y)).any() for line in measured)
+
+
+def rows_of(table: Table, port: str, class_name: str) -> Table:
+    rows = np.flatnonzero((table["port"] == port) & (table["class"] == class_name))
+    return {name: column[rows] for name, column in table.items()}
+
+
+def _sums(values: Floats, points: int) -> Floats:
+    """Adds up neighbours, leaving at most this many points."""
+    starts = np.arange(0, len(values), max(1, -(-len(values) // points)))
+    return np.add.reduceat(np.nan_to_num(values, posinf=np.inf), starts) if len(values) else values
+
+
+def _means(values: Floats, weights: Floats, points: int) -> Floats:
+    return quotient(_sums(np.where(weights > 0, values, 0) * weights, points), _sums(weights, points))
+
+
+def over_time(rows: Table, column: str, points: int = _MOST_POINTS) -> tuple[Floats, Floats]:
+    """The middle of each stretch of time, and the column's mean in it. `loss` is worked out."""
+    interval_s = rows["interval_s"]
+    time_s = _means(rows["time_s"] - interval_s / 2, interval_s, points)
+    if column == "loss":
+        return time_s, quotient(
+            _sums(rows["dropped_packets"], points), _sums(rows["offered_packets"], points)
+        )
+    return time_s, _means(rows[column], rows["sent_packets"] if "delay" in column else interval_s, points)
+
+
+class _Port:
+    def __init__(self, results: Results, port: str) -> None:
+        self._summary = summary = results.summary
+        self._names = list(summary["ports"][port]["classes"])
+        self._guarantees = [
+            g for g in summary["guarantees"] if g["port"] == port and g["class"] in self._names
+        ]
+        self._timeline, self._series, self._delays = (
+            [rows_of(results.table(table), port, name) for name in self._names]
+            for table in ("timeline", "series", "delays")
+        )
+
+    def _measured(self, tables: list[Table], column: str, points: int = _MOST_POINTS) -> list[Line]:
+        return [Line(name, i, *over_time(tables[i], column, points)) for i, name in enumerate(self._names)]
+
+    def _promised(self, guarantee: Guarantee, unit: Unit) -> Line:
+        label = f"{guarantee['class']} promised {figure(guarantee['promised'], unit)}"
+        x, y = np.array([0, self._summary["duration_s"]]), np.full(2, guarantee["promised"])
+        return Line(label, self._names.index(guarantee["class"]), x, y, "promised")
+
+    def _promises(self, kind: str, unit: Unit) -> list[Line]:
+        return [self._promised(g, unit) for g in self._guarantees if g["kind"] == kind]
+
+    def _chart(self, name: str, title: str, y: Axis, lines: list[Line]) -> Chart:
+        return Chart(name, title, Axis("time", "s"), y, tuple(lines), self._summary["warmup_s"])
+
+    def bounds(self) -> Iterator[Chart]:
+        timeline, bounds = self._timeline, self._promises("max_delay", "s")
+        yield self._chart(
+            "delay", "Mean delay", Axis("delay", "s"), self._measured(timeline, "delay_mean_s") + bounds
+        )
+        if bounds:
+            longest = [
+                Line(self._names[index], index, rows["time_s"] - rows["interval_s"] / 2, rows["delay_max_s"])
+                for index, rows in enumerate(timeline)
+                if any(bound.index == index for bound in bounds)
+            ]
+            yield self._chart(
+                "delay-max", "Longest delay in bounded classes", Axis("delay", "s"), longest + bounds
+            )
+        lines = self._measured(timeline, "loss", 100) + self._promises("max_loss", "share")
+        yield self._chart("loss", "Loss", Axis("packets dropped", "share"), lines)
+        lines = self._measured(timeline, "throughput_bps", 100) + self._promises("min_rate", "bps")
+        yield self._chart("rate", "Throughput", Axis("rate", "bps"), lines)
+        yield self._chart(
+            "offered", "Offered load", Axis("rate", "bps"), self._measured(timeline, "offered_bps", 100)
+        )
+
+    def ratios(self) -> Iterator[Chart]:
+        for kind, column in {"delay": "delay_mean_s", "loss": "loss", "rate": "throughput_bps"}.items():
+            values = {line.label: line for line in self._measured(self._timeline, column, _RATIO_POINTS)}
+            lines = [
+                replace(own, label=f"{own.label} / {other.label}", y=quotient(own.y, other.y))
+                for g in self._guarantees
+                if g["kind"] == kind
+                and (other := values.get(g["of"] or ""))
+                and len((own := values[g["class"]]).y) == len(other.y)
+            ]
+            lines += self._promises(kind, "factor")
+            yield self._chart(f"{kind}-ratio", f"{kind.capitalize()} ratios", Axis("ratio", "factor"), lines)
+
+    def distributions(self) -> Iterator[Chart]:
+        tails = [
+            Line(n, i, self._delays[i]["delay_s"], self._delays[i]["share_above"])
+            for i, n in enumerate(self._names)
+        ]
+        least = min((float(line.y.min()) for line in tails if len(line.y)), default=1.0)
+        bounds = [replace(b, x=b.y, y=np.array([least, 1.0])) for b in self._promises("max_delay", "s")]
+        within = [replace(line, y=1 - line.y) for line in tails]
+        x = Axis("delay", "s")
+        yield Chart("delay-cdf", "Packets within a delay", x, Axis("packets", "share"), (*within, *bounds))
+        yield Chart(
+            "delay-tail", "Packets over a delay", x, Axis("packets", "share", log=True), (*tails, *bounds)
+        )
+
+    def decisions(self) -> Iterator[Chart]:
+        columns: dict[str, tuple[str, str, Axis]] = {
+            "share_bps": ("shares", "Share of the spare rate", Axis("rate", "bps")),
+            "assured_bps": ("assured", "Assured rate", Axis("rate", "bps")),
+            "drop_weight": ("drop-weights", "Drop weight", Axis("arrivals dropped in congestion", "share")),
+            "cap_bytes": ("caps", "Backlog cap", Axis("cap", "bytes")),
+            "backlog_bytes": ("backlog", "Backlog, as read from the switch", Axis("backlog", "bytes")),
+        }
+        for column, (name, title, axis) in columns.items():
+            lines = [
+                line
+                for line in self._measured(self._series, column)
+                if (line.y[np.isfinite(line.y)] > 0).any()
+            ]
+            yield self._chart(name, title, axis, lines)

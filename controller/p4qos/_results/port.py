@@ -1,0 +1,124 @@
+"""All that is recorded of one managed port, and its part of the summary."""
+
+from __future__ import annotations
+
+from dataclasses import asdict, fields, replace
+
+import numpy as np
+
+from p4qos._control.witness import DROPPED, Packets
+from p4qos._policy.model import Policy
+from p4qos._results.relaxations import RelaxationLog
+from p4qos._results.schema import Accounting, ClassFigures, PortFigures, RelaxationEntry
+from p4qos._results.series import DROP_REASONS, Series
+from p4qos._results.tables import Labels, Sink
+from p4qos._results.wires import Wires
+
+_BATCH_PACKETS = 16_384  # enough to hide numpy's cost per call, and few enough to stay in the cache
+_FATES = ("sent", "marked", "dropped")
+_PACKET_FIELDS = tuple(field.name for field in fields(Packets))
+
+
+class PortRecord:
+    def __init__(self, name: str, policy: Policy, duration_s: float, warmup_s: float, *, exact: bool) -> None:
+        """`exact` is whether the target runs on a virtual clock."""
+        if policy.tolerance.late is None:
+            policy = replace(policy, tolerance=replace(policy.tolerance, late=0.001 if exact else 0.01))
+        self.name = name
+        self.policy = policy
+        self.wires = Wires(policy, duration_s, warmup_s)
+        self.series = Series(policy, duration_s)
+        self.relaxations = RelaxationLog(duration_s, warmup_s)
+        self.packet_sink: Sink | None = None
+        self._waiting: list[Packets] = []
+        self._waiting_packets = 0
+
+    def add(self, packets: Packets) -> None:
+        self._waiting_packets += len(packets.fate)
+        if self._waiting_packets >= _BATCH_PACKETS or len(self._waiting) >= 256:
+            self._waiting.append(packets)
+            self.flush()
+        else:  # the target may fill the same arrays again
+            self._waiting.append(Packets(*(getattr(packets, name).copy() for name in _PACKET_FIELDS)))
+
+    def flush(self) -> None:
+        waiting, count = self._waiting, self._waiting_packets
+        self._waiting, self._waiting_packets = [], 0
+        if not count:
+            return
+        columns = [np.concatenate([getattr(batch, name) for batch in waiting]) for name in _PACKET_FIELDS]
+        size = -(-count // max(1, count // _BATCH_PACKETS))
+        for start in range(0, count, size):
+            batch = Packets(*(column[start : start + size] for column in columns))
+            self.wires.add(batch)
+            if self.packet_sink is not None:
+                self.packet_sink.append(
+                    {
+                        "class": Labels(batch.traffic_class, self.policy.names),
+                        "bytes": batch.size_bytes,
+                        "arrival_s": batch.arrival_s,
+                        "delay_s": batch.delay_s,
+                        "fate": Labels(batch.fate, _FATES),
+                    }
+                )
+
+    @property
+    def load(self) -> float:
+        """What left, over the link rate. A frame at either end of the run can take it just above 1."""
+        return float(self.wires.throughput_bps.sum() / self.policy.link.rate_bps)
+
+    def figures(self) -> PortFigures:
+        names = self.policy.names
+        return {
+            "utilization": min(self.load, 1.0),
+            "classes": {name: self._class_figures(index) for index, name in enumerate(names)},
+            "link_bps": self.policy.link.rate_bps,
+            "service": self.policy.service,
+            "tolerance": asdict(self.policy.tolerance),
+            "accounting": {name: self._accounting(index) for index, name in enumerate(names)},
+        }
+
+    def _class_figures(self, index: int) -> ClassFigures:
+        wires = self.wires
+        return {
+            "offered_packets": int(wires.offered_packets[index]),
+            "sent_packets": int(wires.sent_packets[index]),
+            "dropped_packets": int(wires.dropped_packets[index]),
+            "marked_packets": int(wires.marked_packets[index]),
+            "loss": wires.loss[index],
+            "offered_bps": wires.offered_bps[index],
+            "throughput_bps": wires.throughput_bps[index],
+            "delay_mean_s": wires.delay_mean_s[index],
+            "delay_p50_s": wires.delay_quantile_s(index, 0.5),
+            "delay_p99_s": wires.delay_quantile_s(index, 0.99),
+            "delay_p999_s": wires.delay_quantile_s(index, 0.999),
+            "delay_max_s": wires.delay_max_s[index],
+        }
+
+    def _accounting(self, index: int) -> Accounting:
+        fates = self.wires.whole_run_packets[index]
+        offered, dropped = int(fates.sum()), int(fates[DROPPED])
+        wires = {"offered": offered, "sent": offered - dropped, "dropped": dropped}
+        if not (totals := self.series.totals):
+            return {"wires": wires, "registers": None}
+        sources = {name: f"{name}_packets" for name in wires} | {"queued": "backlog_packets"}
+        sources |= {f"{why}_drops": f"{why}_drops" for why in DROP_REASONS}
+        return {
+            "wires": wires,
+            "registers": {key: round(totals[name][index]) for key, name in sources.items()},
+        }
+
+    def relaxation_entries(self) -> list[RelaxationEntry]:
+        return [
+            {
+                "port": self.name,
+                "class": name,
+                "kind": kind,
+                "start_s": episode.start_s,
+                "end_s": episode.end_s,
+                "duration_s": episode.duration_s,
+                "reason": episode.reason,
+            }
+            for (name, kind), episodes in self.relaxations.episodes.items()
+            for episode in episodes
+        ]

@@ -1,0 +1,195 @@
+"""The witness of a run: streams what it is told into tables, and ends with the summary."""
+
+from __future__ import annotations
+
+import math
+import platform
+import threading
+from collections.abc import Callable, Mapping
+from typing import Any, cast
+
+import numpy as np
+
+import p4qos
+from p4qos._control.witness import Flow, Packets
+from p4qos._laws.base import Decision, Sample
+from p4qos._policy.scenario import Scenario
+from p4qos._results import verdicts
+from p4qos._results.figures import figure
+from p4qos._results.port import PortRecord
+from p4qos._results.schema import LawFile, Summary
+from p4qos._results.tables import Labels, Sink
+
+RATES_COUNT = "Ethernet frames without preamble and FCS"
+_BATCH_STEPS = 256  # few enough that writing them holds up a control step by about a millisecond
+_BATCH_FLOWS = 1024
+_MOST_REASONS = 20
+
+
+class Recorder:
+    """Implements `Witness`. Its methods may be called from several threads."""
+
+    def __init__(
+        self,
+        scenario: Scenario,
+        target: str,
+        sink: Callable[[str], Sink],
+        *,
+        packets: bool = False,
+        progress: Callable[[float], None] | None = None,
+    ) -> None:
+        """`sink` opens a table by its name."""
+        self._scenario, self._target, self._progress = scenario, target, progress
+        records = [
+            PortRecord(
+                f"{end.node}:{end.port}",
+                scenario.policy.at(end.node, end.port),
+                scenario.duration_s,
+                scenario.warmup_s,
+                exact=target == "sim",
+            )
+            for end in scenario.topology.managed
+        ]
+        self._ports = {record.name: record for record in records}
+        self._sinks = {name: sink(name) for name in ("series", "flows", "timeline", "delays")}
+        if packets:
+            records[0].packet_sink = sink("packets")
+        self._step_lock, self._packet_lock = threading.Lock(), threading.Lock()
+        self._waiting_steps = 0
+        self._flows: list[Flow] = []
+        self._invalid: list[str] = []
+        self._notes: dict[str, object] = {}
+
+    def step(self, port: str, sample: Sample, decision: Decision) -> None:
+        record = self._ports[port]
+        with self._step_lock:
+            record.series.add(sample, decision)
+            record.relaxations.step(sample.time_s, decision.relaxations)
+            self._waiting_steps += 1
+            if self._waiting_steps >= max(_BATCH_STEPS, 32 * len(self._ports)):
+                self._write_steps(final=False)
+
+    def packets(self, port: str, packets: Packets) -> None:
+        with self._packet_lock:
+            self._ports[port].add(packets)
+
+    def flow(self, flow: Flow) -> None:
+        with self._packet_lock:
+            self._flows.append(flow)
+            if len(self._flows) >= _BATCH_FLOWS:
+                self._write_flows()
+
+    def invalid(self, reason: str) -> None:
+        if reason not in self._invalid and len(self._invalid) < _MOST_REASONS:
+            self._invalid.append(reason)
+
+    def note(self, key: str, value: object) -> None:
+        self._notes[key] = value
+
+    def progress(self, time_s: float) -> None:
+        if self._progress is not None:
+            self._progress(time_s)
+
+    def finish(
+        self, program_hash: str, own_program: str | None = None, law: LawFile | None = None
+    ) -> Summary:
+        self._write_steps(final=True)
+        self._write_flows()
+        scenario, records = self._scenario, list(self._ports.values())
+        for record in records:
+            record.flush()
+            record.relaxations.close()
+            self._sinks["timeline"].append(record.wires.timeline(record.name))
+            for index in range(len(record.policy.classes)):
+                self._sinks["delays"].append(record.wires.distribution(record.name, index))
+        self._check_validity()
+
+        guarantees = [g for r in records for g in verdicts.judge(r.name, r.wires, r.relaxations)]
+        missed = any(guarantee["verdict"] == "fail" for guarantee in guarantees)
+        relaxations = [entry for record in records for entry in record.relaxation_entries()]
+        ports = {record.name: record.figures() for record in records}
+        versions = {"p4qos": p4qos.__version__, "python": platform.python_version(), "numpy": np.__version__}
+        versions |= cast(dict[str, str], self._notes.pop("versions", {}))
+        summary: Summary = {
+            "format": 1,
+            "name": scenario.name,
+            "target": self._target,
+            "verdict": "invalid" if self._invalid else "fail" if missed else "pass",
+            "invalid": self._invalid,
+            "utilization": ports[records[0].name]["utilization"],
+            "classes": ports[records[0].name]["classes"],
+            "ports": ports,
+            "guarantees": guarantees,
+            "relaxations": sorted(relaxations, key=lambda entry: entry["start_s"]),
+            "duration_s": scenario.duration_s,
+            "warmup_s": scenario.warmup_s,
+            "rates_count": RATES_COUNT,
+            "scenario": scenario.document,
+            "seed": scenario.seed,
+            "versions": versions,
+            "program_hash": program_hash,
+            "own_program": own_program,
+            "law": law,
+        }
+        notes = {key: value for key, value in self._notes.items() if key not in summary}
+        return cast(Summary, _plain({**summary, **notes}))
+
+    def _check_validity(self) -> None:
+        if not self._invalid and not any(r.wires.offered_packets.any() for r in self._ports.values()):
+            self.invalid(
+                "no packet reached a managed port after the warm-up; check each source's hosts and times"
+            )
+        for record in self._ports.values():
+            if record.load > 1.05 + 10 * record.wires.frame_time_s / record.wires.span_s:
+                share = figure(record.load, "share")
+                self.invalid(
+                    f"{record.name} sent {share} of its link rate, so its scheduler did not limit it"
+                )
+
+    def _write_steps(self, *, final: bool) -> None:
+        self._waiting_steps = 0
+        taken = [(record, record.series.take(final=final)) for record in self._ports.values()]
+        parts = [(record, columns) for record, columns in taken if columns is not None]
+        if not parts:
+            return
+        # Every class of every port gets a code, and the ports' rows are merged in order of time.
+        ports: list[str] = []
+        classes: list[str] = []
+        codes = []
+        for record, columns in parts:
+            names = record.policy.names
+            codes.append(len(classes) + np.arange(len(columns["time_s"])) % len(names))
+            ports += [record.name] * len(names)
+            classes += names
+        joined = {name: np.concatenate([columns[name] for _, columns in parts]) for name in parts[0][1]}
+        order = np.argsort(joined["time_s"], kind="stable")
+        code = np.concatenate(codes)[order]
+        numbers = {name: column[order] for name, column in joined.items()}
+        self._sinks["series"].append({"port": Labels(code, ports), "class": Labels(code, classes), **numbers})
+
+    def _write_flows(self) -> None:
+        flows, self._flows = self._flows, []
+        if not flows:
+            return
+        texts = {"flow": "name", "kind": "kind", "class": "traffic_class"}
+        numbers = ("source", "goodput_bps", "loss", "delay_mean_s", "completion_s")
+        rows = np.arange(len(flows))
+        self._sinks["flows"].append(
+            {
+                **{column: Labels(rows, [getattr(f, name) for f in flows]) for column, name in texts.items()},
+                **{name: np.array([getattr(f, name) for f in flows], dtype=np.float64) for name in numbers},
+            }
+        )
+
+
+def _plain(value: Any) -> Any:
+    """The same in strict JSON's types: a number that is not finite becomes null."""
+    if isinstance(value, np.ndarray | np.generic):
+        value = value.tolist()
+    if isinstance(value, Mapping):
+        return {str(key): _plain(item) for key, item in value.items()}
+    if isinstance(value, list | tuple):
+        return [_plain(item) for item in value]
+    if isinstance(value, float):
+        return value if math.isfinite(value) else None
+    return value if value is None or isinstance(value, str | int) else str(value)

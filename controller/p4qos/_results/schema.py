@@ -1,0 +1,125 @@
+"""The shape of summary.json. docs/schemas/summary.schema.json is generated from it."""
+
+from typing import Annotated, Any, Literal, NotRequired
+
+from pydantic import ConfigDict, Field, TypeAdapter, with_config
+from typing_extensions import TypedDict
+
+Verdict = Literal["pass", "fail", "not_exercised"]
+Count = Annotated[int, Field(ge=0)]
+Amount = Annotated[float, Field(ge=0)]
+Share = Annotated[float, Field(ge=0, le=1)]
+
+
+class ClassFigures(TypedDict):
+    """One class at one port, as seen on the wires after the warm-up. What cannot be had is null."""
+
+    offered_packets: Count
+    sent_packets: Count
+    dropped_packets: Count
+    marked_packets: Count
+    loss: Share | None
+    offered_bps: Amount
+    throughput_bps: Amount
+    delay_mean_s: Amount | None
+    delay_p50_s: Amount | None
+    delay_p99_s: Amount | None
+    delay_p999_s: Amount | None
+    delay_max_s: Amount | None
+
+
+class Accounting(TypedDict):
+    """One class's packets over the whole run, warm-up included, as two independent observers counted them."""
+
+    wires: dict[str, int]
+    registers: dict[str, int] | None
+
+
+class PortFigures(TypedDict):
+    """One managed port."""
+
+    utilization: Share
+    classes: dict[str, ClassFigures]
+    link_bps: Amount
+    service: str
+    tolerance: dict[str, float]
+    accounting: dict[str, Accounting]
+
+
+_GuaranteeKey = TypedDict("_GuaranteeKey", {"port": str, "class": str, "kind": str})
+
+
+class Guarantee(_GuaranteeKey):
+    """One promise at one port, in seconds, bit/s, fractions or factors."""
+
+    promised: float
+    measured: float | None
+    verdict: Verdict
+    reason: str
+    of: Annotated[str | None, Field(description="The other class of a ratio.")]
+    relaxed_s: Annotated[Amount, Field(description="How long the controller relaxed it after the warm-up.")]
+    late_packets: NotRequired[Count]
+    within: NotRequired[Annotated[Share | None, Field(description="The share of sent packets not late.")]]
+    windows_within: NotRequired[
+        Annotated[Share | None, Field(description="The share of 0.5 s windows with the ratio within 10 %.")]
+    ]
+
+
+class RelaxationEntry(_GuaranteeKey):
+    """A stretch of time in which the controller gave up a guarantee, and the measurement that forced it."""
+
+    start_s: Amount
+    end_s: Amount
+    duration_s: Annotated[Amount, Field(description="The time relaxed between start_s and end_s.")]
+    reason: str
+
+
+HeavyHitter = TypedDict(
+    "HeavyHitter",
+    {
+        "port": str,
+        "flow": str,
+        "class": str | None,
+        "rate_bps": float | None,
+        "window_packets": float | None,
+        "rtt_s": float | None,
+    },
+    total=False,
+)
+
+
+class LawFile(TypedDict):
+    """The user's own law that steered the run."""
+
+    file: str
+    sha256: str | None
+
+
+@with_config(ConfigDict(extra="allow", title="p4qos summary", allow_inf_nan=False))
+class Summary(TypedDict):
+    """The results of one run. A target or a service may add entries of its own."""
+
+    format: Literal[1]
+    name: str
+    target: str
+    verdict: Literal["pass", "fail", "invalid"]
+    invalid: Annotated[list[str], Field(description="Why the run proves nothing; empty if it is valid.")]
+    utilization: Share
+    classes: dict[str, ClassFigures]
+    ports: Annotated[dict[str, PortFigures], Field(min_length=1)]
+    guarantees: list[Guarantee]
+    relaxations: list[RelaxationEntry]
+    heavy_hitters: NotRequired[list[HeavyHitter]]
+    duration_s: Annotated[float, Field(gt=0)]
+    warmup_s: Amount
+    rates_count: Annotated[str, Field(description="The layer that rates and sizes count.")]
+    scenario: Annotated[dict[str, Any], Field(description="Resolved; see scenario.schema.json.")]
+    seed: int
+    versions: dict[str, str]
+    program_hash: str
+    own_program: Annotated[str | None, Field(description="The folder that --program named.")]
+    law: LawFile | None
+
+
+def json_schema() -> dict[str, Any]:
+    return {"$schema": "https://json-schema.org/draft/2020-12/schema", **TypeAdapter(Summary).json_schema()}

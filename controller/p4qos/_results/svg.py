@@ -1,0 +1,126 @@
+"""Draws a chart as inline SVG that fills its box at any width, with text that keeps its size.
+
+matplotlib's SVG would shrink its text on a phone, and takes longer to draw than a short run takes to run.
+"""
+
+from __future__ import annotations
+
+import math
+from dataclasses import dataclass
+from html import escape
+
+import numpy as np
+
+from p4qos._laws.base import Floats
+from p4qos._results.charts import COLOURS, Axis, Chart, Line, scaled
+from p4qos._results.wires import round_step
+
+_MARKERS_A_LINE = 5
+_SHAPES = (
+    "M-4 0a4 4 0 1 0 8 0a4 4 0 1 0-8 0",
+    "M-3.5-3.5h7v7h-7z",
+    "M0-5l4.5 8h-9z",
+    "M0-5l5 5l-5 5l-5-5z",
+    "M0 5l4.5-8h-9z",
+    "M-1.5-5h3v3.5h3.5v3h-3.5v3.5h-3v-3.5h-3.5v-3h3.5z",
+    "M-5 0l8-4.5v9z",
+    "M5 0l-8-4.5v9z",
+)
+
+#: Once in every page that holds charts.
+DEFINITIONS = (
+    '<svg width="0" height="0" aria-hidden="true" style="position:absolute"><defs>'
+    + "".join(f'<path id="m{i}" d="{shape}" fill="{COLOURS[i]}"/>' for i, shape in enumerate(_SHAPES))
+    + "</defs></svg>"
+)
+
+
+@dataclass(frozen=True)
+class _Scale:
+    low: float
+    high: float
+    log: bool
+    label: str
+    ticks: list[tuple[float, str]]
+
+    def percent(self, values: Floats) -> Floats:
+        if self.log:
+            values = np.log10(np.where(values > 0, values, np.nan))
+        return (values - self.low) / (self.high - self.low) * 100
+
+
+def _scale(axis: Axis, values: Floats, *, tight: bool) -> _Scale:
+    if axis.names:
+        ticks = [((i + 0.5) / len(axis.names) * 100, name) for i, name in enumerate(axis.names)]
+        return _Scale(-0.5, len(axis.names) - 0.5, False, axis.label, ticks)
+    values = values[np.isfinite(values) & (values > 0)]
+    largest = float(values.max()) if len(values) else 0.01 if axis.unit == "share" else 1.0
+    size, label = scaled(axis, largest)
+    if axis.log:
+        high = math.ceil(math.log10(largest) - 1e-9)
+        low = min(high - 1, math.floor(math.log10(values.min(initial=largest)) + 1e-9))
+        powers = range(high, low - 1, -max(1, (high - low + 3) // 5))
+        ticks = [((power - low) / (high - low) * 100, f"{10.0**power / size:g}") for power in powers]
+        return _Scale(low, high, True, label, ticks)
+    step = round_step(largest / 5.5)
+    full = tight or (axis.unit == "share" and largest > 0.95)
+    top = largest if full else math.ceil(largest * 1.02 / step) * step
+    ticks = [(n * step / top * 100, f"{n * step / size:g}") for n in range(int(top / step + 0.03) + 1)]
+    return _Scale(0, top, False, label, ticks)
+
+
+def draw(chart: Chart) -> str:
+    x = _scale(chart.x, np.concatenate([line.x for line in chart.lines]), tight=True)
+    tops = [line.y if line.margin is None else line.y + np.nan_to_num(line.margin) for line in chart.lines]
+    y = _scale(chart.y, np.concatenate(tops), tight=False)
+    parts = []
+    if chart.warmup_s:
+        width = min(100.0, chart.warmup_s / x.high * 100)
+        parts.append(f'<rect class="warmup" width="{width:.1f}%" height="100%"><title>warm-up</title></rect>')
+    for at, text in y.ticks:
+        parts.append(f'<line class="grid" x2="100%" y1="{100 - at:.1f}%" y2="{100 - at:.1f}%"/>')
+        parts.append(f'<text x="-7" y="{100 - at:.1f}%" dy="4" text-anchor="end">{text}</text>')
+    for at, text in x.ticks:
+        parts.append(f'<text x="{at:.1f}%" y="100%" dy="17" text-anchor="middle">{escape(text)}</text>')
+    parts.append(f'<text x="50%" y="100%" dy="34" text-anchor="middle">{escape(x.label)}</text>')
+    parts.append(f'<text x="-40" y="-14">{escape(y.label)}</text>')
+    parts += (_line(line, x, y) for line in chart.lines)
+    legend = "".join(f"<li>{_swatch(line)}{escape(line.label)}</li>" for line in chart.lines)
+    return (
+        f'<figure><figcaption>{escape(chart.title)}</figcaption><div class="plot">'
+        f'<svg role="img" aria-label="{escape(chart.title)}">{"".join(parts)}</svg></div>'
+        f'<ul class="legend">{legend}</ul></figure>'
+    )
+
+
+def _line(line: Line, x: _Scale, y: _Scale) -> str:
+    across, down = x.percent(line.x), 100 - y.percent(line.y)
+    shown = np.isfinite(across) & np.isfinite(down)
+    points = np.flatnonzero(shown)
+    index = line.index % len(COLOURS)
+    # After a gap the line starts again, with a stroke of no length so that a lone point is a dot.
+    path = "".join(
+        f"L{across[i]:.1f} {down[i]:.1f}" if i and shown[i - 1] else f"M{across[i]:.1f} {down[i]:.1f}h0"
+        for i in points.tolist()
+    )
+    if line.margin is not None:
+        reach = line.margin / (y.high - y.low) * 100
+        bars = np.flatnonzero(shown & np.isfinite(reach))
+        path += "".join(f"M{across[i]:.1f} {down[i] - reach[i]:.1f}v{2 * reach[i]:.1f}" for i in bars)
+    elif line.style == "promised":
+        points = points[:0]
+    elif len(points) > 2 * _MARKERS_A_LINE:  # each class at other places, so that equal lines all show
+        places = (np.arange(_MARKERS_A_LINE) + (index + 0.5) / len(COLOURS)) / _MARKERS_A_LINE
+        points = points[(places * len(points)).astype(int)]
+    markers = "".join(f'<use href="#m{index}" x="{across[i]:.1f}%" y="{down[i]:.1f}%"/>' for i in points)
+    return (
+        f'<g><title>{escape(line.label)}</title><svg viewBox="0 0 100 100" preserveAspectRatio="none">'
+        f'<path class="{line.style}" stroke="{COLOURS[index]}" d="{path}"/></svg>{markers}</g>'
+    )
+
+
+def _swatch(line: Line) -> str:
+    index = line.index % len(COLOURS)
+    marker = f'<use href="#m{index}" x="13" y="6"/>' if line.style == "measured" else ""
+    stroke = f'<path class="{line.style}" stroke="{COLOURS[index]}" d="M0 6h26"/>'
+    return f'<svg width="26" height="12" aria-hidden="true">{stroke}{marker}</svg>'

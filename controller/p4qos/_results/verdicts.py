@@ -1,0 +1,248 @@
+"""Judges each promise by what the wires saw. A new kind of promise is one more row of `KINDS`."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Callable, Iterator, Mapping
+from dataclasses import dataclass, field
+from functools import partial
+from typing import Any, cast
+
+import numpy as np
+
+from p4qos._laws.base import Floats
+from p4qos._policy.model import Policy, Ratio
+from p4qos._results.figures import Unit, figure
+from p4qos._results.relaxations import RelaxationLog
+from p4qos._results.schema import Guarantee, Verdict
+from p4qos._results.wires import Wires, quotient
+
+_LEAST_FRAME_TIMES = 5
+_LEAST_DROPS = 100
+_WINDOW_TOLERANCE = 0.10
+_ROUNDING = 1e-9  # a measurement exactly at its limit passes
+
+
+@dataclass(frozen=True)
+class Promise:
+    """Classes are positions in the policy."""
+
+    to: int
+    value: float
+    of: int | None = None
+
+
+@dataclass(frozen=True)
+class Finding:
+    verdict: Verdict
+    measured: float  # NaN if there is no measurement
+    reason: str
+    details: Mapping[str, float] = field(default_factory=dict)  # further entries for the summary
+
+
+@dataclass(frozen=True)
+class Kind:
+    wording: str  # the promise in words, round its {value} and the other class, {of}
+    unit: Unit
+    promises: Callable[[Policy], Iterator[Promise]]
+    judge: Callable[[Promise, Wires], Finding]
+
+
+def judge(port: str, wires: Wires, relaxations: RelaxationLog) -> list[Guarantee]:
+    """Every guarantee of a port, class by class. The policy's `tolerance.late` must be set."""
+    names = wires.policy.names
+    promises = [(promise, name) for name, kind in KINDS.items() for promise in kind.promises(wires.policy)]
+    guarantees = []
+    for promise, kind in sorted(promises, key=lambda pair: pair[0].to):
+        finding = KINDS[kind].judge(promise, wires)
+        key = (names[promise.to], kind)
+        reason, relaxed_s = finding.reason, relaxations.judged_s.get(key, 0.0)
+        if relaxed_s and finding.verdict == "fail":
+            reason += (
+                f"; the controller relaxed it for {figure(relaxed_s, 's')}: {relaxations.main_reason(key)}"
+            )
+        entry: dict[str, Any] = {
+            "port": port,
+            "class": key[0],
+            "kind": kind,
+            "promised": promise.value,
+            "measured": finding.measured,
+            "verdict": finding.verdict,
+            "reason": reason,
+            "of": None if promise.of is None else names[promise.of],
+            "relaxed_s": relaxed_s,
+            **finding.details,
+        }
+        guarantees.append(cast(Guarantee, entry))
+    return guarantees
+
+
+def promise_text(guarantee: Guarantee) -> str:
+    if (kind := KINDS.get(guarantee["kind"])) is None:
+        return f"{guarantee['kind']} {guarantee['promised']:g}"
+    return kind.wording.format(value=figure(guarantee["promised"], kind.unit, 4), of=guarantee["of"])
+
+
+def measured_text(guarantee: Guarantee) -> str:
+    kind = KINDS.get(guarantee["kind"])
+    return figure(guarantee["measured"], kind.unit if kind else "count")
+
+
+def _held(held: bool | np.bool_) -> Verdict:
+    return "pass" if held else "fail"
+
+
+_IDLE = Finding("not_exercised", math.nan, "the class offered nothing")
+
+
+def _max_delay(promise: Promise, wires: Wires) -> Finding:
+    sent, late = wires.sent_packets[promise.to], wires.late_packets[promise.to]
+    if not wires.offered_packets[promise.to]:
+        return _IDLE
+    if not sent:
+        return Finding("fail", math.nan, "every packet was dropped")
+    allowed = wires.policy.tolerance.late or 0.0
+    held = late <= allowed * sent * (1 + _ROUNDING)
+    # The exact count says on which side of the bound the quantile lies; the histogram only says how far.
+    quantile_s = wires.delay_quantile_s(promise.to, 1 - allowed)
+    measured = min(quantile_s, promise.value) if held else max(quantile_s, promise.value * (1 + _ROUNDING))
+    within = 1 - late / sent
+    reason = f"{figure(within, 'share')} of packets within it; {figure(1 - allowed, 'share')} needed"
+    return Finding(_held(held), measured, reason, {"late_packets": int(late), "within": within})
+
+
+def _max_loss(promise: Promise, wires: Wires) -> Finding:
+    offered, dropped = wires.offered_packets[promise.to], wires.dropped_packets[promise.to]
+    if not offered:
+        return _IDLE
+    held = dropped <= promise.value * offered * (1 + _ROUNDING)
+    return Finding(_held(held), dropped / offered, f"{dropped:,.0f} of {offered:,.0f} packets dropped")
+
+
+def _min_rate(promise: Promise, wires: Wires) -> Finding:
+    if not wires.offered_packets[promise.to]:
+        return _IDLE
+    offered_bps, got_bps = wires.offered_bps[promise.to], wires.throughput_bps[promise.to]
+    if offered_bps < promise.value:
+        # By the packets' fates, since those still queued when the run ends have been served too.
+        share, due = 1 - wires.byte_loss[promise.to], f"the {figure(offered_bps, 'bps')} offered"
+    else:
+        share, due = got_bps / promise.value, "the floor"
+    needed = 1 - wires.policy.tolerance.min_rate
+    held = share >= needed - _ROUNDING
+    reason = f"{figure(share, 'share')} of {due}; {figure(needed, 'share')} needed"
+    if not held and (active := wires.active_share(promise.to)) < needed:
+        reason += f"; the whole run is judged, and the class sent for only {figure(active, 'share', 2)} of it"
+    return Finding(_held(held), got_bps, reason)
+
+
+def _pair(promise: Promise) -> list[int]:
+    assert promise.of is not None
+    return [promise.to, promise.of]
+
+
+def _idle_partner(promise: Promise, wires: Wires) -> Finding | None:
+    for index in _pair(promise):
+        if not wires.offered_packets[index]:
+            return Finding("not_exercised", math.nan, f"{wires.policy.names[index]} offered nothing")
+    return None
+
+
+def _ratio(promise: Promise, values: Floats, tolerance: float, unmeasured: str) -> Finding:
+    measured = float(quotient(values[promise.to], values[_pair(promise)[1]]))
+    if math.isnan(measured):
+        return Finding("fail", measured, unmeasured)
+    error = abs(measured / promise.value - 1)
+    reason = f"off by {figure(round(error, 4), 'share', 2)}; {figure(tolerance, 'share')} allowed"
+    return Finding(_held(error <= tolerance + _ROUNDING), measured, reason)
+
+
+def _targets(promise: Promise, kind: str, policy: Policy, values: Floats, weights: Floats) -> Floats:
+    """What the pair would measure if all ratios that are chained to it held.
+
+    The chain keeps its weighted total: by the conservation law, a scheduler can only move waiting from class
+    to class, and the same goes for drops.
+    """
+    links = [(*_pair(ratio), ratio.value) for ratio in _ratios(kind, policy)]
+    factors = np.zeros(len(values))
+    factors[promise.to] = 1
+    for _ in links:
+        for to, of, value in links:
+            factors[to] = factors[to] or factors[of] * value
+            factors[of] = factors[of] or factors[to] / value
+    total = np.nansum((weights * values)[factors > 0])
+    return factors[_pair(promise)] * total / (weights @ factors)
+
+
+def _delay_ratio(promise: Promise, wires: Wires) -> Finding:
+    if idle := _idle_partner(promise, wires):
+        return idle
+    policy, delays_s = wires.policy, wires.delay_mean_s
+    for index in _pair(promise):
+        if not wires.sent_packets[index]:
+            return Finding("fail", math.nan, f"every packet of {policy.names[index]} was dropped")
+    other = policy.names[_pair(promise)[1]]
+    finding = _ratio(promise, delays_s, policy.tolerance.delay, f"{other} never waited")
+    shorter_s = _targets(promise, "delay", policy, delays_s, wires.sent_bytes).min()
+    if shorter_s < _LEAST_FRAME_TIMES * wires.frame_time_s:
+        reason = f"the shorter delay's target, {figure(shorter_s, 's')}, is under 5 frame times"
+        return Finding("not_exercised", finding.measured, reason)
+    windows = wires.window_delays_s()[:, _pair(promise)]
+    windows = windows[~np.isnan(windows).any(axis=1)]
+    errors = np.abs(quotient(windows[:, 0], windows[:, 1]) / promise.value - 1)
+    within = float(np.mean(errors <= _WINDOW_TOLERANCE + _ROUNDING)) if len(errors) else math.nan
+    reason = finding.reason
+    if len(errors):
+        reason += f"; {figure(within, 'share')} of 0.5 s windows within 10 %"
+    return Finding(finding.verdict, finding.measured, reason, {"windows_within": within})
+
+
+def _loss_ratio(promise: Promise, wires: Wires) -> Finding:
+    if idle := _idle_partner(promise, wires):
+        return idle
+    policy, pair = wires.policy, _pair(promise)
+    finding = _ratio(promise, wires.loss, policy.tolerance.loss, f"{policy.names[pair[1]]} lost nothing")
+    due = _targets(promise, "loss", policy, wires.loss, wires.offered_packets) * wires.offered_packets[pair]
+    if due.min() < _LEAST_DROPS - _ROUNDING:
+        name = policy.names[pair[int(due.argmin())]]
+        reason = f"{name} should have lost {int(due.min())} packets; 100 are needed to judge"
+        return Finding("not_exercised", finding.measured, reason)
+    return finding
+
+
+def _rate_ratio(promise: Promise, wires: Wires) -> Finding:
+    if idle := _idle_partner(promise, wires):
+        return idle
+    policy, pair = wires.policy, _pair(promise)
+    rates_bps = wires.throughput_bps
+    finding = _ratio(promise, rates_bps, policy.tolerance.rate, f"{policy.names[pair[1]]} sent nothing")
+    shares_bps = rates_bps[pair].sum() * np.array([promise.value, 1]) / (promise.value + 1)
+    for index, share_bps in zip(pair, shares_bps, strict=True):
+        if finding.verdict == "fail" and wires.offered_bps[index] < share_bps:
+            offered, share = figure(wires.offered_bps[index], "bps"), figure(share_bps, "bps")
+            reason = f"{policy.names[index]} offered {offered}, less than its share of {share}"
+            return Finding("not_exercised", finding.measured, reason)
+    return finding
+
+
+def _bounds(attribute: str, policy: Policy) -> Iterator[Promise]:
+    for index, traffic_class in enumerate(policy.classes):
+        if (value := getattr(traffic_class, attribute)) is not None:
+            yield Promise(index, value)
+
+
+def _ratios(attribute: str, policy: Policy) -> Iterator[Promise]:
+    for index, traffic_class in enumerate(policy.classes):
+        ratio: Ratio | None = getattr(traffic_class, attribute)
+        if ratio is not None:
+            yield Promise(index, ratio.factor, policy.names.index(ratio.of))
+
+
+KINDS = {
+    "max_delay": Kind("delay ≤ {value}", "s", partial(_bounds, "max_delay_s"), _max_delay),
+    "max_loss": Kind("loss ≤ {value}", "share", partial(_bounds, "max_loss"), _max_loss),
+    "min_rate": Kind("rate ≥ {value}", "bps", partial(_bounds, "min_rate_bps"), _min_rate),
+    "delay": Kind("delay {value} {of}", "factor", partial(_ratios, "delay"), _delay_ratio),
+    "loss": Kind("loss {value} {of}", "factor", partial(_ratios, "loss"), _loss_ratio),
+    "rate": Kind("rate {value} {of}", "factor", partial(_ratios, "rate"), _rate_ratio),
+}

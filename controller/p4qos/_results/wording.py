@@ -1,0 +1,142 @@
+"""A summary as sentences and rows of text, the same in the terminal and in the report."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+
+from p4qos._results.figures import MISSING, figure
+from p4qos._results.schema import Summary
+from p4qos._results.verdicts import measured_text, promise_text
+
+_VERDICTS = ("pass", "fail", "invalid", "not_exercised")
+_TARGETS = {
+    "sim": "simulated on a virtual clock",
+    "embedded": "measured in real time on the embedded switch",
+    "bmv2": "measured in real time on BMv2",
+}
+
+
+@dataclass(frozen=True)
+class Rows:
+    title: str
+    headings: tuple[str, ...]
+    rows: list[tuple[str, ...]]
+
+    def is_prose(self, column: int) -> bool:
+        return self.headings[column] in ("reason", "because")
+
+    def verdict_in(self, column: int, cell: str) -> str:
+        """The verdict that a cell opens with, if any. A class that is named `fail` is not one."""
+        word = cell.partition(" ")[0]
+        return word if word in _VERDICTS and self.headings[column] not in ("class", "port") else ""
+
+
+def provenance(summary: Summary) -> str:
+    target = summary["target"]
+    law = summary["law"]
+    service = f"law {law['file']}" if law else f"service {next(iter(summary['ports'].values()))['service']}"
+    return f"target {target} ({_TARGETS.get(target, 'measured')}), {service}, seed {summary['seed']}"
+
+
+def conclusion(summary: Summary) -> str:
+    if summary["verdict"] == "invalid":
+        return "the run proves nothing: " + "; ".join(summary["invalid"])
+    verdicts = [guarantee["verdict"] for guarantee in summary["guarantees"]]
+    if not verdicts:
+        return "the policy makes no promise"
+    words = {"fail": "missed", "pass": "held", "not_exercised": "not exercised"}
+    counts = [(verdicts.count(verdict), word) for verdict, word in words.items() if verdict in verdicts]
+    first = f"{counts[0][0]} of {len(verdicts)} guarantee{'s' * (len(verdicts) > 1)} {counts[0][1]}"
+    return ", ".join([first, *(f"{count} {word}" for count, word in counts[1:])])
+
+
+def method(summary: Summary) -> str:
+    span, warmup = figure(summary["duration_s"] - summary["warmup_s"], "s"), figure(summary["warmup_s"], "s")
+    return (
+        f"Judged over {span} after a warm-up of {warmup}. Delay is the wait in the queue. "
+        f"Rates count {summary['rates_count']}."
+    )
+
+
+def link_use(summary: Summary) -> str:
+    return "Link use: " + ", ".join(
+        f"{figure(port['utilization'], 'share')} of {figure(port['link_bps'], 'bps')} at {name}"
+        for name, port in summary["ports"].items()
+    )
+
+
+def _by_port(summary: Summary, title: str, headings: tuple[str, ...], rows: list[tuple[str, ...]]) -> Rows:
+    """Each row starts with its port, which is left out if there is only one."""
+    skip = len(summary["ports"]) == 1
+    return Rows(title, ("port", *headings)[skip:], [row[skip:] for row in rows])
+
+
+def guarantees(summary: Summary) -> Rows:
+    rows: list[tuple[str, ...]] = [
+        (g["port"], g["class"], promise_text(g), measured_text(g), g["verdict"], g["reason"])
+        for g in summary["guarantees"]
+    ]
+    return _by_port(summary, "Guarantees", ("class", "promised", "measured", "verdict", "reason"), rows)
+
+
+def classes(summary: Summary) -> Rows:
+    marks = any(c["marked_packets"] for port in summary["ports"].values() for c in port["classes"].values())
+    rows = [
+        (
+            *(port, name, figure(c["offered_bps"], "bps"), figure(c["throughput_bps"], "bps")),
+            *(figure(c["loss"], "share"), figure(c["delay_mean_s"], "s"), figure(c["delay_p99_s"], "s")),
+            *(figure(c["delay_max_s"], "s"), *[f"{c['marked_packets']:,}"] * marks),
+        )
+        for port, figures in summary["ports"].items()
+        for name, c in figures["classes"].items()
+    ]
+    headings = ("class", "offered", "sent", "loss", "mean delay", "99th pct", "longest", *["marked"] * marks)
+    return _by_port(summary, "Classes", headings, list(rows))
+
+
+def relaxations(summary: Summary, most: int | None = None) -> Rows:
+    """The longest ones, in order of time."""
+    promises = {(g["port"], g["class"], g["kind"]): promise_text(g) for g in summary["guarantees"]}
+    entries = sorted(summary["relaxations"], key=lambda entry: -entry["duration_s"])[:most]
+    rows: list[tuple[str, ...]] = [
+        (
+            *(e["port"], e["class"], promises.get((e["port"], e["class"], e["kind"]), e["kind"])),
+            *(f"{e['start_s']:.3f}–{e['end_s']:.3f} s", figure(e["duration_s"], "s"), e["reason"]),
+        )
+        for e in sorted(entries, key=lambda entry: entry["start_s"])
+    ]
+    title = "Relaxations" + _longest(len(rows), len(summary["relaxations"]), "longest")
+    return _by_port(summary, title, ("class", "gave way", "when", "for", "because"), rows)
+
+
+def heavy_hitters(summary: Summary, most: int | None = None) -> Rows:
+    flows = sorted(summary.get("heavy_hitters", []), key=lambda flow: -(flow.get("rate_bps") or 0))
+    rows: list[tuple[str, ...]] = [
+        (
+            *(flow.get("port", MISSING), flow.get("flow", MISSING), flow.get("class") or MISSING),
+            *(figure(flow.get("rate_bps"), "bps"), figure(flow.get("window_packets"), "count")),
+            figure(flow.get("rtt_s"), "s"),
+        )
+        for flow in flows[:most]
+    ]
+    title = "Heavy hitters" + _longest(len(rows), len(flows), "fastest")
+    return _by_port(summary, title, ("flow", "class", "rate", "window (packets)", "round trip"), rows)
+
+
+def _longest(shown: int, total: int, word: str) -> str:
+    return f" (the {shown} {word} of {total})" if shown < total else ""
+
+
+def tolerances(summary: Summary) -> Rows:
+    headings = {
+        "late": "late packets",
+        "min_rate": "under a floor",
+        "delay": "delay ratio",
+        "loss": "loss ratio",
+        "rate": "rate ratio",
+    }
+    rows = [
+        (name, *(figure(port["tolerance"].get(key), "share") for key in headings))
+        for name, port in summary["ports"].items()
+    ]
+    return _by_port(summary, "Tolerances", tuple(headings.values()), list(rows))
