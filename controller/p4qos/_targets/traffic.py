@@ -1,10 +1,12 @@
-"""Describes an open-loop source to softswitch/traffic/arrivals.h, the same way on every target."""
+"""Open-loop sources, made the same way on every target. softswitch/traffic/arrivals.h times them."""
 
 from __future__ import annotations
 
 import hashlib
+from collections.abc import Iterator
 
 from p4qos._policy.scenario import Scenario, Source
+from p4qos._targets.capture import Frame, read_capture
 
 VOICE_INTERVAL_S = 0.020
 
@@ -48,11 +50,27 @@ def frame_sizes(source: Source) -> tuple[tuple[int, float], ...]:
     return ((headers + _VOICE_PAYLOAD_BYTES[source.codec], 1.0),)
 
 
+def replay(scenario: Scenario, index: int) -> Iterator[tuple[float, Frame]]:
+    """A capture's packets at their own spacing from the source's start, between the MACs of its two hosts."""
+    source = scenario.traffic[index]
+    assert source.file is not None
+    macs = {host.name: bytes.fromhex(host.mac.replace(":", "")) for host in scenario.topology.hosts}
+    addresses = macs[source.dst] + macs[source.src]
+    first_ns: int | None = None
+    time_s = source.start_s
+    for frame in read_capture(source.file):
+        first_ns = frame.time_ns if first_ns is None else first_ns
+        # Captures from several interfaces or cores are slightly out of order.
+        time_s = max(time_s, source.start_s + (frame.time_ns - first_ns) / 1e9)
+        if time_s >= min(source.stop_s, scenario.duration_s):
+            return
+        yield time_s, Frame(frame.time_ns, addresses + frame.data[12:], max(frame.length, 14))
+
+
 def _bursts(source: Source, mean_bits: float, link_bps: float) -> tuple[float, float]:
-    """One flow's rate while it is on, and its mean pause. With no `rate`, it bursts at the link's."""
+    """One flow's rate while it is on, and its mean pause."""
+    assert source.rate_bps is not None
     off_s = source.off_s or 0.0
-    if source.rate_bps is None:
-        return link_bps, off_s
     flow_bps = source.rate_bps / source.flows
     if not source.burst_packets:
         return flow_bps * (1 + off_s / (source.on_s or 1.0)), off_s
