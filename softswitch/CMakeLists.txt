@@ -20,6 +20,8 @@ endif()
 
 file(GLOB executor_sources CONFIGURE_DEPENDS executor/*.cpp)
 add_library(executor STATIC ${executor_sources})
+# A few large translation units compile in a third of the time of many small ones.
+set_target_properties(executor PROPERTIES UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 8)
 
 if(P4QOS_FUZZ)
   add_executable(fuzz fuzz/fuzz.cpp)

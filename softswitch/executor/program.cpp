@@ -1,0 +1,122 @@
+#include "executor/program.h"
+
+#include "executor/compiler.h"
+
+namespace p4qos::executor {
+namespace {
+
+constexpr int kMaxCells = 1 << 24;  // of each kind
+
+Json read_root(std::string_view text) {
+  Json root = Json::parse(text);
+  const int version = root["__meta__"]["version"].at(0).integer();
+  if (version != 2) refuse("the JSON format version", std::to_string(version));
+  for (const Json& instance : root.optional("extern_instances").items()) refuse("the extern", instance["type"].text());
+  for (const Json& set : root.optional("parse_vsets").items()) refuse("the parser value set", set["name"].text());
+  for (const Json& stack : root.optional("header_union_stacks").items()) {
+    refuse("the stack of header unions", stack["name"].text());
+  }
+  return root;
+}
+
+// Returns the number of cells in all.
+std::size_t read_arrays(const Json& descriptions, std::vector<Array>& arrays) {
+  int cells = 0;
+  for (const Json& description : descriptions.items()) {
+    Array array{description["name"].text(), cells};
+    if (description.has("rate_count") && description["rate_count"].integer() != 2) refuse("the rates of", array.name);
+    if (description.has("type")) array.of_bytes = description["type"].text() == "bytes";
+    if (description.has("bitwidth")) array.width = description["bitwidth"].integer();
+    if (array.width > 64) refuse("a register wider than 64 bits, as is", array.name);
+    if (description.optional("is_direct").flag()) continue;
+    array.size = description["size"].integer();
+    if (array.size > static_cast<std::size_t>(kMaxCells - cells)) refuse("an array as large as", array.name);
+    cells += static_cast<int>(array.size);
+    arrays.push_back(std::move(array));
+  }
+  return cells;
+}
+
+std::vector<FieldList> read_lists(const Json& descriptions, Layout& layout) {
+  std::vector<FieldList> lists;
+  for (const Json& description : descriptions.items()) {
+    FieldList list{description["name"].text(), static_cast<Word>(description["id"].integer()), {}};
+    for (const Json& element : description["elements"].items()) {
+      if (element["type"].text() != "field") refuse("an element that is no field in", list.name);
+      Field& field = layout.field(element["value"]);
+      if (field.is_varbit) refuse("a varbit in", list.name);
+      field.stored = true;
+      list.fields.push_back(&field);
+    }
+    lists.push_back(std::move(list));
+  }
+  return lists;
+}
+
+void mark(SlotSet& set, const std::vector<FieldList>& lists, std::uint8_t value) {
+  for (const FieldList& list : lists) {
+    for (const Field* field : list.fields) std::fill_n(set.begin() + field->slot, words_for(field->width), value);
+  }
+}
+
+// From the last pipeline to the first, since each must leave only what the next one reads.
+void optimize_pipelines(Program& program) {
+  Slots& slots = program.slots;
+  const SlotSet none(slots.first_constant);
+  const auto and_requests = [&program](SlotSet set) {
+    std::fill(set.begin() + kCloneSession, set.begin() + kFirstField, 1);
+    set[program.egress_spec.slot] = set[program.mcast_grp.slot] = 1;
+    mark(set, program.field_lists, 1);
+    return set;
+  };
+  SlotSet wanted = and_requests(optimize(program.fast.deparser, slots, none, and_requests(none)));
+  if (program.clones_in_egress) std::fill(wanted.begin(), wanted.begin() + slots.first_temporary, 1);
+  wanted = and_requests(optimize(program.fast.egress, slots, none, wanted));
+  optimize(program.fast.parser, slots, none, wanted);
+
+  SlotSet zero = none;
+  std::fill(zero.begin() + kExited, zero.begin() + slots.first_temporary, 1);
+  mark(zero, program.field_lists, 0);
+  for (const auto& given :
+       {program.ingress_port, program.packet_length, program.instance_type, program.ingress_timestamp}) {
+    zero[given.slot] = 0;
+  }
+  mark(wanted, program.digest_lists, 1);
+  optimize(program.fast.ingress, slots, zero, wanted);
+}
+
+}  // namespace
+
+Program::Program(std::string_view json) : root(read_root(json)), layout(root, slots) {
+  registers.resize(read_arrays(root.optional("register_arrays"), register_arrays));
+  counters.resize(read_arrays(root.optional("counter_arrays"), counter_arrays));
+  meters.resize(read_arrays(root.optional("meter_arrays"), meter_arrays));
+  for (const Json& pair : root["errors"].items()) errors[pair.at(0).text()] = pair.at(1).integer();
+  field_lists = read_lists(root.optional("field_lists"), layout);
+  digest_lists = read_lists(root.optional("learn_lists"), layout);
+  for (const auto& [standard, name] : {std::pair{&ingress_port, "ingress_port"},
+                                       {&packet_length, "packet_length"},
+                                       {&instance_type, "instance_type"},
+                                       {&ingress_timestamp, "ingress_global_timestamp"},
+                                       {&egress_spec, "egress_spec"},
+                                       {&mcast_grp, "mcast_grp"},
+                                       {&egress_rid, "egress_rid"},
+                                       {&parser_error, "parser_error"}}) {
+    const Field* field = layout.standard(name);
+    if (field == nullptr) fail("this is no v1model program: standard_metadata lacks", name);
+    *standard = {field->slot, low_bits(field->width)};
+  }
+  for (const Json& pipeline : root["pipelines"].items()) {
+    for (const Json& table : pipeline["tables"].items()) {
+      within("table", table["name"], [&] { table_index.push_back(&tables.emplace_back(table, root, layout)); });
+    }
+  }
+  traced = Compiler(*this, true).compile();  // first, because it finds the fields that are written
+  fast = Compiler(*this, false).compile();
+  optimize_pipelines(*this);
+  for (Pipelines* pipelines : {&fast, &traced}) {
+    for (Code* code : {&pipelines->ingress, &pipelines->parser, &pipelines->egress, &pipelines->deparser}) link(*code);
+  }
+}
+
+}  // namespace p4qos::executor
