@@ -8,6 +8,8 @@ from __future__ import annotations
 
 import importlib
 import signal
+from collections.abc import Iterator
+from contextlib import contextmanager
 from typing import Annotated, Any
 
 import typer
@@ -39,6 +41,15 @@ COMMANDS = {
 _SETTINGS: dict[str, Any] = {"rich_markup_mode": None, "pretty_exceptions_enable": False}
 
 
+@contextmanager
+def _closed_pipe() -> Iterator[None]:
+    """typer would exit with 1, which means a missed guarantee."""
+    try:
+        yield
+    except BrokenPipeError:
+        raise typer.Exit(128 + signal.SIGPIPE) from None
+
+
 class _Group(TyperGroup):
     """Lists placeholders, and swaps in the real command once it is chosen."""
 
@@ -48,11 +59,13 @@ class _Group(TyperGroup):
         name, _, rest = super().resolve_command(ctx, args)
         return name, name and load(self.prefix + name), rest
 
+    def parse_args(self, ctx: Any, args: list[str]) -> list[str]:
+        with _closed_pipe():
+            return super().parse_args(ctx, args)
+
     def invoke(self, ctx: Any) -> None:
-        try:
+        with _closed_pipe():
             status = super().invoke(ctx)
-        except BrokenPipeError:
-            status = 128 + signal.SIGPIPE  # typer would exit with 1, which means a missed guarantee
         if status:
             raise typer.Exit(status)
 

@@ -56,13 +56,13 @@ def command(
         ):
             raise InputError(
                 "saved runs are compared as they are, so only --out and --export apply",
-                fix="to run services, name one scenario, as in `p4qos compare quickstart --services fifo,red`",
+                fix="to run services, name one scenario: p4qos compare quickstart --services fifo,red",
             )
         out = out or default_folder("compare")
         comparison = compare_saved(what, out)
     else:
         if Path(what[0], "summary.json").is_file():
-            fix = f"name a second run, or {Path(what[0], 'summary.json')} to run its scenario under other services"
+            fix = f"name a second run, or {Path(what[0], 'summary.json')} to run it under other services"
             raise InputError("is only one saved run", file=what[0], fix=fix)
         names = [name.strip() for listed in services or () for name in listed.split(",") if name.strip()]
         plans = plan_services(

@@ -72,7 +72,7 @@ class Sweep:
         saved = out / "runs"
         with claimed(out, () if saved.is_dir() else ("sweep.csv", "means.csv", "sweep.html")), claimed(saved):
             if {path.name for path in saved.glob("*.json")} - {run.file for run in self._runs}:
-                fix = "name another folder with --out; values and seeds may be added, but not changed or removed"
+                fix = "name another folder with --out; a sweep may only gain values and seeds"
                 raise InputError("holds runs that are not part of this sweep", file=str(out), fix=fix)
             missing = self.missing(out)
             finished = itertools.count(len(self) - len(missing) + 1)

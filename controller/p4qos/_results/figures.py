@@ -32,7 +32,7 @@ def figure(value: float | None, unit: Unit, digits: int = 3) -> str:
     size, name = scale(value, unit)
     value /= size
     if unit == "share" and 99 < value < 100:  # nearly all must not read as all
-        digits = max(digits, 3 - math.floor(math.log10(100 - value) + 1e-9))
+        digits = max(digits, 4 - math.floor(math.log10(100 - value) + 1e-9))
     places = max(0, digits - 1 - math.floor(math.log10(abs(value)))) if value else 0
     text = f"{value:,.{places}f}"
     return (text.rstrip("0").rstrip(".") if places else text) + name

@@ -36,7 +36,8 @@ def note(text: str) -> str:
 
 
 def banner(verdict: str, text: str, label: str = "") -> str:
-    return f'<p class="banner {escape(verdict)}"><strong>{escape(label or verdict.upper())}</strong>: {escape(text)}</p>'
+    label = label or verdict.upper()
+    return f'<p class="banner {escape(verdict)}"><strong>{escape(label)}</strong>: {escape(text)}</p>'
 
 
 def listing(title: str, text: str) -> str:

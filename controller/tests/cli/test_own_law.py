@@ -1,0 +1,68 @@
+from pathlib import Path
+
+import cloudpickle
+import pytest
+
+import p4qos
+from p4qos._cli import main
+from p4qos._experiments.own_law import load_law
+from support.recorded import brief_scenario, write_scenario
+
+LAW = """\
+from dataclasses import replace
+import p4qos
+
+class Mine(p4qos.Law):
+    def step(self, sample):
+        return {}
+"""
+VOICE_FIRST = LAW.format("replace(self.standing, queue=[0, 1], priority=[0, 1], limit=[50, 40])")
+
+
+@pytest.fixture
+def run(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+
+    def with_law(source):
+        Path("law.py").write_text(source)
+        scenario = write_scenario(tmp_path, service="fifo")
+        return main(["run", scenario, "--target", "sim", "--law", "law.py", "--out", "a"])
+
+    return with_law
+
+
+def test_the_law_steers_and_a_repeat_must_name_it_again(run, capsys):
+    assert run(VOICE_FIRST) == 0
+    assert main(["run", "a/summary.json"]) == 2
+    assert "give that file with --law" in capsys.readouterr().err
+    Path("law.py").write_text(LAW.format("self.standing"))
+    assert main(["run", "a/summary.json", "--law", "law.py"]) == 1
+    assert "the law is not the one" in capsys.readouterr().err
+
+
+@pytest.mark.parametrize(
+    ("source", "message"),
+    [
+        ("def broken(:\n", "law.py:1: SyntaxError"),
+        ("import absent_module\n", "law.py:1: ModuleNotFoundError"),
+        ("from p4qos import Law\n", "defines no law"),
+        (LAW.format("1") + "class Other(p4qos.Law): ...\n", "several laws: Mine, Other"),
+        (LAW.format("1 / 0"), "law.py:6: ZeroDivisionError"),
+        (LAW.format("None"), "is a NoneType, not a Decision"),
+        (LAW.format("replace(self.standing, share_bps=[1, 2, 3])"), "share_bps is not 2 numbers"),
+        (LAW.format("replace(self.standing, drop_weight=float('nan'))"), "drop_weight is negative or NaN"),
+        (LAW.format("replace(self.standing, queue=[0, 9])"), "use 0 to 7"),
+    ],
+    ids=lambda value: value[-24:],
+)
+def test_a_fault_in_the_law_is_bad_input(run, capsys, source, message):
+    assert run(source) == 2
+    assert message in capsys.readouterr().err
+    assert not Path("a").exists()
+
+
+def test_the_law_can_be_carried_into_a_process_that_lacks_its_file(tmp_path):
+    (tmp_path / "law.py").write_text(VOICE_FIRST)
+    carried = cloudpickle.dumps(load_law(tmp_path / "law.py")[0])
+    (tmp_path / "law.py").unlink()
+    assert p4qos.run(brief_scenario("fifo"), law=cloudpickle.loads(carried)).verdict == "pass"
