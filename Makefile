@@ -1,0 +1,46 @@
+# `make run` and `make test` do all their own set-up, in .venv.
+PYTHON ?= python3
+BIN := .venv/bin
+NATIVE := $(shell find softswitch -type f)
+CXX_FILES := $(filter %.cpp %.h,$(NATIVE))
+
+.PHONY: run test lint fuzz p4 tofino clean
+
+run: .venv/installed
+	$(BIN)/p4qos run quickstart $(ARGS)
+
+test: .venv/installed .venv/test-tools
+	$(BIN)/pytest $(ARGS)
+
+lint: .venv/installed .venv/test-tools .venv/lint-tools
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+	$(BIN)/clang-format --dry-run --Werror $(CXX_FILES)
+	printf '%s\n' $(filter %.cpp,$(CXX_FILES)) | xargs -n 1 -P 2 $(BIN)/clang-tidy --quiet -p build/native
+
+p4:
+	$(PYTHON) p4src/compile.py
+
+clean:
+	rm -rf .venv build dist .mypy_cache .pytest_cache .ruff_cache .import_linter_cache .hypothesis
+	find . -name __pycache__ -type d -prune -exec rm -rf {} +
+
+# uv installs many times faster than pip.
+$(BIN)/uv:
+	$(PYTHON) -m venv .venv
+	$(BIN)/pip install --quiet --disable-pip-version-check uv
+
+INSTALL := $(BIN)/uv pip install --quiet --python $(BIN)/python
+
+.venv/installed: pyproject.toml $(NATIVE) | $(BIN)/uv
+	@echo "Installing p4qos into .venv and building its native parts"
+	$(INSTALL) scikit-build-core nanobind
+	$(INSTALL) --no-build-isolation-package p4qos --reinstall-package p4qos --editable . \
+		--config-settings build-dir=build/native --config-settings cmake.define.CMAKE_EXPORT_COMPILE_COMMANDS=ON
+	@touch $@
+
+.venv/%-tools: pyproject.toml | $(BIN)/uv
+	$(INSTALL) --requirements pyproject.toml --extra $*
+	@touch $@

@@ -1,0 +1,23 @@
+"""Skips a marked test, with the reason, where what it needs is absent."""
+
+import shutil
+from functools import cache
+
+import pytest
+
+from p4qos._lab.sandbox import namespace_obstacle
+
+PROGRAMS = {"bmv2": "simple_switch_grpc", "p4c": "p4c-bm2-ss", "tofino": "p4c-barefoot"}
+
+
+def pytest_runtest_setup(item):
+    for marker in item.iter_markers():
+        if marker.name in PROGRAMS and shutil.which(PROGRAMS[marker.name]) is None:
+            pytest.skip(f"{PROGRAMS[marker.name]} is not on the PATH")
+        if marker.name in ("realtime", "bmv2") and (obstacle := _obstacle()):
+            pytest.skip(obstacle)
+
+
+@cache
+def _obstacle():
+    return namespace_obstacle()
