@@ -1,0 +1,50 @@
+"""`p4qos lab shell`."""
+
+from typing import Annotated
+
+import typer
+
+from p4qos._cli import options
+from p4qos._errors import InputError, RunError
+
+
+def command(
+    setting: Annotated[
+        str,
+        typer.Argument(
+            metavar="[POLICY|SCENARIO]", help="A file or a shipped name. Its traffic is not sent."
+        ),
+    ] = "quickstart",
+    topology: Annotated[str | None, typer.Option(help="A topology file or a shipped name.")] = None,
+    target: options.Target = options.TargetName.auto,
+    settings: options.Settings = None,
+    law: options.LawFile = None,
+    program: options.ProgramFolder = None,
+) -> None:
+    """Open the Mininet prompt on a network whose switches hold a policy.
+
+    ping, iperf3 and tcpdump work as usual, and `qos` shows each class's loss, rate and delay.
+    """
+    from p4qos._cli import terminal
+    from p4qos._experiments.own_law import load_law
+    from p4qos._lab.probe import choose_target
+    from p4qos._lab.shell import open_shell
+    from p4qos._pipeline.program import load_program
+    from p4qos._policy.load import load_any, load_scenario
+    from p4qos._policy.scenario import Scenario
+
+    if target == options.TargetName.sim:
+        raise InputError("sim has no hosts to give a prompt", fix="use --target embedded or --target bmv2")
+    overrides = [*([f"topology={topology}"] if topology else []), *(settings or ())]
+    if isinstance(load_any(setting), Scenario):
+        scenario = load_scenario(setting, overrides)
+    else:
+        idle = {"kind": "cbr", "rate": "1Mbit"}  # a scenario must have a source; the prompt sends none
+        scenario = load_scenario({"policy": setting, "duration": "1s", "traffic": [idle]}, overrides)
+    own_law = load_law(law)[0] if law else None
+    compiled = load_program(program)
+    chosen, reason = choose_target(target.value, scenario)
+    if chosen == "sim":
+        raise RunError(reason, fix="see `p4qos doctor`")
+    terminal.console().print(f"target: {chosen} ({reason})")
+    open_shell(scenario, chosen, program=compiled, law=own_law)

@@ -1,0 +1,141 @@
+"""Reads what p4qos-observer saw: classifies each packet, and keeps the sums that judge the run."""
+
+from __future__ import annotations
+
+import struct
+from dataclasses import replace
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from p4qos._control.witness import DROPPED, MARKED, SENT, Packets
+from p4qos._policy.classify import Headers
+from p4qos._policy.scenario import End, Scenario
+from p4qos._targets.layout import class_at
+
+# As Fields in softswitch/lab/frame.h, and Stage and Record in port_log.h.
+FIELDS = struct.Struct("=16s16s4H3B?")
+ARRIVED, QUEUED, RETURNED, LEFT = range(4)
+RECORD = np.dtype(
+    [
+        ("times_ns", "i8", 4),
+        ("bytes", "u4"),
+        ("managed", "u2"),
+        ("stage", "u1"),
+        ("marked", "?"),
+        ("fields", f"V{FIELDS.size}"),
+        ("padding", "u4"),
+    ]
+)
+
+#: The two passes through a switch take about 0.1 ms. Longer than this, and the machine had stalled.
+STALL_S = 0.002
+
+_NO_VLAN = 0xFFFF
+_MOST_FLOWS = 200_000
+_BIN_S, _BINS = 10e-6, 100_000
+
+
+class FlowSums(NamedTuple):
+    """One flow at one port, after the warm-up."""
+
+    offered: float
+    sent: float
+    sent_bytes: float
+    delay_s: float
+
+
+def _headers(fields: bytes) -> Headers:
+    src, dst, sport, dport, vlan, port, version, dscp, proto, has_ports = FIELDS.unpack(fields)
+    vlan = None if vlan == _NO_VLAN else vlan
+    if not version:
+        return Headers(vlan=vlan, port=port)
+    ports = (sport, dport) if has_ports else (None, None)
+    return Headers(version, dscp, proto, int.from_bytes(src), int.from_bytes(dst), *ports, vlan, port)
+
+
+class PortRecords:
+    """One managed port. Arrays have a value for each class."""
+
+    def __init__(self, scenario: Scenario, end: End) -> None:
+        self.name = f"{end.node}:{end.port}"
+        self.policy = scenario.policy.at(end.node, end.port)
+        count = len(self.policy.classes)
+        #: Packets by the last place where they were seen and by class, over the whole run.
+        self.stages = np.zeros((LEFT + 1, count), np.int64)
+        self.marked = np.zeros(count, np.int64)
+        #: After the warm-up: packets sent, those over their class's bound, and those only because of a stall.
+        self.sent = np.zeros(count, np.int64)
+        self.late = np.zeros(count, np.int64)
+        self.late_by_stall = np.zeros(count, np.int64)
+        #: For how long the queues held a packet, and how long the link would need for what they served.
+        self.busy_s = 0.0
+        self.work_s = 0.0
+
+        self._scenario, self._end = scenario, end
+        self._bounds_s = np.array([each.max_delay_s or np.inf for each in self.policy.classes])
+        self._passes = np.zeros(_BINS, np.int64)
+        self._busy_until_s = 0.0
+        self._codes: dict[bytes, int] = {}  # 256 times the row in `_flow_sums`, plus the class
+        self._flow_rows: dict[Headers, int] = {}
+        self._flow_sums = np.zeros((4, 1))
+
+    def add(self, records: NDArray[np.void]) -> Packets:
+        """Gives those that came while the traffic ran. Later ones count only in the accounts."""
+        codes = np.array([self._codes.get(each) or self._learn(each) for each in records["fields"].tolist()])
+        classes = (codes & 0xFF).astype(np.uint8)
+        times_s, stage, size = records["times_ns"] / 1e9, records["stage"], records["bytes"]
+        arrival_s, sent = times_s[:, ARRIVED], stage == LEFT
+        delay_s = np.where(sent, times_s[:, LEFT] - arrival_s, np.nan)
+        np.add.at(self.stages, (stage, classes), 1)
+        np.add.at(self.marked, classes[records["marked"]], 1)
+        self._add_service(times_s[stage >= RETURNED], size[stage >= RETURNED])
+
+        in_run = arrival_s < self._scenario.duration_s
+        judged = in_run & (arrival_s >= self._scenario.warmup_s)
+        self._add_delays(times_s[judged & sent], classes[judged & sent])
+        columns = (np.ones(len(records)), sent, size * sent, np.nan_to_num(delay_s))
+        if self._flow_sums.shape[1] < len(self._flow_rows) + 2:
+            self._flow_sums = np.pad(self._flow_sums, ((0, 0), (0, len(self._flow_rows) + 2)))
+        for sums, column in zip(self._flow_sums, columns, strict=True):
+            np.add.at(sums, codes[judged] >> 8, column[judged].astype(float))
+
+        fate = np.where(sent, np.where(records["marked"], MARKED, SENT), DROPPED).astype(np.uint8)
+        return Packets(classes[in_run], size[in_run], arrival_s[in_run], delay_s[in_run], fate[in_run])
+
+    def flow(self, headers: Headers) -> FlowSums:
+        row = self._flow_rows.get(replace(headers, dscp=None, port=None), 0)
+        return FlowSums(*self._flow_sums[:, row].tolist())
+
+    def passes_s(self, quantile: float) -> float:
+        """The time that sent packets spent in the switch itself, outside the queues."""
+        running = self._passes.cumsum()
+        return round(float(running.searchsorted(quantile * running[-1]) + 1) * _BIN_S, 6)
+
+    def _learn(self, fields: bytes) -> int:
+        headers = _headers(fields)
+        index = class_at(self._scenario.policy, self._end, headers)
+        if len(self._codes) == _MOST_FLOWS:
+            return 1 << 8 | index  # row 0 stays empty, and row 1 takes the flows that there is no room for
+        row = self._flow_rows.setdefault(replace(headers, dscp=None, port=None), len(self._flow_rows) + 2)
+        return self._codes.setdefault(fields, row << 8 | index)
+
+    def _add_service(self, times_s: NDArray[np.float64], size: NDArray[np.uint32]) -> None:
+        until_s = np.maximum.accumulate(np.concatenate(([self._busy_until_s], times_s[:, RETURNED])))
+        self.busy_s += np.maximum(until_s[1:] - np.maximum(until_s[:-1], times_s[:, QUEUED]), 0).sum()
+        self.work_s += 8 * int(size.sum()) / self.policy.link.rate_bps
+        self._busy_until_s = until_s[-1]
+
+    def _add_delays(self, times_s: NDArray[np.float64], classes: NDArray[np.uint8]) -> None:
+        delay_s = times_s[:, LEFT] - times_s[:, ARRIVED]
+        passes_s = delay_s - (times_s[:, RETURNED] - times_s[:, QUEUED])
+        np.add.at(self._passes, np.minimum(passes_s / _BIN_S, _BINS - 1).astype(np.int64), 1)
+        late = delay_s > self._bounds_s[classes]
+        stalled = late & (passes_s > STALL_S) & (delay_s - passes_s <= self._bounds_s[classes])
+        for counts, chosen in (
+            (self.sent, classes),
+            (self.late, classes[late]),
+            (self.late_by_stall, classes[stalled]),
+        ):
+            np.add.at(counts, chosen, 1)

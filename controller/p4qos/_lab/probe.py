@@ -1,0 +1,120 @@
+"""Finds out which targets this machine can run, and chooses one."""
+
+from __future__ import annotations
+
+import functools
+import socket
+import subprocess
+import sys
+from pathlib import Path
+from typing import NamedTuple
+
+from p4qos._errors import InputError, RunError
+from p4qos._lab.sandbox import namespace_obstacle, sandboxed
+from p4qos._policy.scenario import Scenario
+
+TARGETS = ("bmv2", "embedded", "sim")
+
+_NAMESPACE_SETTINGS = (
+    ("kernel.apparmor_restrict_unprivileged_userns", "1", "0"),
+    ("kernel.unprivileged_userns_clone", "0", "1"),
+    ("user.max_user_namespaces", "0", "15000"),
+)
+
+
+class Obstacle(NamedTuple):
+    cause: str
+    fix: str
+
+
+def choose_target(wanted: str, scenario: Scenario) -> tuple[str, str]:
+    """The target to run on, and why. For "auto" it is the first that works, and "sim" if none does."""
+    if wanted not in ("auto", *TARGETS):
+        raise InputError(f"there is no target {wanted!r}", fix=f"use auto, {', '.join(TARGETS)}")
+    if wanted != "auto":
+        require(wanted, scenario)
+        return wanted, "as asked"
+    if obstacle := namespaces() or devices():
+        return "sim", f"no real-time lab can run here: {obstacle.cause}"
+    if obstacle := bmv2():
+        return "embedded", obstacle.cause
+    return "bmv2", "simple_switch_grpc is installed"
+
+
+def require(target: str, scenario: Scenario) -> None:
+    """Raises, before anything starts, what would stop the scenario on this target."""
+    if target == "sim":
+        return
+    if obstacle := namespaces() or (bmv2() if target == "bmv2" else None):
+        raise RunError(f"the target {target} cannot run here: {obstacle.cause}", fix=obstacle.fix)
+    for index, source in enumerate(scenario.traffic):
+        if source.ipv6 and source.kind in ("tcp", "web") and not has_ipv6():
+            raise RunError(f"traffic.{index}: this kernel has no IPv6", fix="remove `ipv6`")
+        if source.kind in ("tcp", "web") and not _has_congestion_control(source.cc):
+            raise RunError(
+                f"traffic.{index}: this kernel has no congestion control named {source.cc}",
+                fix=f"use one of {', '.join(congestion_controls())}, or run `sudo modprobe tcp_{source.cc}`",
+            )
+
+
+def namespaces() -> Obstacle | None:
+    cause = namespace_obstacle()
+    if cause is None:
+        return None
+    if "not built" in cause:
+        return Obstacle(cause, "run `make`, or install p4qos again")
+    as_root = f"sudo {Path(sys.executable).with_name('p4qos')} ..."
+    for name, forbidding, allowing in _NAMESPACE_SETTINGS:
+        if _setting(name) == forbidding:
+            return Obstacle(
+                f"{cause} ({name} is {forbidding})", f"{as_root}, or sudo sysctl {name}={allowing}"
+            )
+    return Obstacle(cause, f"{as_root}; in a container, start it with --privileged")
+
+
+@functools.cache
+def devices() -> Obstacle | None:
+    """Builds a queue loop in a sandbox, which needs veth, HTB, the ingress qdisc, u32 and mirred."""
+    command = sandboxed([sys.executable, "-P", "-m", "p4qos._lab.trial"])
+    trial = subprocess.run(command, capture_output=True, text=True, check=False)
+    if trial.returncode == 0:
+        return None
+    cause, _, fix = trial.stdout.strip().partition("\n")
+    return Obstacle(cause or trial.stderr.strip().rpartition("\n")[2], fix)
+
+
+def bmv2() -> Obstacle | None:
+    from p4qos._lab.switch import BMV2, bmv2_says, installed
+
+    fix = "install p4lang-bmv2, or build github.com/p4lang/behavioral-model with --with-pi"
+    if not installed("bmv2"):
+        return Obstacle(f"{BMV2} is not installed", fix)
+    if "--grpc-server-addr" not in (said := bmv2_says("--help")):
+        return Obstacle(f"{BMV2} does not start: {said[:200]}", f"sudo ldconfig, or {fix}")
+    return None
+
+
+def has_ipv6() -> bool:
+    return _setting("net.ipv6.conf.default.disable_ipv6") is not None
+
+
+def congestion_controls() -> list[str]:
+    return (_setting("net.ipv4.tcp_available_congestion_control") or "reno").split()
+
+
+def _has_congestion_control(name: str) -> bool:
+    with socket.socket() as trial:
+        try:
+            trial.setsockopt(socket.IPPROTO_TCP, socket.TCP_CONGESTION, name.encode())
+        except PermissionError:
+            return True  # it is there, and root of the sandbox may use it
+        except OSError:
+            return False
+    return True
+
+
+def _setting(name: str) -> str | None:
+    try:
+        return Path("/proc/sys", *name.split(".")).read_text().strip()
+    except OSError:
+        return None

@@ -1,0 +1,134 @@
+"""Runs a scenario in real time, on a software switch in Mininet."""
+
+from __future__ import annotations
+
+import fcntl
+import os
+import select
+from contextlib import suppress
+from dataclasses import replace
+from multiprocessing.connection import Connection
+
+import numpy as np
+
+from p4qos._control.witness import Witness
+from p4qos._errors import Error
+from p4qos._lab.accounts import Account
+from p4qos._lab.flows import flows, tcp_samples
+from p4qos._lab.job import Job, Outcome, Steps, pack_law, unpack
+from p4qos._lab.launch import channel
+from p4qos._lab.observer import RECORD, PortRecords
+from p4qos._lab.probe import require
+from p4qos._lab.process import Process
+from p4qos._lab.reports import Reports
+from p4qos._lab.switch import bmv2_says
+from p4qos._lab.traffic import TrafficPlan
+from p4qos._lab.validity import faults
+from p4qos._laws.base import Decision, Law, Sample
+from p4qos._pipeline.program import Program
+from p4qos._policy.scenario import Scenario
+
+_PIPE_BYTES = 1 << 20
+
+
+def emulate(
+    scenario: Scenario,
+    target: str,
+    witness: Witness,
+    *,
+    program: Program | None = None,
+    law: type[Law] | None = None,
+    tcp_sample_s: float | None = None,
+) -> None:
+    """`target` is "bmv2" or "embedded". With `tcp_sample_s`, the note "tcp" has each sender's window and RTT.
+
+    The network, the switches and the controller run in a sandbox. Only this process calls the witness.
+    """
+    require(target, scenario)
+    collector = _Collector(scenario, witness)
+    with TrafficPlan(scenario, tcp_sample_s) as plan, channel() as (connection, theirs, command):
+        reading, writing = os.pipe()
+        with os.fdopen(reading, "rb", buffering=0) as records, os.fdopen(writing, "wb") as their_records:
+            with suppress(OSError):
+                fcntl.fcntl(reading, fcntl.F_SETPIPE_SZ, _PIPE_BYTES)
+            job = Job(scenario, target, program, pack_law(law), plan.needs())
+            job = replace(
+                job, traffic_plan=tuple(plan.lines), replay_fds=tuple(plan.replay_fds), records_fd=writing
+            )
+            with Process("the lab", command, pass_fds=(theirs.fileno(), writing, *plan.replay_fds)) as lab:
+                theirs.close()
+                their_records.close()
+                try:
+                    outcome = collector.collect(job, connection, records.fileno())
+                except (EOFError, ConnectionResetError, BrokenPipeError):
+                    raise lab.failure() from None
+            while data := records.read(_PIPE_BYTES):
+                collector.add_records(data)
+        collector.conclude(target, plan, outcome)
+
+
+class _Collector:
+    def __init__(self, scenario: Scenario, witness: Witness) -> None:
+        self._scenario = scenario
+        self._witness = witness
+        self._ports = [PortRecords(scenario, end) for end in scenario.topology.managed]
+        self._accounts = {port.name: Account(port) for port in self._ports}
+        self._start_s = 0.0
+        self._partial = b""
+
+    def collect(self, job: Job, connection: Connection, records: int) -> Outcome:
+        connection.send(job)
+        while True:
+            message = connection.recv()
+            if isinstance(message, Error):
+                raise message
+            if isinstance(message, Outcome):
+                return message
+            if isinstance(message, Steps):
+                self._add_steps(message)
+            else:
+                self._start_s = message
+            # Steps come ten times a second. Records wait for them, so that numpy gets them in large batches.
+            while select.select([records], [], [], 0)[0] and (data := os.read(records, _PIPE_BYTES)):
+                self.add_records(data)
+
+    def _add_steps(self, steps: Steps) -> None:
+        for port, packed_sample, packed_decision in steps.packed:
+            sample = Sample(*unpack(packed_sample))
+            time_s = sample.time_s - self._start_s
+            if time_s > 0:
+                self._accounts[port].add(sample)
+            if 0 < time_s <= self._scenario.duration_s:
+                self._witness.step(port, replace(sample, time_s=time_s), Decision(*unpack(packed_decision)))
+        self._witness.progress(min(max(steps.time_s, 0), self._scenario.duration_s))
+
+    def add_records(self, data: bytes) -> None:
+        data = self._partial + data
+        records = np.frombuffer(data, RECORD, len(data) // RECORD.itemsize)
+        self._partial = data[records.nbytes :]
+        for index, port in enumerate(self._ports):
+            own = records[records["managed"] == index]
+            if len(own) and len((packets := port.add(own)).fate):
+                self._witness.packets(port.name, packets)
+
+    def conclude(self, target: str, plan: TrafficPlan, outcome: Outcome) -> None:
+        witness, reports = self._witness, Reports(outcome.reports)
+        for flow in flows(self._scenario, plan, reports, self._ports):
+            witness.flow(flow)
+        witness.note("accounting", {name: account.summary() for name, account in self._accounts.items()})
+        witness.note("control", outcome.intervals)
+        host = {
+            "cores": len(os.sched_getaffinity(0)),
+            "realtime_priority": outcome.prioritised,
+            "cpu_s": outcome.cpu_s,
+            "switch_latency_s": {
+                p.name: {"p50": p.passes_s(0.5), "p99": p.passes_s(0.99)} for p in self._ports
+            },
+        }
+        witness.note("host", host)
+        bmv2 = {"bmv2": bmv2_says("--version")} if target == "bmv2" else {}
+        witness.note("versions", {"linux": os.uname().release, **bmv2})
+        if samples := tcp_samples(plan, reports):
+            witness.note("tcp", samples)
+        for reason in faults(self._scenario, plan, reports, list(self._accounts.values()), outcome.intervals):
+            witness.invalid(reason)

@@ -1,0 +1,101 @@
+"""A network with its switches, its delay line and its controller running. It must run in a sandbox."""
+
+from __future__ import annotations
+
+import os
+import time
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
+from dataclasses import dataclass
+from typing import TYPE_CHECKING
+
+from p4qos._control.commands import Listener, SwitchLayout
+from p4qos._lab.job import Job, unpack_law
+from p4qos._lab.network import Network
+from p4qos._lab.priority import Urgency, hurry, relax
+from p4qos._lab.process import Process, planned
+from p4qos._lab.switch import running_switch
+from p4qos._policy.scenario import End
+from p4qos._targets.htb import HtbScheduler
+from p4qos._targets.layout import layouts
+
+if TYPE_CHECKING:
+    from p4qos._targets.p4runtime.background import Background
+    from p4qos._targets.p4runtime.runner import SwitchRunner
+
+_STEERING_TIMEOUT_S = 60
+
+
+@dataclass(frozen=True)
+class Testbed:
+    network: Network
+    switches: dict[str, Process]
+    delay_line: Process | None
+    runners: list[SwitchRunner]
+    controller: Background
+    origin_s: float  # the samples' times count from here, on the monotonic clock
+
+    def hurry(self) -> bool:
+        """Gives everything its real-time priority, this process included. False if that is not permitted."""
+        for switch in self.switches.values():
+            hurry(switch.popen.pid, Urgency.SWITCH)
+        if self.delay_line:
+            hurry(self.delay_line.popen.pid, Urgency.DELAY_LINE)
+        return hurry(os.getpid(), Urgency.CONTROLLER)
+
+    def check(self) -> None:
+        for process in (*self.switches.values(), self.delay_line):
+            if process:
+                process.check()
+        self.controller.check()
+
+
+@contextmanager
+def testbed(job: Job, listener: Listener) -> Iterator[Testbed]:
+    """Enters once every switch is being steered."""
+    network = Network(job.scenario.topology, job.needs)
+    with ExitStack() as stack:
+        started = [
+            (
+                layout,
+                stack.enter_context(running_switch(job.target, _ports(network, layout), index, wait=False)),
+            )
+            for index, layout in enumerate(layouts(job.scenario.topology))
+        ]
+        delay_line = None
+        if network.delay_plan:
+            delay_line = stack.enter_context(planned("the delay line", "p4qos-delay", network.delay_plan))
+
+        # These take as long to import as the switches do to start.
+        from p4qos._targets.p4runtime.background import steer_in_background
+        from p4qos._targets.p4runtime.endpoint import Endpoint
+        from p4qos._targets.p4runtime.runner import SwitchRunner
+
+        origin_s = time.monotonic()
+        runners = []
+        for layout, switch in started:
+            switch.wait()
+            queues = {each.port: network.loop(End(layout.name, each.port)).queue for each in layout.managed}
+            runner = SwitchRunner(
+                job.scenario.policy,
+                layout,
+                Endpoint(switch.address),
+                stack.enter_context(HtbScheduler(queues)),
+                program=job.program,
+                law=unpack_law(job.law),
+                listener=listener,
+                clock=lambda: time.monotonic() - origin_s,
+            )
+            runners.append(runner)
+        controller = stack.enter_context(steer_in_background(runners, _STEERING_TIMEOUT_S))
+        stack.callback(relax)
+        switches = {layout.name: switch.process for layout, switch in started}
+        yield Testbed(network, switches, delay_line, runners, controller, origin_s)
+
+
+def _ports(network: Network, layout: SwitchLayout) -> dict[int, str]:
+    ports = {port: network.device(End(layout.name, port)) for port in layout.ports}
+    for managed in layout.managed:
+        loop = network.loop(End(layout.name, managed.port))
+        ports |= {managed.loop_out: loop.out, managed.loop_in: loop.back}
+    return ports

@@ -1,0 +1,118 @@
+#include "lab/timetable.h"
+
+#include <cstring>
+#include <fstream>
+
+#include "lab/frame.h"
+#include "traffic/arrivals.h"
+
+namespace p4qos::lab {
+namespace {
+
+constexpr size_t kLargestFrame = 65536;
+
+uint32_t sum_words(const uint8_t* data, size_t size, uint32_t sum = 0) {
+  for (size_t at = 0; at < size; at += 2) sum += load16(data + at);
+  return sum;
+}
+
+uint16_t checksum(uint32_t sum) {
+  while (sum > 0xFFFF) sum = (sum & 0xFFFFU) + (sum >> 16U);
+  return static_cast<uint16_t>(~sum);
+}
+
+class Generated : public Timetable {
+ public:
+  Generated(const std::string& spec, std::vector<uint8_t> head, std::vector<UdpFlow>& flows, size_t first_flow,
+            Nanos warmup)
+      : arrivals_(traffic::parse_spec(spec)),
+        headers_(parse(head.data(), head.size())),
+        frame_(std::move(head)),
+        flows_(flows),
+        first_flow_(first_flow),
+        warmup_(warmup) {
+    if (!headers_.fields.has_ports) throw std::runtime_error("a source's frames are not UDP");
+    frame_.resize(kLargestFrame);
+  }
+
+  void advance() override {
+    due = arrivals_.next(arrival_) ? nanos(arrival_.time_s) : kNever;
+    bytes = std::clamp<size_t>(arrival_.bytes, headers_.transport + kUdpBytes + sizeof(Tag), kLargestFrame);
+  }
+
+  const uint8_t* frame(Nanos time) override {
+    const auto number = static_cast<uint32_t>(first_flow_ + arrival_.flow);
+    UdpFlow& flow = flows_.at(number);
+    const auto time_us = static_cast<uint32_t>(time / 1000);
+    flow.last_tag_us = time_us == flow.last_tag_us ? time_us + 1 : time_us;
+    if (time >= warmup_) ++flow.sent;
+
+    uint8_t* ip = &frame_[headers_.network];
+    uint8_t* udp = &frame_[headers_.transport];
+    const size_t udp_bytes = bytes - headers_.transport;
+    const size_t address_bytes = headers_.fields.version == 4 ? 4 : 16;
+    store16(udp - address_bytes - 3, load16(&headers_.fields.src[13]) + (size_t{flow.address_step} << 8U));
+    if (headers_.fields.version == 4) {
+      store16(ip + 2, bytes - headers_.network);
+      store16(ip + 10, 0);
+      store16(ip + 10, checksum(sum_words(ip, udp - ip)));
+    } else {
+      store16(ip + 4, udp_bytes);
+    }
+    store16(udp, flow.sport);
+    store16(udp + 2, flow.dport);
+    store16(udp + 4, udp_bytes);
+    store16(udp + 6, 0);
+    const Tag tag{number, flow.last_tag_us};
+    std::memcpy(udp + kUdpBytes, &tag, sizeof tag);
+    // Both addresses lie just before the UDP header, and the payload after the tag is zeros.
+    const size_t summed = 2 * address_bytes + kUdpBytes + sizeof tag;
+    const uint16_t sum = checksum(sum_words(udp - 2 * address_bytes, summed, kUdp + udp_bytes));
+    store16(udp + 6, sum == 0 ? 0xFFFF : sum);
+    return frame_.data();
+  }
+
+ private:
+  traffic::Arrivals arrivals_;
+  traffic::Arrival arrival_{};
+  Headers headers_;
+  std::vector<uint8_t> frame_;
+  std::vector<UdpFlow>& flows_;
+  size_t first_flow_;
+  Nanos warmup_;
+};
+
+class Replayed : public Timetable {
+ public:
+  explicit Replayed(const std::string& path) : file_(path, std::ios::binary) { check(file_ ? 0 : -1, path.c_str()); }
+
+  void advance() override {
+    struct {
+      double time_s;
+      uint32_t captured;
+      uint32_t length;
+    } head{};
+    due = kNever;
+    if (!file_.read(reinterpret_cast<char*>(&head), sizeof head)) return;
+    bytes = head.length;
+    frame_.assign(std::max(head.length, head.captured), 0);
+    if (file_.read(reinterpret_cast<char*>(frame_.data()), head.captured)) due = nanos(head.time_s);
+  }
+
+  const uint8_t* frame(Nanos /*time*/) override { return frame_.data(); }
+
+ private:
+  std::ifstream file_;
+  std::vector<uint8_t> frame_;
+};
+
+}  // namespace
+
+std::unique_ptr<Timetable> generated(const std::string& spec, std::vector<uint8_t> head, std::vector<UdpFlow>& flows,
+                                     size_t first_flow, Nanos warmup) {
+  return std::make_unique<Generated>(spec, std::move(head), flows, first_flow, warmup);
+}
+
+std::unique_ptr<Timetable> replayed(const std::string& path) { return std::make_unique<Replayed>(path); }
+
+}  // namespace p4qos::lab

@@ -1,0 +1,77 @@
+// p4qos-traffic: every source and sink of a run, on every host.
+//
+//   window WARMUP DURATION     in seconds; comes first
+//   host NAMESPACE DEVICE      the next host; sources name hosts by their place in this list
+//
+// open_loop.h and tcp_flows.h give the other statements. It says "stopped" when the traffic is over. Its report starts
+// with "ran SECONDS", which is less than the duration if it had to give up.
+#include <sys/resource.h>
+
+#include <thread>
+
+#include "lab/open_loop.h"
+#include "lab/tcp_flows.h"
+
+namespace p4qos::lab {
+namespace {
+
+constexpr Nanos kSinkRound = 20 * kMillisecond;
+
+/// Only the timetable needs the priority that the lab gave us. TCP has its buffers to tide it over.
+void give_way() {
+  const sched_param lowest{1};
+  if (sched_getscheduler(0) == SCHED_RR) sched_setscheduler(0, SCHED_RR, &lowest);
+}
+
+void allow_many_sockets() {
+  rlimit files{};
+  getrlimit(RLIMIT_NOFILE, &files);
+  files.rlim_cur = files.rlim_max;
+  setrlimit(RLIMIT_NOFILE, &files);
+}
+
+int generate() {
+  allow_many_sockets();
+  Run run;
+  OpenLoop open_loop(run);
+  TcpFlows tcp(run);
+  for (Statement line; line.read();) {
+    if (line.is("window")) {
+      run.warmup = nanos(line.next<double>());
+      run.duration = nanos(line.next<double>());
+    } else if (line.is("host")) {
+      const auto network = line.next<std::string>();
+      run.hosts.emplace_back(network, line.next<int>());
+    } else if (!open_loop.understand(line) && !tcp.understand(line)) {
+      throw line.unknown();
+    }
+  }
+  run.start = await_start();
+
+  Nanos ran = 0;
+  std::thread traffic([&] {
+    guarded([&] {
+      std::thread timetable([&] { guarded([&] { return open_loop.send(), 0; }); });
+      give_way();
+      tcp.serve();
+      timetable.join();
+      ran = std::min(run.elapsed(), run.duration);
+      say("stopped");
+      return 0;
+    });
+  });
+  give_way();
+  while (!told_to_finish(kSinkRound)) open_loop.receive();
+  traffic.join();
+  open_loop.receive();
+  std::cout.precision(9);
+  std::cout << "ran " << seconds(ran) << '\n';
+  open_loop.report();
+  tcp.report();
+  return 0;
+}
+
+}  // namespace
+}  // namespace p4qos::lab
+
+int main() { return p4qos::lab::guarded(p4qos::lab::generate); }
