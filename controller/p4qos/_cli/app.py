@@ -107,7 +107,8 @@ def _show_version(wanted: bool) -> None:
 
 def _root(
     version: Annotated[
-        bool, typer.Option("--version", callback=_show_version, is_eager=True, help="Show the version.")
+        bool,
+        typer.Option("--version", callback=_show_version, is_eager=True, help="Show the version."),
     ] = False,
 ) -> None:
     """Give traffic classes guarantees on delay, loss and rate, and prove whether they held.
@@ -129,4 +130,6 @@ def build() -> _Group:
     )
     root = typer.main.get_command(app)
     assert isinstance(root, _Group)
+    for flag in root.params:  # typer's own flags default to None, which it would load pydantic to check
+        flag.default = False
     return root.fill("")

@@ -78,7 +78,9 @@ class Sink(Protocol):
 
 class MemorySink:
     def __init__(self, layout: Layout) -> None:
-        self._chunks = {name: [np.array([], dtype=_dtype(places))] for name, places in layout.items()}
+        self._chunks: dict[str, list[NDArray[Any]]] = {
+            name: [np.array([], dtype=_dtype(places))] for name, places in layout.items()
+        }
 
     def append(self, columns: Columns) -> None:
         for name, chunks in self._chunks.items():

@@ -163,15 +163,15 @@ def _targets(promise: Promise, kind: str, policy: Policy, values: Floats, weight
     The chain keeps its weighted total: by the conservation law, a scheduler can only move waiting from class
     to class, and the same goes for drops.
     """
-    links = [(*_pair(ratio), ratio.value) for ratio in _ratios(kind, policy)]
+    links = [(_pair(ratio), ratio.value) for ratio in _ratios(kind, policy)]
     factors = np.zeros(len(values))
     factors[promise.to] = 1
     for _ in links:
-        for to, of, value in links:
+        for (to, of), value in links:
             factors[to] = factors[to] or factors[of] * value
             factors[of] = factors[of] or factors[to] / value
     total = np.nansum((weights * values)[factors > 0])
-    return factors[_pair(promise)] * total / (weights @ factors)
+    return factors[_pair(promise)] * float(total / (weights @ factors))
 
 
 def _delay_ratio(promise: Promise, wires: Wires) -> Finding:

@@ -172,7 +172,8 @@ class Wires:
         bins = np.searchsorted(within, rank).astype(np.int64)
         middle = (((bins + _FIRST_BIN) << _BIN_SHIFT) + (1 << _BIN_SHIFT - 1)).view(np.float64)
         delays = np.where(rank >= within[-1], np.inf, middle * (bins > 0))
-        return np.minimum(delays, self.delay_max_s[index])
+        quantiles: Floats = np.minimum(delays, self.delay_max_s[index])
+        return quantiles
 
     def delay_quantile_s(self, index: int, share: float) -> float:
         return float(self.delay_quantiles_s(index, np.array([share]))[0])
@@ -211,5 +212,5 @@ class Wires:
         }
 
 
-def _add(totals: Floats, cells: NDArray[np.intp], weights: Floats | None) -> None:
+def _add(totals: Floats, cells: NDArray[Any], weights: Floats | None) -> None:
     totals += np.bincount(cells, weights, minlength=totals.size).reshape(totals.shape)

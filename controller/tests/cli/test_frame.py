@@ -15,7 +15,7 @@ MAIN = "import sys; from p4qos._cli import main; status = main(sys.argv[1:]); "
 
 @pytest.mark.parametrize("args", [["--help"], ["run", "--help"], ["sweep", "--help"]])
 def test_help_loads_no_heavy_library(args):
-    script = MAIN + "print(status, {'numpy', 'ruamel', 'rich', 'matplotlib', 'finsy'} & set(sys.modules))"
+    script = MAIN + "print(status, {'numpy', 'pydantic', 'rich', 'matplotlib', 'finsy'} & set(sys.modules))"
     output = subprocess.run([sys.executable, "-c", script, *args], capture_output=True, text=True).stdout
     assert output.startswith("Usage: p4qos")
     assert output.endswith("0 set()\n")
