@@ -1,13 +1,13 @@
 """The scheduler of a queue loop, built from Linux HTB.
 
-    link: HTB with one class             the link rate, charged without the stamp
-      order: HTB that never idles        chooses the next frame at the moment the link is free
-        spare                            third: what the other two leave, by quantum
-          pace, one for each queue       second: the queue's share, as a rate
-            leaf -> byte FIFO            first: within the assured rate
+    link: an HTB with one class          the link rate, charged without the stamp
+      order: an HTB that never idles     chooses the next frame at the moment the link is free
+        spare                            second: what is left, by priority and then by quantum
+          a leaf and a FIFO per queue    first: within the assured rate, by priority
 
-HTB serves the lowest level that has tokens, and within a level the lowest priority. One HTB alone would let
-assured traffic exceed the link; TBF as the link would take each frame out of its queue a frame early.
+One HTB alone would let assured traffic exceed the link, and TBF as the link takes each frame out of its queue
+one frame early. Shares are quanta and not rates, because HTB keeps a bucket's debt as time: one frame sent
+under a small share would silence its queue long after the share had grown.
 """
 
 from __future__ import annotations
@@ -15,6 +15,7 @@ from __future__ import annotations
 import errno
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
+from itertools import product
 from types import TracebackType
 from typing import Self
 
@@ -23,24 +24,21 @@ from p4qos._errors import RunError
 from p4qos._pipeline.wire import QUEUE_OFFSET, STAMP_BYTES
 from p4qos._policy.model import FULL_FRAME_BYTES, MAX_CLASSES
 from p4qos._targets import netlink
-from p4qos._targets.netlink import Netlink, Request
+from p4qos._targets.netlink import Bucket, Netlink, Request
 
 #: How late the kernel's timer may be before link time is lost. An idle link sends this much at once.
-LINK_BURST_S = 0.001
+LINK_BURST_S = 0.0005
 
 _LINK, _ORDER, _FIFOS = 0x7034 << 16, 0x7035 << 16, 0x7100
 _SPARE = _ORDER | 1
 _NEIGHBOUR_QUEUE = MAX_CLASSES
+_NEIGHBOUR_LEAF = _ORDER | 0x200 | _NEIGHBOUR_QUEUE << 4
 _UNLIMITED = (1e12, 1.0)
-_NOTHING = (1.0, 0.0)
 _FRAME_BYTES = FULL_FRAME_BYTES + 8  # with two VLAN tags
-# Paced shares stay under the link rate, or every bucket would fill and the quanta alone would decide.
-_PACED = 0.98
-_PACE_BURST_FRAMES = 8
-# HTB keeps a bucket's debt as time, so one frame sent at a tiny rate would outlast many decisions.
-_LONGEST_DEBT_S = 0.25
+_UNIT_RISE = 1.02
+_DRAINING = 0.5  # of the link, for a leaf that is out of use
 # A turn sends at least one frame, so the smallest quantum is a frame and this bounds the largest.
-_LONGEST_TURN_FRAMES = 64
+_LONGEST_TURN_FRAMES = 16
 
 _FIXES = {
     errno.ENODEV: "set up the queue loop with `p4qos loop up`, or name its device and namespace",
@@ -49,12 +47,8 @@ _FIXES = {
 }
 
 
-def _pace(queue: int) -> int:
-    return _ORDER | 0x100 | queue
-
-
 def _leaf(queue: int, priority: int, assured: bool) -> int:
-    # HTB applies a new priority only once a queue has emptied, and a leaf with no assured rate is a minute
+    # HTB applies a new priority only once a queue has emptied, and a leaf with no assured rate is a second
     # in debt. So each kind has its own leaf: a change moves arrivals over, and the old leaf drains.
     return _ORDER | 0x200 | queue << 4 | assured << 3 | priority
 
@@ -67,8 +61,11 @@ class _Port:
         self.rate = rate_bps / 8
         # Admission is the switch's job: leave room for whatever it lets in.
         self.limit_bytes = 2 * buffer_bytes + 1_000_000
-        self.classes: dict[int, Request] = {}
-        self.leaves: dict[int, int] = {}
+        self.classes: dict[int, object] = {}
+        self.leaves: dict[int, int] = {}  # by queue
+        self._units: dict[int, float] = {}
+        # Stands in for an assured rate of 0, which would put a leaf a minute in debt.
+        self._trickle = min(_FRAME_BYTES, self.rate / 2000)
 
     def link(self) -> Request:
         rate = (self.rate, LINK_BURST_S)
@@ -76,43 +73,60 @@ class _Port:
 
     def trunk(self) -> Iterator[Request]:
         yield netlink.htb_class(self.device, _SPARE, _ORDER, _UNLIMITED, _UNLIMITED, _FRAME_BYTES)
-        yield from self._queue(_NEIGHBOUR_QUEUE, 0, _UNLIMITED, _UNLIMITED, _FRAME_BYTES)
+        yield self._serve(_NEIGHBOUR_LEAF, _UNLIMITED, _FRAME_BYTES)
+        yield from self._select(_NEIGHBOUR_QUEUE, _NEIGHBOUR_LEAF)
 
     def changes(self, settings: Sequence[QueueSetting]) -> Iterator[Request]:
         levels = sorted({setting.priority for setting in settings})
         first = 1 if len(levels) < 8 else 0  # of HTB's eight priorities, ARP and ND get their own if they can
-        unassured = max(self.rate - sum(setting.assured_bps for setting in settings) / 8, 0.0)
-        pace_burst_s = max(_PACE_BURST_FRAMES * _FRAME_BYTES / self.rate, 2 * LINK_BURST_S)
-        slowest = min(_FRAME_BYTES / _LONGEST_DEBT_S, self.rate / 200)
-        for rank, level in enumerate(levels):
+        leaves = {}
+        for priority, level in enumerate(levels, first):
             equals = [setting for setting in settings if setting.priority == level]
-            shares = [max(setting.share_bps, 1e-9) for setting in equals]
-            total, unit = sum(shares), max(min(shares), max(shares) / _LONGEST_TURN_FRAMES)
-            for setting, share in zip(equals, shares, strict=True):
-                rate = setting.assured_bps / 8
-                assured = (rate, min(setting.burst_bytes, self.limit_bytes) / rate) if rate > 0 else _NOTHING
-                # A better priority takes all that it wants before the last one's shares begin.
-                pace = _UNLIMITED
-                if level == levels[-1]:
-                    pace = (max(rate + _PACED * unassured * share / total, slowest), pace_burst_s)
-                quantum = round(_FRAME_BYTES * max(share / unit, 1.0))
-                yield from self._queue(setting.queue, first + rank, assured, pace, quantum)
+            total = sum(setting.share_bps for setting in equals)
+            parts = [setting.share_bps / total if total else 1.0 for setting in equals]
+            unit = self._unit(priority, parts)
+            for setting, part in zip(equals, parts, strict=True):
+                rate = max(setting.assured_bps / 8, self._trickle)
+                burst_s = min(setting.burst_bytes, self.limit_bytes) / rate if setting.assured_bps else 0.0
+                service = (rate, burst_s), round(_FRAME_BYTES * max(part / unit, 1.0))
+                leaves[setting.queue] = leaf = _leaf(setting.queue, priority, setting.assured_bps > 0)
+                if self.classes.get(leaf) != service:
+                    self.classes[leaf] = service
+                    yield self._serve(leaf, *service)
+        if leaves != self.leaves:
+            yield from self._move_to(leaves)
 
-    def _queue(
-        self, queue: int, priority: int, assured: tuple[float, float], pace: tuple[float, float], quantum: int
-    ) -> Iterator[Request]:
-        parent, leaf = _pace(queue), _leaf(queue, priority, assured is not _NOTHING)
-        for handle, request in (
-            (parent, netlink.htb_class(self.device, parent, _SPARE, pace, _UNLIMITED, _FRAME_BYTES)),
-            (leaf, netlink.htb_class(self.device, leaf, parent, assured, _UNLIMITED, quantum, priority)),
-        ):
-            if self.classes.get(handle) != request:
-                self.classes[handle] = request
-                yield request
-        if self.leaves.get(queue) != leaf:
-            self.leaves[queue] = leaf
-            yield netlink.byte_fifo(self.device, (_FIFOS | leaf & 0xFF) << 16, leaf, self.limit_bytes)
-            yield netlink.byte_filter(self.device, _ORDER, QUEUE_OFFSET, queue, leaf)
+    def _unit(self, priority: int, parts: Sequence[float]) -> float:
+        """The share that earns one frame a turn.
+
+        It rises only slowly. If it followed the smallest share, turns would be longest just when the shares
+        are most unequal, and those moments would count for too much.
+        """
+        smallest = min(part for part in parts if part)
+        held = min(smallest, self._units.get(priority, 1.0) * _UNIT_RISE)
+        self._units[priority] = unit = max(held, max(parts) / _LONGEST_TURN_FRAMES)
+        return unit
+
+    def _serve(self, leaf: int, assured: Bucket, quantum: int, *, create: bool = True) -> Request:
+        return netlink.htb_class(
+            self.device, leaf, _SPARE, assured, _UNLIMITED, quantum, leaf & 7, create=create
+        )
+
+    def _select(self, queue: int, leaf: int) -> Iterator[Request]:
+        yield netlink.byte_fifo(self.device, (_FIFOS | leaf & 0xFF) << 16, leaf, self.limit_bytes)
+        yield netlink.byte_filter(self.device, _ORDER, QUEUE_OFFSET, queue, leaf)
+
+    def _move_to(self, leaves: dict[int, int]) -> Iterator[Request]:
+        """Sends arrivals to these leaves. All others drain, an earlier controller's among them."""
+        draining = (self.rate * _DRAINING, 2 * _FRAME_BYTES / self.rate)
+        for queue in range(MAX_CLASSES):
+            if queue in leaves and leaves[queue] != self.leaves.get(queue):
+                yield from self._select(queue, leaves[queue])
+            for priority, assured in product(range(8), (False, True)):
+                if (leaf := _leaf(queue, priority, assured)) != leaves.get(queue):
+                    self.classes.pop(leaf, None)
+                    yield self._serve(leaf, draining, _FRAME_BYTES, create=False)
+        self.leaves = leaves
 
 
 class HtbScheduler:
@@ -146,8 +160,9 @@ class HtbScheduler:
             link = netlink.htb_qdisc(state.device, _LINK, netlink.ROOT, default=1, overhead=-STAMP_BYTES)
             _make(kernel, link)
             kernel.send([state.link()])
-            unstamped = _leaf(_NEIGHBOUR_QUEUE, 0, assured=True)
-            is_new = _make(kernel, netlink.htb_qdisc(state.device, _ORDER, _LINK | 1, default=unstamped))
+            is_new = _make(
+                kernel, netlink.htb_qdisc(state.device, _ORDER, _LINK | 1, default=_NEIGHBOUR_LEAF)
+            )
             kernel.send(list(state.trunk()))
             if is_new:
                 equal = [QueueSetting(queue, 0, 0.0, 0.0, 1.0) for queue in range(MAX_CLASSES)]

@@ -33,6 +33,9 @@ _TC = struct.Struct("=4xiIII")  # tcmsg
 # TCA_KIND, then TCA_OPTIONS holding tc_htb_opt and the two 64-bit rates.
 _HTB_CLASS = struct.Struct("=HH4s HH HH xB6xI xB6xI IIIII HHQ HHQ")
 
+#: Bytes per second, and seconds of burst.
+Bucket = tuple[float, float]
+
 
 class Request(NamedTuple):
     kind: int
@@ -64,12 +67,14 @@ def htb_class(
     device: int,
     handle: int,
     parent: int,
-    rate: tuple[float, float],
-    ceiling: tuple[float, float],
+    rate: Bucket,
+    ceiling: Bucket,
     quantum: int,
     priority: int = 0,
+    *,
+    create: bool = True,
 ) -> Request:
-    """Makes or changes a class. `rate` and `ceiling` are (bytes per second, seconds of burst)."""
+    """Makes or changes a class."""
     rate_bytes, ceiling_bytes = max(round(rate[0]), 1), max(round(ceiling[0]), 1)
     options = _HTB_CLASS.pack(
         *(8, _KIND, b"htb\0", _HTB_CLASS.size - 8, _OPTIONS, 48, 1),
@@ -77,7 +82,7 @@ def htb_class(
         *(min(int(rate[1] / _TICK_S), _U32_MAX), min(int(ceiling[1] / _TICK_S), _U32_MAX)),
         *(quantum, 0, priority, 12, 6, rate_bytes, 12, 7, ceiling_bytes),
     )
-    return Request(_NEW_CLASS, _CREATE, _TC.pack(device, handle, parent, 0) + options)
+    return Request(_NEW_CLASS, _CREATE if create else 0, _TC.pack(device, handle, parent, 0) + options)
 
 
 def byte_filter(device: int, parent: int, offset: int, value: int, target: int) -> Request:
@@ -121,7 +126,10 @@ class Netlink:
         return int(struct.unpack_from("=i", reply, 16)[0])
 
     def send(self, requests: Sequence[Request]) -> None:
-        """Carries out every request, and raises the first failure as an OSError."""
+        """Carries out every request, and raises the first failure as an OSError.
+
+        A change to something that is not there is no failure.
+        """
         self._socket.send(
             b"".join(
                 _HEADER.pack(_HEADER.size + len(body), kind, _REQUEST | flags, 0, 0) + body
@@ -132,14 +140,18 @@ class Netlink:
         failures = []
         while True:
             try:
-                failures.append(self._socket.recv(4096))
+                reply = self._socket.recv(4096)
             except BlockingIOError:
                 break
             except OSError as error:
                 if error.errno != errno.ENOBUFS:  # more failures than the socket holds
                     raise
+            else:
+                failure, flags = _failure(reply), _HEADER.unpack_from(reply, _HEADER.size + 4)[2]
+                if flags & _CREATE or failure.errno != errno.ENOENT:
+                    failures.append(failure)
         if failures:
-            raise _failure(failures[0])
+            raise failures[0]
 
 
 def _failure(reply: bytes) -> OSError:

@@ -47,6 +47,8 @@ class Client:
         self._program = program
         self._cookie = int.from_bytes(hashlib.sha256(program.json_text.encode()).digest()[:8])
         self._installed: dict[tuple[object, ...], Entity] = {}
+        #: What `write_note` left in the switch, as of the last `read_entities`.
+        self.note = b""
 
     async def has_pipeline(self) -> bool:
         """Whether the switch already runs this very program."""
@@ -87,7 +89,9 @@ class Client:
         ]
         groups = p4r.Entity()
         groups.packet_replication_engine_entry.multicast_group_entry.SetInParent()
-        found = [self.codec.decode(message) for message in await self._read([*wanted, groups])]
+        messages = await self._read([*wanted, groups])
+        self.note = max((message.table_entry.metadata for message in messages), key=len, default=b"")
+        found = [self.codec.decode(message) for message in messages]
         self._installed = {entity.key: entity for entity in found}
         return found
 
@@ -102,9 +106,9 @@ class Client:
         wanted = {canonical(entity).key for entity in entities}
         return [entity for key, entity in self._installed.items() if key not in wanted]
 
-    def missing(self, entities: Iterable[Entity]) -> list[Entity]:
-        """Those that the switch lacks, or holds with other values."""
-        return [e for e in map(canonical, entities) if self._installed.get(e.key) != e]
+    def held(self, entity: Entity) -> Entity | None:
+        """What the switch holds under the same key."""
+        return self._installed.get(canonical(entity).key)
 
     async def write(
         self, writes: Iterable[Entity], deletes: Iterable[Entity] = (), *, ordered: bool = False
@@ -132,6 +136,14 @@ class Client:
             for start in range(0, len(run), _LARGEST_BATCH):
                 await self._write_batch(run[start : start + _LARGEST_BATCH])
         return len(updates)
+
+    async def write_note(self, entry: TableEntry, note: bytes) -> None:
+        """Keeps opaque bytes with an entry that is in place. A switch that cannot is no worse off."""
+        if note != self.note:
+            request = self._write_request()
+            request.MergeFromString(self.codec.update(p4r.Update.MODIFY, canonical(entry)))
+            request.updates[0].entity.table_entry.metadata = self.note = note
+            await self._failures(request.SerializeToString())
 
     async def enable_digests(self) -> None:
         for digest in self.codec.p4info.digests:

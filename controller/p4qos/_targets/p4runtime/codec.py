@@ -86,7 +86,7 @@ class Codec:
             request.updates[0].type = kind
             for param, (_, value) in zip(params, entity.params, strict=True):
                 param.value = _octets(value)
-            return request.SerializeToString()
+            return bytes(request.SerializeToString())
         request = p4r.WriteRequest()
         update = request.updates.add(type=kind)
         if isinstance(entity, MeterEntry):
@@ -100,7 +100,7 @@ class Codec:
             group.multicast_group_id = entity.group
             for port in entity.ports:
                 group.replicas.add(egress_port=port, instance=1)
-        return request.SerializeToString()
+        return bytes(request.SerializeToString())
 
     def decode(self, message: p4r.Entity) -> Entity:
         """A table entry or a multicast group that was read from a switch."""

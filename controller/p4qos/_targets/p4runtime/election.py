@@ -14,7 +14,7 @@ from p4qos._targets.p4runtime.client import Client
 #: What to do about a controller that is there already: give up, wait for it to fail, or displace it.
 Role = Literal["sole", "standby", "takeover"]
 
-PROBE_COUNTER = "probes"
+PROBE_COUNTER = "snapshots"
 _POLL_S = 0.1
 _FROZEN_S = 0.5
 _STARTING_S = 15.0  # a primary that has not probed yet may still be loading the pipeline

@@ -136,7 +136,7 @@ class SwitchRunner:
             session = Session(client, self.steering, self._scheduler, self.status, self._clock)
             session.configure_links()  # first, so that a missing queue loop leaves the switch as it was
             loaded |= await client.load_pipeline()
-            await session.install(self._tables, keep_learned=not self._layout.routes)
+            await session.install(self._tables)
             if policy is self.policy:
                 break
         self.status.attachments += 1

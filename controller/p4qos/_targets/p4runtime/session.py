@@ -3,23 +3,25 @@
 from __future__ import annotations
 
 import asyncio
+import json
 from collections.abc import Callable
 
 from p4qos._control.commands import Commands, Scheduler
 from p4qos._control.steering import Steering
-from p4qos._pipeline.entities import Entity, TableEntry
+from p4qos._pipeline.entities import TableEntry
 from p4qos._pipeline.probes import register_write
+from p4qos._pipeline.tables import loop_port
+from p4qos._pipeline.wire import STATION_DIGEST
 from p4qos._policy.model import Policy
+from p4qos._targets.operation.difference import outline
 from p4qos._targets.operation.status import SwitchStatus
 from p4qos._targets.p4runtime.channel import ConnectionLost
 from p4qos._targets.p4runtime.client import Client
 from p4qos._targets.p4runtime.outbox import Batch, Outbox
 
-#: Entries that the switch taught an earlier controller. They are as good now as they were then.
-LEARNED_TABLES = frozenset({"forward", "known_station"})
-
 _MOST_UNANSWERED_ROUNDS = 4
 _RETRY_PROBE_S = 0.05
+_STALE_S = 0.4
 _SILENT_S = 1.0
 _DEAD_S = 5.0
 
@@ -40,18 +42,18 @@ class Session:
         self._clock = clock
         self._outbox = Outbox()
         self._unanswered_rounds = 0
+        self._asked_s = 0.0  # when the oldest of them left
 
     def configure_links(self) -> None:
         for port, link in self.steering.links.items():
             self._scheduler.configure(port, link.rate_bps, link.buffer_bytes)
 
-    async def install(self, tables: frozenset[str], keep_learned: bool) -> None:
+    async def install(self, tables: frozenset[str]) -> None:
         """Brings the switch to the wanted state, touching only what differs and only in these tables."""
-        wanted = self.steering.setup()
-        await self._client.read_entities(tables)
-        surplus = stale_entities(self._client, wanted, keep_learned)
-        self._scheduler.update(wanted.queues)
-        await self._write(Commands({}, wanted.writes, surplus, wanted.registers), ordered=True)
+        commands = await reconciliation(self._client, self.steering, tables)
+        self._scheduler.update(commands.queues)
+        await self._write(commands, ordered=True)
+        await self._record_policy()
         await self._client.enable_digests()
 
     async def run(self) -> None:
@@ -74,17 +76,17 @@ class Session:
 
     async def _probe(self) -> None:
         loop = asyncio.get_running_loop()
-        due = sent = answered = loop.time()
+        due = sent = loop.time()
         while True:
             now = loop.time()
             if not self._unanswered_rounds:
-                answered = now
-            self._judge_silence(now - answered)
+                self._asked_s = now
+            self._judge_silence(now - self._asked_s)
             # Probes that queue up in a stalled switch would come back as a burst of useless samples.
             if self._unanswered_rounds < _MOST_UNANSWERED_ROUNDS or now - sent >= _RETRY_PROBE_S:
                 self._unanswered_rounds += 1
                 sent = now
-                for probe in self.steering.probes():
+                for probe in self.steering.probes(self._clock()):
                     await self._client.send(probe)
             else:
                 self._status.skipped_intervals += 1
@@ -105,11 +107,14 @@ class Session:
             raise ConnectionLost(problem, fix="check that it is running, and was started with --cpu-port 510")
 
     async def _listen(self) -> None:
+        loop = asyncio.get_running_loop()
         while True:
             message = await self._client.receive()
             if isinstance(message, bytes):
                 self._unanswered_rounds = 0
-                self._apply(self.steering.on_report(message, self._clock()))
+                # After a long pause the report is history, and another controller may be steering by now.
+                if loop.time() - self._asked_s < _STALE_S:
+                    self._apply(self.steering.on_report(message, self._clock()))
             else:
                 for values in message.items:
                     self._apply(self.steering.on_digest(message.name, values, self._clock()))
@@ -126,7 +131,14 @@ class Session:
                 await self._write(work.commands(), ordered=False)
             else:
                 await self._write(work.commands, ordered=True)
+                await self._record_policy()
                 work.done.set_result(None)
+
+    async def _record_policy(self) -> None:
+        """Leaves the policy's outline in the switch, for a later dry run to compare with."""
+        if managed := self.steering.layout.managed:
+            note = json.dumps(outline(self.steering.policy)).encode()
+            await self._client.write_note(loop_port(managed[0].loop_in), note)
 
     async def _write(self, commands: Commands, *, ordered: bool) -> None:
         count = await self._client.write(commands.writes, commands.deletes, ordered=ordered)
@@ -135,10 +147,18 @@ class Session:
             await self._client.send(register_write(write))
 
 
-def stale_entities(client: Client, wanted: Commands, keep_learned: bool) -> list[Entity]:
-    """What a restart removes. Multicast groups may be another program's, so none is removed."""
-    return [
-        entity
-        for entity in client.surplus(wanted.writes)
-        if isinstance(entity, TableEntry) and not (keep_learned and entity.table in LEARNED_TABLES)
+async def reconciliation(client: Client, steering: Steering, tables: frozenset[str]) -> Commands:
+    """The wanted state, and the deletion of whatever else is in these tables."""
+    for entity in await client.read_entities(tables):
+        # What the switch taught an earlier controller is as good now as it was then.
+        if isinstance(entity, TableEntry) and entity.table == "known_station":
+            station = dict(entity.match)
+            address, port = station["address"], station["port"]
+            if isinstance(address, int) and isinstance(port, int) and port in steering.layout.ports:
+                steering.on_digest(STATION_DIGEST, (address, port), 0.0)
+    commands = steering.setup()
+    # Other multicast groups may belong to a user's own forwarding.
+    commands.deletes += [
+        entity for entity in client.surplus(commands.writes) if isinstance(entity, TableEntry)
     ]
+    return commands

@@ -1,0 +1,224 @@
+"""`p4qos control`: the controller alone, on switches that are already running."""
+
+import logging
+import signal
+import sys
+from collections.abc import Iterable, Sequence
+from contextlib import AbstractContextManager, ExitStack, nullcontext
+from dataclasses import dataclass
+from enum import StrEnum
+from functools import partial
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Protocol
+
+import typer
+
+from p4qos._cli.options import LawFile, ProgramFolder, Settings
+from p4qos._errors import InputError, RunError
+
+if TYPE_CHECKING:
+    from p4qos._control.commands import Listener
+    from p4qos._laws.base import Law
+    from p4qos._policy.model import Policy
+    from p4qos._targets.operation.reload import Reloader
+    from p4qos._targets.operation.status import Controlled
+
+DEFAULT_METRICS = "127.0.0.1:9747"
+
+_log = logging.getLogger("p4qos")
+
+
+class _Switches(Protocol):
+    def warnings(self, policy: "Policy") -> Sequence[str]: ...
+
+    def runners(
+        self, policy: "Policy", listener: "Listener"
+    ) -> "AbstractContextManager[Sequence[Controlled]]": ...
+
+    def dry_run(self, policy: "Policy") -> Iterable[str]: ...
+
+
+@dataclass(frozen=True)
+class _Tofino:
+    site: Path
+    law: "type[Law] | None"
+
+    def warnings(self, policy: "Policy") -> Sequence[str]:
+        return ()
+
+    def runners(
+        self, policy: "Policy", listener: "Listener"
+    ) -> "AbstractContextManager[Sequence[Controlled]]":
+        from p4qos._targets.tofino.control import attach
+
+        return nullcontext(attach(policy, self.site, listener=listener, law=self.law))
+
+    def dry_run(self, policy: "Policy") -> Iterable[str]:
+        from p4qos._targets.tofino.control import dry_run
+
+        return dry_run(policy, self.site, law=self.law)
+
+
+class Target(StrEnum):
+    bmv2 = "bmv2"
+    embedded = "embedded"
+    tofino = "tofino"
+
+
+class LogForm(StrEnum):
+    text = "text"
+    json = "json"
+
+
+def _option(metavar: str, text: str) -> object:
+    return typer.Option(metavar=metavar, help=text, show_default=False)
+
+
+def _flag(name: str, text: str) -> object:
+    return typer.Option(name, help=text)
+
+
+_Texts = list[str] | None
+
+
+def command(
+    policy: Annotated[str, typer.Argument(metavar="POLICY", help="A policy file, or a shipped policy.")],
+    switch: Annotated[
+        _Texts, _option("[NAME=]HOST:PORT[/ID]", "A P4Runtime server. Names start at s1; the device id is 1.")
+    ] = None,
+    ports: Annotated[_Texts, _option("[NAME:]LIST", "The ports that carry traffic, such as 1-3,7.")] = None,
+    manage: Annotated[
+        _Texts,
+        _option("[NAME:]PORT", "A port with a queue loop. Add ,out=N,in=N,dev=IF for a loop of your own."),
+    ] = None,
+    netns: Annotated[_Texts, _option("[NAME=]PATH", "The network namespace of the queue loops.")] = None,
+    watch: Annotated[
+        bool, _flag("--watch", "Reload the policy when its file changes, as on SIGHUP.")
+    ] = False,
+    dry_run: Annotated[bool, _flag("--dry-run", "Show what would change, and change nothing.")] = False,
+    standby: Annotated[bool, _flag("--standby", "Wait behind another controller until it fails.")] = False,
+    takeover: Annotated[bool, _flag("--takeover", "Displace another controller now.")] = False,
+    wait: Annotated[
+        float, typer.Option(metavar="SECONDS", min=0, help="Give up if no switch answers; inf never does.")
+    ] = 10.0,
+    metrics: Annotated[
+        str | None, _option("[HOST:]PORT|off", f"Where to serve Prometheus metrics: {DEFAULT_METRICS}.")
+    ] = None,
+    log: Annotated[LogForm, typer.Option(case_sensitive=False, help="The log's form.")] = LogForm.text,
+    table: Annotated[
+        bool | None, typer.Option(help="Show the live table; by default, on a terminal.", show_default=False)
+    ] = None,
+    tls_ca: Annotated[Path | None, _option("FILE", "Use TLS, and trust this authority.")] = None,
+    tls_cert: Annotated[Path | None, _option("FILE", "The controller's own certificate.")] = None,
+    tls_key: Annotated[Path | None, _option("FILE", "The key of --tls-cert.")] = None,
+    tls_name: Annotated[str, _option("NAME", "The name in the switch's certificate.")] = "",
+    target: Annotated[Target, typer.Option(case_sensitive=False, help="The kind of switch.")] = Target.bmv2,
+    site: Annotated[Path | None, _option("FILE", "The site file of a Tofino switch.")] = None,
+    settings: Settings = None,
+    law: LawFile = None,
+    program: ProgramFolder = None,
+) -> None:
+    """Steer switches that are already running, until Ctrl-C or SIGTERM.
+
+    A switch keeps forwarding, with its bounds in force, when the controller stops. Repeat --switch, --ports,
+    --manage and --netns as needed.
+    """
+    is_tls = bool(tls_ca or tls_cert or tls_key or tls_name)
+    if standby and takeover:
+        raise InputError("--standby waits and --takeover does not", fix="give one of them")
+    if (target is Target.tofino) != (site is not None):
+        raise InputError("--target tofino and --site FILE go together", fix="give both, or neither")
+    if site and any((switch, ports, manage, netns, standby, takeover, is_tls, program)):
+        raise InputError(
+            "on Tofino, the site file describes the switch",
+            fix="drop --switch, --ports, --manage, --netns, --standby, --takeover, --program and --tls-*",
+        )
+
+    with ExitStack() as stack:
+        # Until the reloader listens, a SIGHUP would end the process.
+        stack.callback(signal.signal, signal.SIGHUP, signal.signal(signal.SIGHUP, signal.SIG_IGN))
+        reloader = _read_policy(policy, settings or [])
+        own_law = None
+        if law is not None:
+            from p4qos._experiments.own_law import load_law
+
+            own_law, _ = load_law(law)
+        switches: _Switches
+        if site is not None:
+            switches = _Tofino(site, own_law)
+        else:
+            from p4qos._pipeline.program import load_program
+            from p4qos._targets.operation.attachment import read_attachments
+            from p4qos._targets.p4runtime.attach import Switches
+            from p4qos._targets.p4runtime.endpoint import read_tls
+
+            switches = Switches(
+                read_attachments(switch or [], ports or [], manage or [], netns or []),
+                read_tls(tls_ca, tls_cert, tls_key, tls_name) if is_tls else None,
+                load_program(program),
+                own_law,
+                "standby" if standby else "takeover" if takeover else "sole",
+            )
+
+        from p4qos._targets.operation import logs
+
+        stack.enter_context(
+            logs.logging_to(_write_log, logs.as_json if log is LogForm.json else logs.as_text)
+        )
+        for warning in (*reloader.policy.notes, *switches.warnings(reloader.policy)):
+            _log.warning(warning, extra={"event": "warning"})
+        if dry_run:
+            for line in switches.dry_run(reloader.policy):
+                print(logs.printable(line))
+        else:
+            shows_table = sys.stdout.isatty() and log is LogForm.text if table is None else table
+            _steer(switches, reloader, metrics, shows_table=shows_table, watch=watch, wait_s=wait)
+
+
+def _read_policy(name: str, settings: list[str]) -> "Reloader":
+    from p4qos._policy.load import load_policy
+    from p4qos._policy.reading.files import find
+    from p4qos._policy.reading.tree import Place
+    from p4qos._targets.operation.reload import Reloader
+
+    path = find(name, Place(), "policy", "scenario")
+    return Reloader(path, partial(load_policy, path, settings))
+
+
+def _write_log(line: str) -> None:
+    print(line, file=sys.stderr, flush=True)
+
+
+def _steer(
+    switches: _Switches,
+    reloader: "Reloader",
+    address: str | None,
+    *,
+    shows_table: bool,
+    watch: bool,
+    wait_s: float,
+) -> None:
+    from p4qos._targets.operation.monitor import Monitor
+    from p4qos._targets.operation.service import operate
+    from p4qos._targets.operation.timing import run_promptly
+
+    monitor = Monitor()
+    with ExitStack() as stack:
+        monitor.watch(stack.enter_context(switches.runners(reloader.policy, monitor)))
+        if (address or "").lower() != "off":
+            from p4qos._targets.operation import metrics
+
+            host, port = metrics.listening_address(DEFAULT_METRICS if address is None else address)
+            try:
+                url = stack.enter_context(metrics.serve(metrics.Metrics(monitor, reloader), host, port))
+                _log.info(f"metrics at {url}", extra={"event": "metrics", "url": url})
+            except RunError as error:
+                if address is not None:
+                    raise
+                _log.warning(str(error), extra={"event": "warning"})  # such as a standby beside its primary
+        if shows_table:
+            from p4qos._cli.terminal import console
+            from p4qos._targets.operation.live import drawing
+
+            stack.enter_context(drawing(console(), monitor, lambda: reloader.problem))
+        run_promptly(operate(monitor.switches, reloader, watch=watch, wait_s=wait_s))

@@ -1,0 +1,77 @@
+"""From the command line's account of the switches to their runners."""
+
+from __future__ import annotations
+
+import asyncio
+from collections.abc import Iterator, Sequence
+from contextlib import ExitStack, contextmanager
+
+from p4qos._control.commands import Listener
+from p4qos._control.steering import Steering
+from p4qos._errors import RunError
+from p4qos._laws.base import Law
+from p4qos._pipeline.program import Program
+from p4qos._policy.model import Policy
+from p4qos._targets.htb import HtbScheduler
+from p4qos._targets.operation.attachment import Attachment
+from p4qos._targets.p4runtime.election import Role
+from p4qos._targets.p4runtime.endpoint import Endpoint, Tls
+from p4qos._targets.p4runtime.preview import preview
+from p4qos._targets.p4runtime.runner import SwitchRunner
+
+
+class Switches:
+    def __init__(
+        self,
+        attachments: Sequence[Attachment],
+        tls: Tls | None,
+        program: Program,
+        law: type[Law] | None,
+        role: Role,
+    ) -> None:
+        self._endpoints = {each: Endpoint(each.address, each.device_id, tls) for each in attachments}
+        self._program = program
+        self._law = law
+        self._role = role
+
+    def warnings(self, policy: Policy) -> list[str]:
+        found = [endpoint.warning for endpoint in self._endpoints.values() if endpoint.warning]
+        known = {key for a in self._endpoints for port in a.ports for key in (str(port), f"{a.name}:{port}")}
+        for key, _ in policy.ports:
+            if key not in known:
+                found.append(f"the policy has settings for port {key}, which no --switch and --ports name")
+        return found
+
+    @contextmanager
+    def runners(self, policy: Policy, listener: Listener) -> Iterator[list[SwitchRunner]]:
+        with ExitStack() as stack:
+            yield [
+                SwitchRunner(
+                    policy,
+                    each.layout,
+                    endpoint,
+                    stack.enter_context(
+                        HtbScheduler({loop.port: loop.device for loop in each.loops}, netns=each.netns)
+                    ),
+                    program=self._program,
+                    law=self._law,
+                    listener=listener,
+                    role=self._role,
+                )
+                for each, endpoint in self._endpoints.items()
+            ]
+
+    def dry_run(self, policy: Policy) -> Iterator[str]:
+        """Reports on every switch that answers, and then raises for one that did not."""
+        failure = None
+        for each, endpoint in self._endpoints.items():
+            steering = Steering(policy, each.layout, law=self._law)
+            try:
+                lines = asyncio.run(preview(steering, endpoint, self._program))
+            except RunError as error:
+                failure = failure or error
+            else:
+                yield f"{each.name} at {each.address}"
+                yield from (f"  {line}" for line in lines)
+        if failure is not None:
+            raise failure
