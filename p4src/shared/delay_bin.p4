@@ -31,7 +31,6 @@ control BinDelay(inout qos_t qos) {
             0 &&& 0xfff00000 : set_bin(14);
         }
         const default_action = set_bin(15);
-        size = 16;
     }
 
     apply {

@@ -9,13 +9,15 @@
 
 control SelectProfile(inout qos_t qos) {
     action set_profile(slot_t slot, bit<5> queue, bit<32> drop_odds, bit<32> patience, bit<32> gate,
-                       bit<32> limit, bit<32> cap_bytes, bit<32> allowance, bit<32> deadline_us,
-                       bit<32> deadline_allowance, bit<1> mark_ecn, bit<1> rewrite_dscp, bit<6> new_dscp) {
+                       bit<32> reserve, bit<32> limit, bit<32> cap_bytes, bit<32> allowance,
+                       bit<32> deadline_us, bit<32> deadline_allowance, bit<1> mark_ecn,
+                       bit<1> rewrite_dscp, bit<6> new_dscp) {
         qos.slot = slot;
         qos.profile.queue = queue;
         qos.profile.drop_odds = drop_odds;
         qos.profile.patience = patience;
         qos.profile.gate = gate;
+        qos.profile.reserve = reserve;
         qos.profile.limit = limit;
         qos.profile.cap_bytes = cap_bytes;
         qos.profile.allowance = allowance;

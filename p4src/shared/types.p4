@@ -40,8 +40,9 @@ struct profile_t {
     bit<32> drop_odds;  // w / (1 - w) for the drop weight w
     bit<32> patience;   // see spread.p4
     bit<32> gate;       // candidates are dropped while the port holds more than this
-    bit<32> limit;      // every packet is, while it holds more than this
-    bit<32> cap_bytes;  // or while the class does; 0 for no cap
+    bit<32> reserve;    // and their class holds at least this
+    bit<32> limit;      // every packet is dropped while the port holds more than this
+    bit<32> cap_bytes;  // or while its class holds this; 0 for no cap
     bit<32> allowance;  // drops earned by each packet offered; 0 for no loss bound
     bit<32> deadline_us;
     bit<32> deadline_allowance;

@@ -7,25 +7,32 @@
 // Reads the profile and qos.candidate. Writes qos.fate.
 control CheckBacklog(inout qos_t qos, in tally_t frame, in bit<1> buffer_in_bytes) {
     apply {
-        tally_t backlog;
-        port_backlog.read(backlog, (bit<32>)qos.row);
-        backlog = backlog + frame;
-        bit<32> level = backlog[31:0];
+        tally_t port;
+        port_backlog.read(port, (bit<32>)qos.row);
+        port = port + frame;
+        bit<32> port_level = port[31:0];
         if (buffer_in_bytes == 1) {
-            level = backlog[63:32];
+            port_level = port[63:32];
         }
+        bool picked = qos.candidate == 1 && port_level > qos.profile.gate;
 
-        if (level > qos.profile.limit) {
+        if (port_level > qos.profile.limit) {
             qos.fate = DROPPED_BY_OVERFLOW;
-        } else if (qos.candidate == 1 && level > qos.profile.gate) {
-            qos.fate = DROPPED_BY_WEIGHT;
-        } else if (qos.profile.cap_bytes != 0) {
-            tally_t admitted;
+        } else if (picked || qos.profile.cap_bytes != 0) {
+            tally_t own;
             tally_t gone;
-            arrivals.read(admitted, (bit<32>)(qos.slot ++ ADMITTED));
+            arrivals.read(own, (bit<32>)(qos.slot ++ ADMITTED));
             departed.read(gone, (bit<32>)qos.slot);
-            if ((admitted - gone)[63:32] >= qos.profile.cap_bytes) {
+            own = own - gone;
+            bit<32> own_level = own[31:0];
+            if (buffer_in_bytes == 1) {
+                own_level = own[63:32];
+            }
+
+            if (qos.profile.cap_bytes != 0 && own[63:32] >= qos.profile.cap_bytes) {
                 qos.fate = DROPPED_BY_CAP;
+            } else if (picked && own_level >= qos.profile.reserve) {
+                qos.fate = DROPPED_BY_WEIGHT;
             }
         }
     }

@@ -15,6 +15,8 @@ struct station_t {
 }
 
 control Bridge(in ethernet_h ethernet, inout metadata_t meta, inout standard_metadata_t std) {
+    counter(1, CounterType.packets) filtered;
+
     action announce() {
         digest<station_t>(1, { ethernet.src, meta.in_port });
     }
@@ -51,6 +53,7 @@ control Bridge(in ethernet_h ethernet, inout metadata_t meta, inout standard_met
         }
         forward.apply();
         if (meta.out_port == meta.in_port) {  // the station has heard the frame already
+            filtered.count(0);
             mark_to_drop(std);
             exit;
         }

@@ -11,7 +11,7 @@
 #include "ports.p4"
 #include "probe.p4"
 
-control Ingress(inout headers_t hdr, inout metadata_t meta, inout standard_metadata_t std) {
+control Qos(inout headers_t hdr, inout metadata_t meta, inout standard_metadata_t std) {
     apply {
         bool is_flooded_copy = std.instance_type == INSTANCE_RECIRCULATED;
         if (!is_flooded_copy) {
@@ -36,4 +36,4 @@ control KeepChecksums(inout headers_t hdr, inout metadata_t meta) {
     apply {}
 }
 
-V1Switch(Parse(), KeepChecksums(), Ingress(), ReturnFloodedCopies(), KeepChecksums(), Deparse()) main;
+V1Switch(Parse(), KeepChecksums(), Qos(), ReturnFloodedCopies(), KeepChecksums(), Deparse()) main;

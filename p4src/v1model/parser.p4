@@ -54,6 +54,8 @@ parser Parse(packet_in packet, out headers_t hdr, inout metadata_t meta, inout s
             ETHERTYPE_IPV6: ipv6;
             ETHERTYPE_ARP: neighbour;
             ETHERTYPE_VLAN: inner_vlan;
+            ETHERTYPE_QINQ: inner_vlan;
+            ETHERTYPE_QINQ_OLD: inner_vlan;
             default: accept;
         }
     }

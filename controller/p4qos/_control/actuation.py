@@ -19,8 +19,8 @@ _TREATMENT_FIELDS = tables.Treatment._fields[:-1]  # the last, mark_ecn, is not 
 _treatment_arrays = attrgetter(*_TREATMENT_FIELDS)
 _service_arrays = attrgetter("queue", "priority", "assured_bps", "share_bps")
 
-# A queue must be able to catch up on its assured rate after waiting behind a higher priority.
-_ASSURED_BURST_FRAMES = 2
+# A queue must be able to catch up on its assured rate, after it ran empty or waited behind a higher priority.
+_ASSURED_BURST_FRAMES = 24
 
 
 class Actuator:

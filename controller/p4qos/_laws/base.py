@@ -61,7 +61,7 @@ class Decision:
     what is left to the lowest `priority` with a backlog, and among equals in proportion to `share_bps`.
     So a queue's rate is its assured rate plus its part of the rest.
 
-    `gate` and `limit` are in the buffer's own unit, packets or bytes.
+    `gate`, `reserve` and `limit` are in the buffer's own unit, packets or bytes.
     """
 
     queue: Ints  # classes with the same queue share one FIFO; the first of them sets its service
@@ -71,6 +71,7 @@ class Decision:
 
     drop_weight: Floats  # the fraction of arrivals that is dropped while the port holds more than `gate`
     gate: Floats
+    reserve: Floats  # the drop weight spares a class that holds less than this
     limit: Floats  # arrivals are dropped while the port holds this much
     cap_bytes: Floats  # arrivals are dropped while the class holds this much; inf for no cap
     deadline_s: Floats  # a packet that has waited longer is dropped; inf for none
@@ -102,6 +103,7 @@ class Law:
             share_bps=np.full(count, policy.link.rate_bps / count),
             drop_weight=np.zeros(count),
             gate=buffer,
+            reserve=np.zeros(count),
             limit=buffer,
             cap_bytes=np.full(count, np.inf),
             deadline_s=np.full(count, np.inf),

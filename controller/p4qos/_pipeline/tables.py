@@ -31,6 +31,7 @@ class Treatment(NamedTuple):
     queue: int = 0
     drop_weight: float = 0.0
     gate: float = 0.0
+    reserve: float = 0.0
     cap_bytes: float = math.inf
     deadline_s: float = math.inf
     loss_allowance: float = 1.0
@@ -108,6 +109,7 @@ def profile(
         ("drop_odds", round(odds * ONE)),
         ("patience", round(patience * ONE)),
         ("gate", int(min(treatment.gate, _LARGEST))),
+        ("reserve", int(min(treatment.reserve, _LARGEST))),
         ("limit", int(min(treatment.limit, _LARGEST))),
         ("cap_bytes", _unless_infinite(treatment.cap_bytes)),
         ("allowance", _allowance(treatment.loss_allowance, before_queue)),

@@ -1,0 +1,115 @@
+// Admission without the real backlog, which Tofino's ingress cannot see.
+//
+// A register stands in for the port's backlog. Each admitted frame adds its size, and each tick of the
+// clock takes out what the link carries in that time. The first packet after a tick does that, so
+// nothing multiplies, and the rate is a table entry that can change without upsetting the level.
+//
+// A stateful ALU takes two operands, and a level is touched once. So everything else is settled first,
+// and comes down to one change to make and one threshold above which the packet is refused.
+#ifndef P4QOS_VIRTUAL_QUEUE_P4
+#define P4QOS_VIRTUAL_QUEUE_P4
+
+#include "types.p4"
+
+const bit<8> SAME_TICK = 0;
+const bit<8> NEXT_TICK = 1;
+const bit<8> LONG_IDLE = 2;
+
+// The controller picks a tick so long that this many would empty the whole buffer.
+const bit<32> IDLE_TICKS = 32;
+
+const int<32> BEYOND_ANY_LEVEL = 0x3fffffff;
+const bit<8> CONFORMS = 0;  // green, on both architectures
+
+struct virtual_queue_t {
+    bit<32> size;           // of this frame, in bytes
+    bit<8> tick_shift;      // a tick is 2^this units of the clock
+    bit<32> drain;          // bytes per tick
+    bit<32> tick;           // the number of the present one
+    bit<8> step;            // what follow_clock found
+    bit<8> cap_colour;      // from a meter at the rate that the class's cap assumes
+    bit<8> reserve_colour;  // from a meter at the rate that the class is promised
+    bit<1> granted;         // a drop by choice is wanted, and the loss allowance has room for it
+    int<32> change;
+    int<32> threshold;
+    bit<1> refused;
+}
+
+// Reads qos.row. Writes the length of a tick and what drains in one.
+control SelectPace(in qos_t qos, inout virtual_queue_t queue) {
+    action set_pace(bit<8> tick_shift, bit<32> drain) {
+        queue.tick_shift = tick_shift;
+        queue.drain = drain;
+    }
+
+    table pace {
+        key = { qos.row : exact @name("row"); }
+        actions = { set_pace; }
+        const default_action = set_pace(1, 0x10000000);  // no link is this fast, so nothing is refused
+        size = ROWS;
+    }
+
+    apply {
+        pace.apply();
+    }
+}
+
+// Ticks in which no packet came are made up by the packets that follow, one each. When the clock wraps,
+// one tick is lost.
+void follow_clock(inout bit<32> last, in bit<32> tick, out bit<8> step) {
+    step = SAME_TICK;
+    if (last + IDLE_TICKS < tick) {
+        last = tick;
+        step = LONG_IDLE;
+    } else if (last < tick) {
+        last = last + 1;
+        step = NEXT_TICK;
+    } else {
+        last = tick;
+    }
+}
+
+// Whether the packet is to be dropped should the port turn out to be full enough. The loss allowance pays
+// for it either way, so a loss bound holds with room to spare. Tofino needs this inside an `if`.
+#define WANTS_DROP(qos, queue) \
+    (queue.cap_colour != CONFORMS || (qos.candidate == 1 && queue.reserve_colour != CONFORMS))
+
+// Reads the profile and all that the earlier steps found. Writes the change, the threshold, and in
+// qos.fate the reason that a refusal would have.
+control PrepareAdmission(inout qos_t qos, inout virtual_queue_t queue) {
+    apply {
+        if (queue.step == SAME_TICK) {
+            queue.change = (int<32>)queue.size;
+        } else if (queue.step == NEXT_TICK) {
+            queue.change = (int<32>)(queue.size - queue.drain);
+        } else {
+            queue.change = -BEYOND_ANY_LEVEL;
+        }
+
+        if (queue.step != SAME_TICK) {  // refusing this packet would lose the tick
+            queue.threshold = BEYOND_ANY_LEVEL;
+        } else if (queue.granted == 0) {
+            queue.threshold = (int<32>)qos.profile.limit;
+            qos.fate = DROPPED_BY_OVERFLOW;
+        } else if (queue.cap_colour != CONFORMS) {  // a class cannot hold more than its port does
+            queue.threshold = (int<32>)qos.profile.cap_bytes;
+            qos.fate = DROPPED_BY_CAP;
+        } else {
+            queue.threshold = (int<32>)qos.profile.gate;
+            qos.fate = DROPPED_BY_WEIGHT;
+        }
+    }
+}
+
+void fill(inout int<32> level, in int<32> change, in int<32> threshold, out bit<1> refused) {
+    refused = 0;
+    if (level > threshold) {
+        refused = 1;
+    } else if (level + change < 0) {
+        level = 0;
+    } else {
+        level = level + change;
+    }
+}
+
+#endif
