@@ -1,0 +1,74 @@
+"""Divides the buffer: where dropping starts, who may use the last of it, and what each class keeps."""
+
+from __future__ import annotations
+
+import numpy as np
+
+from p4qos._laws.base import Floats
+from p4qos._laws.guarantees.delay import AIM_WITHIN_BOUND
+from p4qos._laws.guarantees.load import TINY, total
+from p4qos._laws.guarantees.plan import Plan
+from p4qos._policy.model import FULL_FRAME_BYTES
+
+_GATE = 0.8  # of the buffer; the rest takes the backlog's excursions above the gate
+_KEPT_FOR_BOUNDS = 0.04  # of the buffer
+_LOWEST_GATE_FRAMES = 8  # with fewer, the link would run dry between drops
+_RATE_RATIO_GATE = 0.7  # of the gate, so that such a class cannot crowd out the others' backlog
+_FLOOR_RESERVE = 0.8  # of the class's part of the gate
+_RATE_RATIO_RESERVE = 0.5  # of the gate, among all classes
+_LEAST_RESERVE_FRAMES = 2
+
+
+class Buffer:
+    """Results are in the buffer's own unit, and rates in bytes per second."""
+
+    def __init__(self, plan: Plan) -> None:
+        self._plan = plan
+        link = plan.policy.link
+        self._in_packets = link.buffer_unit == "packets"
+        protected = plan.has_loss_bound | (plan.floor > 0)
+        has_precedences = any(traffic_class.precedences for traffic_class in plan.policy.classes)
+        chooses = has_precedences or (protected | plan.loss.tied | plan.rate.tied | plan.urgent).any()
+        self._gate = np.ceil(link.buffer * _GATE) if chooses else link.buffer
+        self._class_gate = np.where(plan.rate.tied, _RATE_RATIO_GATE, 1.0)
+
+        # Overflow meets the classes that should lose most first, and those with a bound last.
+        top = link.buffer * (1 - _KEPT_FOR_BOUNDS * protected.any())
+        rank = np.unique(plan.loss.factor, return_inverse=True)[1]
+        stairs = top - (top - self._gate) / 2 * rank / max(rank.max(), 1)
+        self.limit: Floats = np.ceil(np.where(protected, link.buffer, np.maximum(stairs, self._gate)))
+
+    def gate(self, admitted: Floats, frame_bytes: Floats, delay_factor: Floats) -> Floats:
+        """Where a delay bound is tied into ratios, the gate comes down until the whole group fits under it."""
+        plan = self._plan
+        bounded = plan.has_delay_bound & plan.delay.tied
+        gate = np.full((*admitted.shape[:-1], 1), self._gate)
+        if bounded.any():
+            level_s = (plan.max_delay_s * AIM_WITHIN_BOUND / delay_factor)[bounded].min()
+            rates = (admitted + TINY) * plan.capacity / total(admitted + TINY)
+            fits = total(self._units(rates * delay_factor * level_s * ~plan.urgent, frame_bytes))
+            lowest = self._units(_LOWEST_GATE_FRAMES * frame_bytes, frame_bytes).max(axis=-1, keepdims=True)
+            gate = np.minimum(gate, np.maximum(fits, lowest))
+        return np.ceil(gate * self._class_gate)
+
+    def reserve(self, floor: Floats, held: Floats, delay_s: Floats, frame_bytes: Floats) -> Floats:
+        """A class that is promised a rate is not dropped while its queue is short, so it can always use that rate."""
+        plan = self._plan
+        own_part = np.where(
+            plan.rate.tied,
+            self._gate * _RATE_RATIO_RESERVE / len(plan.floor),
+            self._gate * _FLOOR_RESERVE * floor / plan.capacity,
+        )
+        rate = np.maximum(floor, held)
+        reserve = np.where(plan.delay.tied, self._units(rate * delay_s, frame_bytes), own_part)
+        within_bound = self._units((rate + TINY) * plan.max_delay_s * AIM_WITHIN_BOUND, frame_bytes)
+        least = self._units(_LEAST_RESERVE_FRAMES * frame_bytes, frame_bytes)
+        promised = plan.rate.tied | (plan.floor > 0)
+        return np.ceil(np.maximum(np.minimum(reserve, within_bound), least)) * promised
+
+    def cap_bytes(self, rate: Floats, deadline_s: Floats) -> Floats:
+        """The backlog that `rate` clears within the deadline, after a frame that is already being sent."""
+        return np.maximum((rate + TINY) * (deadline_s - FULL_FRAME_BYTES / self._plan.capacity), 1.0)
+
+    def _units(self, size_bytes: Floats, frame_bytes: Floats) -> Floats:
+        return size_bytes / frame_bytes if self._in_packets else size_bytes

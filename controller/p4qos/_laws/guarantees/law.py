@@ -1,0 +1,151 @@
+"""The `guarantees` service.
+
+Bounds are standing configuration, which the switch keeps by itself. Each step sets the service rates that
+hold the delay ratios. Less often, a review sets what changes with the load: drop weights, the rates in a
+rate ratio, and the division of the buffer.
+"""
+
+from __future__ import annotations
+
+from dataclasses import replace
+
+import numpy as np
+
+from p4qos._laws.base import Decision, Floats, Law, Sample
+from p4qos._laws.guarantees.buffer import Buffer
+from p4qos._laws.guarantees.delay import DelayLaw
+from p4qos._laws.guarantees.load import TINY, Load, total
+from p4qos._laws.guarantees.loss import LossLaw
+from p4qos._laws.guarantees.plan import Plan
+from p4qos._laws.guarantees.rate import RateLaw
+from p4qos._laws.guarantees.relaxations import Relaxations
+from p4qos._policy.model import Policy
+
+_REVIEWS_PER_RECENT = 1
+_LEAST_SHARE = 1e-3  # of the link
+_MOST_MARGIN = 0.25  # of a delay bound
+_WORTH_A_WRITE = 0.06  # each change of a class's treatment is a table write
+# With drop precedences, weights are kept near the loss that is needed, so that the candidates
+# can all be found among the worst protected packets.
+_PRECEDENCE_GAIN, _LEAST_PRECEDENCE_WEIGHT, _MOST_PRECEDENCE_WEIGHT = 1.5, 0.15, 0.95
+
+
+class Guarantees(Law):
+    batched = True
+
+    def __init__(self, policy: Policy) -> None:
+        super().__init__(policy)
+        plan = self._plan = Plan(policy)
+        self._buffer = Buffer(plan)
+        self._has_precedences = any(traffic_class.precedences for traffic_class in policy.classes)
+        self._has_rate_ratios = bool(plan.rate.tied.any())
+        self._has_bounds = any(c.max_delay_s or c.min_rate_bps or c.max_loss is not None for c in policy.classes)
+
+        # The shortest bound is served first: no other fixed order meets more of them.
+        count = len(policy.classes)
+        order = np.argsort(np.argsort(np.where(plan.urgent, plan.max_delay_s, np.inf), kind="stable"))
+        self._priority = np.where(plan.urgent, order, plan.urgent.sum())
+        self._ahead = ((self._priority[:, None] < self._priority) & plan.urgent).astype(np.float64)
+        self._start((count,))
+        weights = np.where(plan.rate.tied, plan.rate.factor, 1 / self._delay.factor)
+        self._decision = self.standing = replace(
+            self.standing,
+            queue=np.arange(count),
+            priority=self._priority,
+            share_bps=self._shares(weights * plan.capacity / weights.sum()),
+            limit=self._buffer.limit,
+            precedence_limits=False,
+            **self._treatment(latency_s=0.0),
+        )
+
+    def step(self, sample: Sample) -> Decision:
+        if sample.offered_packets.shape != self._shape:
+            self._start(sample.offered_packets.shape)
+        self._load.update(sample)
+        self._loss.count(sample)
+        if self._has_bounds:
+            self._relaxations.count(sample)
+        if self._has_rate_ratios:
+            self._rate.count(sample)
+
+        self._unreviewed_s += sample.interval_s
+        if self._unreviewed_s * _REVIEWS_PER_RECENT >= self._review_s:
+            self._unreviewed_s = 0.0
+            self._review(sample.latency_s)
+
+        rates = self._delay.rates(sample, self._load, self._rate.floor)
+        if self._has_rate_ratios:
+            rates = np.where(self._plan.rate.tied, self._rate.held - self._rate.floor, rates)
+        return replace(self._decision, share_bps=self._shares(rates))
+
+    def _start(self, shape: tuple[int, ...]) -> None:
+        plan = self._plan
+        self._shape = shape
+        self._load = Load(self.policy, shape)
+        self._delay = DelayLaw(plan, shape)
+        self._loss = LossLaw(plan, shape)
+        self._rate = RateLaw(plan, shape)
+        self._relaxations = Relaxations(plan, self._load, self._delay, self._loss, self._rate)
+        self._unreviewed_s = 0.0
+        self._review_s = max(0.04, self.policy.interval_s * 0.5)
+        self._set_spare(self._rate.floor)
+
+    def _review(self, latency_s: float) -> None:
+        load = self._load
+        load.notice_steps()
+        self._delay.trim(load)
+        self._loss.settle(load)
+        if self._plan.has_loss_bound.any():
+            self._rate.make_room_for_loss_bounds(load)
+            self._set_spare(self._rate.floor)
+        if self._has_rate_ratios:
+            self._rate.hold_ratios(load, self._loss.weights * self._gate_duty())
+        changes = {
+            name: _unless_slight(new, getattr(self._decision, name))
+            for name, new in self._treatment(latency_s).items()
+        }
+        self._decision = replace(self._decision, relaxations=self._relaxations.review(), **changes)
+
+    def _treatment(self, latency_s: float) -> dict[str, Floats]:
+        plan, load, rate = self._plan, self._load, self._rate
+        frame_bytes = load.frame_bytes()
+
+        # A class with a bound pays for the overload only once it takes more than an equal share.
+        spared = (plan.has_loss_bound | plan.urgent) & ~plan.loss.tied
+        spared = spared & (load.steady_bytes <= plan.capacity / len(plan.floor))
+        weights = self._loss.weights * ~spared
+        if self._has_precedences:
+            needed = self._gate_duty() * _PRECEDENCE_GAIN + _LEAST_PRECEDENCE_WEIGHT
+            weights = weights * np.minimum(needed, _MOST_PRECEDENCE_WEIGHT)
+
+        outranked = plan.has_delay_bound & plan.gives_way("loss", to="delay")
+        deadline_s = np.maximum(plan.max_delay_s - latency_s, plan.max_delay_s * (1 - _MOST_MARGIN))
+        service = np.where(plan.urgent, rate.room() - load.steady_admitted @ self._ahead, plan.capacity)
+        return {
+            "assured_bps": rate.assured() * 8,
+            "drop_weight": np.where(plan.rate.tied, 1.0, weights * ~(outranked & plan.has_loss_bound)),
+            "gate": self._buffer.gate(load.steady_admitted, frame_bytes, self._delay.factor),
+            "reserve": self._buffer.reserve(rate.floor, rate.held, self._delay.target_s, frame_bytes),
+            "cap_bytes": self._buffer.cap_bytes(np.maximum(service, plan.capacity * _LEAST_SHARE), deadline_s),
+            "deadline_s": deadline_s,
+            "loss_allowance": np.where(outranked | rate.hopeless, 1.0, plan.max_loss),
+        }
+
+    def _gate_duty(self) -> Floats:
+        """The fraction of the time that the gate must be open for the weights to remove the overload."""
+        offered = self._load.steady_bytes
+        droppable = total(offered * self._loss.weights * ~self._plan.has_loss_bound)
+        return np.clip((total(offered) - self._plan.capacity) / (droppable + TINY), 0.0, 1.0)
+
+    def _set_spare(self, floor: Floats) -> None:
+        self._spare_bps = 8 * np.maximum(self._plan.capacity - total(floor), self._plan.capacity * _LEAST_SHARE)
+
+    def _shares(self, rates: Floats) -> Floats:
+        """Scaled to what the floors leave of the link."""
+        rates = np.maximum(rates, self._plan.capacity * _LEAST_SHARE)
+        return rates * (self._spare_bps / total(rates))
+
+
+def _unless_slight(new: Floats, old: Floats) -> Floats:
+    changed = (new > old * (1 + _WORTH_A_WRITE)) | (new < old * (1 - _WORTH_A_WRITE))
+    return np.where(changed, new, old) if np.count_nonzero(changed) else old

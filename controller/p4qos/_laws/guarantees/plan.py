@@ -1,0 +1,65 @@
+"""What follows from the policy alone: each class's role, and which promise wins where two meet."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from typing import Literal
+
+import numpy as np
+
+from p4qos._laws.base import Flags, Floats
+from p4qos._policy.model import Concern, Policy
+
+
+@dataclass(frozen=True)
+class Ratios:
+    """The classes that one kind of ratio ties together."""
+
+    factor: Floats  # each class's figure, relative to the largest in its group
+    together: Floats  # [i, j] is 1 where i and j are in one group, so `values @ together` sums by group
+    tied: Flags  # whether the class is in a group of more than one
+
+    @classmethod
+    def of(cls, policy: Policy, kind: Literal["delay", "loss", "rate"]) -> Ratios:
+        factor = np.ones(len(policy.classes))
+        group = np.arange(len(policy.classes))
+        for index, traffic_class in enumerate(policy.classes):
+            if (ratio := getattr(traffic_class, kind)) is not None:
+                other = policy.names.index(ratio.of)
+                joining = group == group[index]
+                if not joining[other]:
+                    factor[joining] *= ratio.factor * factor[other] / factor[index]
+                    group[joining] = group[other]
+        together = (group[:, None] == group).astype(np.float64)
+        return cls(factor / (together * factor).max(axis=1), together, together.sum(axis=1) > 1)
+
+
+class Plan:
+    """Rates are in bytes per second. A bound that is absent, or outranked by a ratio, has no effect."""
+
+    def __init__(self, policy: Policy) -> None:
+        self.policy = policy
+        self.capacity = policy.link.rate_bps / 8
+        self.delay = Ratios.of(policy, "delay")
+        self.loss = Ratios.of(policy, "loss")
+        self.rate = Ratios.of(policy, "rate")
+
+        self.max_delay_s = self._bound("max_delay_s", np.inf, "delay", self.delay.tied)
+        self.max_loss = self._bound("max_loss", 1.0, "loss", self.loss.tied | self.rate.tied)
+        any_ratio = self.delay.tied | self.loss.tied | self.rate.tied
+        self.floor = self._bound("min_rate_bps", 0.0, "rate", any_ratio) / 8
+
+        self.has_delay_bound = self.max_delay_s < np.inf
+        self.has_loss_bound = self.max_loss < 1
+        #: Served ahead of all others. A class in a delay or rate ratio has to wait its turn instead.
+        self.urgent = self.has_delay_bound & ~self.delay.tied & ~self.rate.tied
+        #: Served at whatever rate gives it its delay.
+        self.steered = ~self.urgent & ~self.rate.tied
+
+    def gives_way(self, first: Concern, to: Concern) -> bool:
+        return self.policy.relax.index(first) < self.policy.relax.index(to)
+
+    def _bound(self, name: str, absent: float, concern: Concern, in_ratio: Flags) -> Floats:
+        stated = (getattr(traffic_class, name) for traffic_class in self.policy.classes)
+        values = np.array([absent if value is None else value for value in stated], dtype=np.float64)
+        return np.where(in_ratio & self.gives_way(concern, to="ratios"), absent, values)

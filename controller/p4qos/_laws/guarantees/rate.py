@@ -1,0 +1,83 @@
+"""Divides the link: what is assured to floors and to urgent classes, and the rates in a rate ratio."""
+
+from __future__ import annotations
+
+import numpy as np
+
+from p4qos._laws.base import Flags, Floats, Sample
+from p4qos._laws.guarantees.load import TINY, Load, total
+from p4qos._laws.guarantees.plan import Plan
+
+_HEADROOM = 1.05  # above the mean rate, for a class that may not lose
+_LEAST_FLOOR = 0.01  # of what was promised; a scheduler treats no floor at all as another kind of queue
+_REPAY_RECENTS = 10
+_MOST_LEAN = 0.1
+_ACTIVE_SHARE = 0.01
+
+
+class RateLaw:
+    """All rates are in bytes per second."""
+
+    def __init__(self, plan: Plan, shape: tuple[int, ...]) -> None:
+        self._plan = plan
+        self._debt = np.zeros(shape)
+        self._sent = np.zeros(shape)
+        #: The floors in force.
+        self.floor: Floats = np.broadcast_to(plan.floor, shape)
+        #: Classes that offer more than the link, so that no sacrifice could keep their loss bound.
+        self.hopeless: Flags = np.zeros(shape, dtype=np.bool_)
+        #: The rate of each class in a rate ratio; 0 for the others.
+        self.held: Floats = np.zeros(shape)
+        self.off_ratio: Flags = np.zeros(shape, dtype=np.bool_)
+
+    def room(self) -> Floats:
+        """The most that each urgent class can count on: the link, less the floors that outrank its bound."""
+        if self._plan.gives_way("rate", to="delay"):
+            return np.full(self.floor.shape, self._plan.capacity)
+        return np.maximum(self._plan.capacity - total(self.floor) + self.floor, self._plan.capacity * _LEAST_FLOOR)
+
+    def assured(self) -> Floats:
+        """The urgent classes split what the floors leave. Beyond that they still come first for the rest."""
+        urgent = self._plan.urgent
+        floor = self.floor * ~urgent if self._plan.gives_way("rate", to="delay") else self.floor
+        spare = np.maximum(self.room() - self.floor, self._plan.capacity * _LEAST_FLOOR)
+        return floor + urgent * spare / max(int(urgent.sum()), 1)
+
+    def make_room_for_loss_bounds(self, load: Load) -> None:
+        plan = self._plan
+        needed = load.steady_bytes * (1 - plan.max_loss)
+        self.hopeless = plan.has_loss_bound & (needed > plan.capacity)
+        if plan.gives_way("rate", to="loss"):
+            protected = plan.has_loss_bound & ~self.hopeless
+            left = plan.capacity - total(np.maximum(needed * _HEADROOM, plan.floor) * protected)
+            claimed = total(np.minimum(plan.floor, load.steady_bytes) * ~protected)
+            part = np.clip(left / (claimed + TINY), _LEAST_FLOOR, 1.0)
+            self.floor = plan.floor * np.where(protected | (claimed == 0), 1.0, part)
+
+    def count(self, sample: Sample) -> None:
+        self._sent += sample.sent_bytes
+
+    def hold_ratios(self, load: Load, expected_loss: Floats) -> None:
+        """A group gets what its classes would under their drop weights, and divides that in its ratios."""
+        plan = self._plan
+        factor, together = plan.rate.factor, plan.rate.together
+        offered = load.steady_bytes
+        active = load.offered_bytes > (load.offered_bytes @ together) * factor * _ACTIVE_SHARE
+        weight = (factor * active) @ together + TINY
+        level = (offered * (1 - expected_loss)) @ together / weight
+
+        # The whole group rises until its bounds are met, as far as the link allows.
+        least = np.maximum(np.minimum(self.floor, offered), offered * (plan.has_loss_bound & ~self.hopeless))
+        needed = np.maximum.reduce((least / factor)[..., None] * together, axis=-2)
+        possible = (plan.capacity - total(least) + least @ together) / weight
+        fair = factor * np.clip(np.maximum(level, np.minimum(needed, possible)), 0.0, plan.capacity)
+        self.off_ratio = plan.rate.tied & (least > fair * 1.01)
+
+        share = factor * active / weight
+        scale = fair * (_REPAY_RECENTS * load.recent_s) + TINY
+        debt = self._debt + share * (self._sent @ together) - self._sent
+        debt = np.clip(debt, -scale * _MOST_LEAN, scale * _MOST_LEAN)
+        self._debt = debt - share * (debt @ together)
+        self._sent[...] = 0
+        lean = np.clip(self._debt / scale, -_MOST_LEAN, _MOST_LEAN)
+        self.held = np.maximum(fair * (1 + lean), least) * plan.rate.tied

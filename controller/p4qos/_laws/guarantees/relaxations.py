@@ -1,0 +1,124 @@
+"""Names each guarantee that is giving way, and the measurement that forces it to."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+
+import numpy as np
+
+from p4qos._laws.base import Flags, Floats, Relaxation, Sample
+from p4qos._laws.guarantees.delay import AIM_WITHIN_BOUND, DelayLaw
+from p4qos._laws.guarantees.load import TINY, Load
+from p4qos._laws.guarantees.loss import LossLaw
+from p4qos._laws.guarantees.plan import Plan
+from p4qos._laws.guarantees.rate import RateLaw
+from p4qos._policy.model import GuaranteeKind
+
+_NEAR_FLOOR = 1.05
+_NEAR_LOSS_BOUND = 0.6  # the switch spends only part of the bound before the queue
+_Class = tuple[int, ...]  # an index into the arrays: the port, if there are several, and the class
+
+
+class Relaxations:
+    def __init__(self, plan: Plan, load: Load, delay: DelayLaw, loss: LossLaw, rate: RateLaw) -> None:
+        self._plan, self._load, self._delay, self._loss, self._rate = plan, load, delay, loss, rate
+        self._longest_s = np.zeros(rate.floor.shape)
+        classes = plan.policy.classes
+        self._max_delay_s = np.array([c.max_delay_s or np.inf for c in classes])
+        self._max_loss = np.array([1.0 if c.max_loss is None else c.max_loss for c in classes])
+        self._floor = np.array([c.min_rate_bps or 0.0 for c in classes]) / 8
+
+    def count(self, sample: Sample) -> None:
+        np.maximum(self._longest_s, sample.delay_max_s, out=self._longest_s)
+
+    def review(self) -> tuple[Relaxation, ...]:
+        found = {(r.row, r.class_name, r.kind): r for r in (*self._bounds(), *self._ratios())}
+        self._longest_s[...] = 0
+        return tuple(found.values())
+
+    def _bounds(self) -> Iterator[Relaxation]:
+        plan, load = self._plan, self._load
+        for at in _each(self._longest_s > self._max_delay_s):
+            if not plan.has_delay_bound[at[-1]]:
+                cause = "its ratio outranks the bound"
+            elif plan.has_loss_bound[at[-1]] and plan.gives_way("delay", to="loss"):
+                cause = "its loss bound allows no more drops"
+            else:
+                continue
+            yield self._of(at, "max_delay", f"a packet waited {self._longest_s[at] * 1e3:.3g} ms, and {cause}")
+
+        for at in _each(load.steady_dropped > load.steady_packets * self._max_loss + 1):
+            if self._rate.hopeless[at]:
+                cause = f"it offers {_mbit(load.steady_bytes[at])}, more than the link"
+            elif not plan.has_loss_bound[at[-1]]:
+                cause = "its ratio outranks the bound"
+            elif plan.has_delay_bound[at[-1]] and plan.gives_way("loss", to="delay"):
+                cause = "its delay bound outranks its loss bound"
+            else:
+                cause = "the buffer is full"
+            yield self._of(at, "max_loss", f"it loses {self._lost(at):.2%}, and {cause}")
+
+        owed = np.minimum(self._floor, load.steady_bytes)
+        for at in _each(load.steady_admitted * _NEAR_FLOOR < owed):
+            if plan.floor[at[-1]] == 0:
+                cause = "its ratio outranks the floor"
+            elif self._rate.floor[at] < plan.floor[at[-1]]:
+                cause = f"the classes with loss bounds offer {_mbit(self._offered(at, plan.has_loss_bound))}"
+            elif plan.urgent.any() and plan.gives_way("rate", to="delay"):
+                cause = f"the classes with delay bounds offer {_mbit(self._offered(at, plan.urgent))}"
+            else:
+                continue
+            yield self._of(at, "min_rate", f"it gets {_mbit(load.steady_admitted[at])}, and {cause}")
+
+    def _ratios(self) -> Iterator[Relaxation]:
+        plan, load = self._plan, self._load
+        active = load.offered_packets > 1
+        at_floor = active & (load.steady_admitted < self._rate.floor * _NEAR_FLOOR)
+        at_bound = active & (self._delay.target_s >= plan.max_delay_s * AIM_WITHIN_BOUND)
+        for at in _each(plan.delay.tied & (at_floor | at_bound)):
+            bound = f"must stay within its bound of {plan.max_delay_s[at[-1]] * 1e3:.3g} ms"
+            yield from self._ties(at, "delay", self._on_floor(at) if at_floor[at] else bound)
+
+        for at in _each(plan.loss.tied & self._loss.owes_too_much & (load.steady_dropped @ plan.loss.together > 1)):
+            if at_floor[at]:
+                cause = self._on_floor(at)
+            elif self._lost(at) > plan.max_loss[at[-1]] * _NEAR_LOSS_BOUND and plan.has_loss_bound[at[-1]]:
+                cause = f"loses {self._lost(at):.2%}, all that its bound allows"
+            elif plan.rate.tied[at[-1]]:
+                cause = f"gets {_mbit(load.steady_admitted[at])} from its rate ratio"
+            else:
+                cause = f"loses {self._lost(at):.1%} and cannot be made to lose more"
+            yield from self._ties(at, "loss", cause)
+
+        for at in _each(self._rate.off_ratio):
+            yield from self._ties(at, "rate", f"needs {_mbit(self._rate.held[at])} for its bounds")
+
+    def _ties(self, at: _Class, kind: GuaranteeKind, cause: str) -> Iterator[Relaxation]:
+        """Every ratio of this kind that the class is on either side of."""
+        name = self._plan.policy.names[at[-1]]
+        for index, other in enumerate(self._plan.policy.classes):
+            ratio = getattr(other, kind)
+            if ratio is not None and name in (other.name, ratio.of):
+                yield self._of((*at[:-1], index), kind, f"{name} {cause}")
+
+    def _of(self, at: _Class, kind: GuaranteeKind, reason: str) -> Relaxation:
+        return Relaxation(self._plan.policy.names[at[-1]], kind, reason, row=at[0] if len(at) > 1 else 0)
+
+    def _on_floor(self, at: _Class) -> str:
+        offered = _mbit(self._load.steady_bytes[at])
+        return f"offers {offered} and is served at its floor of {_mbit(self._rate.floor[at])}"
+
+    def _lost(self, at: _Class) -> float:
+        return float(self._load.steady_dropped[at] / (self._load.steady_packets[at] + TINY))
+
+    def _offered(self, at: _Class, classes: Flags) -> Floats:
+        offered: Floats = self._load.steady_bytes[at[:-1]] @ classes
+        return offered
+
+
+def _each(condition: Flags) -> list[_Class]:
+    return list(map(tuple, np.argwhere(condition).tolist())) if np.count_nonzero(condition) else []
+
+
+def _mbit(bytes_per_s: float | Floats) -> str:
+    return f"{float(bytes_per_s) * 8e-6:,.3g} Mbit/s" if bytes_per_s < 1e8 else f"{bytes_per_s * 8e-9:.3g} Gbit/s"
