@@ -3,12 +3,23 @@
 from __future__ import annotations
 
 import hashlib
+import struct
 from collections.abc import Iterator
+from ipaddress import ip_address
+
+import numpy as np
+from numpy.typing import NDArray
 
 from p4qos._policy.scenario import Scenario, Source
 from p4qos._targets.capture import Frame, read_capture
 
 VOICE_INTERVAL_S = 0.020
+PAYLOAD_SEEN_BYTES = 16  # zeros, for a program that reads a header behind UDP
+
+_FIRST_SPORT = 10_000
+_FIRST_DPORT = 5001
+_LOWEST_PORT = 1024
+_ECT = 2
 
 # 20 ms of speech. AMR 12.2 has 31 bytes and the two header bytes of its octet-aligned RTP payload.
 _VOICE_PAYLOAD_BYTES = {"amr": 33, "g711": 160, "g729a": 20}
@@ -50,6 +61,50 @@ def frame_sizes(source: Source) -> tuple[tuple[int, float], ...]:
     return ((headers + _VOICE_PAYLOAD_BYTES[source.codec], 1.0),)
 
 
+def udp_head(scenario: Scenario, index: int) -> bytes:
+    """The start of a source's frames. The sender fills in the lengths, the ports and the IPv4 checksum."""
+    source = scenario.traffic[index]
+    hosts = {host.name: host for host in scenario.topology.hosts}
+    src, dst = hosts[source.src], hosts[source.dst]
+    tos = source.dscp << 2 | (_ECT if source.ecn else 0)
+    head = bytes.fromhex((dst.mac + src.mac).replace(":", ""))
+    if source.vlan is not None:
+        head += struct.pack("!HH", 0x8100, source.vlan)
+    if source.ipv6:
+        head += struct.pack("!HIHBB", 0x86DD, 6 << 28 | tos << 20, 0, 17, 64)
+        head += ip_address(src.ipv6).packed + ip_address(dst.ipv6).packed
+    else:
+        head += struct.pack("!HBBHHHBBH", 0x0800, 0x45, tos, 0, 0, 0x4000, 64, 17, 0)
+        head += ip_address(src.ipv4).packed + ip_address(dst.ipv4).packed
+    return head + bytes(8 + PAYLOAD_SEEN_BYTES)
+
+
+def flow_ports(scenario: Scenario, index: int) -> NDArray[np.uint16]:
+    """Each flow's source port, destination port, and step in the source address's third byte from the end.
+
+    Flows count up by source port. When those run out, the destination port steps, or if that is given, the address.
+    """
+    source = scenario.traffic[index]
+    first = _FIRST_SPORT if source.sport is None else source.sport
+    lowest = min(first, _LOWEST_PORT)
+    span = 65536 - lowest
+    laps, places = np.divmod(np.arange(source.flows), span)
+    flows = np.zeros((source.flows, 3), np.uint16)
+    flows[:, 0] = lowest + (places + first - lowest) % span
+    if source.dport is None:
+        flows[:, 1] = _FIRST_DPORT + index + laps * len(scenario.traffic)
+    else:
+        flows[:, 1] = source.dport
+        flows[:, 2] = laps
+    return flows
+
+
+def flow_rtts_s(scenario: Scenario, index: int, count: int) -> NDArray[np.float64]:
+    """The round trips without queueing of a source's first `count` flows."""
+    draws = np.random.default_rng(source_seed(scenario.seed, index))
+    return draws.uniform(*scenario.traffic[index].rtt_s, count)
+
+
 def replay(scenario: Scenario, index: int) -> Iterator[tuple[float, Frame]]:
     """A capture's packets at their own spacing from the source's start, between the MACs of its two hosts."""
     source = scenario.traffic[index]
@@ -68,9 +123,10 @@ def replay(scenario: Scenario, index: int) -> Iterator[tuple[float, Frame]]:
 
 
 def _bursts(source: Source, mean_bits: float, link_bps: float) -> tuple[float, float]:
-    """One flow's rate while it is on, and its mean pause."""
-    assert source.rate_bps is not None
+    """One flow's rate while it is on, and its mean pause. With no rate, it bursts at the link's."""
     off_s = source.off_s or 0.0
+    if source.rate_bps is None:
+        return link_bps, off_s
     flow_bps = source.rate_bps / source.flows
     if not source.burst_packets:
         return flow_bps * (1 + off_s / (source.on_s or 1.0)), off_s

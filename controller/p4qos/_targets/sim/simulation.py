@@ -1,0 +1,163 @@
+"""Runs a scenario on the virtual clock, whole or a step at a time."""
+
+from __future__ import annotations
+
+import math
+from functools import partial
+from typing import Literal
+
+from p4qos._control.steering import Steering
+from p4qos._control.witness import Witness
+from p4qos._laws.base import Law
+from p4qos._pipeline.program import Program, load_program
+from p4qos._policy.model import Policy
+from p4qos._policy.paths import managed_between
+from p4qos._policy.scenario import Scenario
+from p4qos._targets.layout import layouts
+from p4qos._targets.sim.agenda import Agenda
+from p4qos._targets.sim.controller import Controller, Quantize
+from p4qos._targets.sim.flows import MOST_FLOWS, flows_of
+from p4qos._targets.sim.packet_log import PacketLog
+from p4qos._targets.sim.sources import refuse_closed_loop
+from p4qos._targets.sim.wiring import Wiring
+
+Gate = Literal["backlog", "meter"]
+
+_PROGRESS_STEPS = 200
+
+
+def simulate(
+    scenario: Scenario,
+    witness: Witness,
+    *,
+    program: Program | None = None,
+    law: type[Law] | None = None,
+    latency_s: float | None = None,
+    gate: Gate = "backlog",
+    quantize: Quantize | None = None,
+) -> None:
+    Simulation(
+        scenario, witness, program=program, law=law, latency_s=latency_s, gate=gate, quantize=quantize
+    ).finish()
+
+
+class Simulation:
+    """A run that can be stopped at any instant, looked into and disturbed.
+
+    `latency_s` is the time from a snapshot to the effect of its decision, in place of the scenario's.
+    `quantize` alters every command on its way to a switch, as hardware with coarser settings would.
+    `clock_start_s` is what the switches' clocks read at the start.
+    """
+
+    def __init__(
+        self,
+        scenario: Scenario,
+        witness: Witness,
+        *,
+        program: Program | None = None,
+        law: type[Law] | None = None,
+        latency_s: float | None = None,
+        gate: Gate = "backlog",
+        quantize: Quantize | None = None,
+        clock_start_s: float = 0.0,
+    ) -> None:
+        refuse_closed_loop(scenario)
+        self._scenario = scenario
+        self._witness = witness
+        self._agenda = Agenda()
+        self._wiring = Wiring(scenario, program or load_program(), round(clock_start_s * 1e9))
+        self._network = self._wiring.network
+        managed = scenario.topology.managed
+        self._ports = [f"{end.node}:{end.port}" for end in managed]
+        self._logs = [PacketLog(partial(witness.packets, port)) for port in self._ports]
+        #: By switch. Each has the switch's `executor`, and can be frozen, restarted or made to lose reports.
+        self.controllers = {
+            layout.name: Controller(
+                partial(Steering, layout=layout, listener=witness.step, law=law, gate=gate),
+                scenario.policy,
+                network=self._network,
+                node=node,
+                links={end.port: link for link, end in enumerate(managed) if end.node == layout.name},
+                executor=self._wiring.executors[layout.name],
+                agenda=self._agenda,
+                latency_s=scenario.control_latency_s if latency_s is None else latency_s,
+                quantize=quantize,
+            )
+            for node, layout in enumerate(layouts(scenario.topology))
+        }
+        self._by_node = list(self.controllers.values())
+
+    @property
+    def now_s(self) -> float:
+        return self._network.now_s
+
+    def run_until(self, time_s: float) -> None:
+        """Includes what the controllers do at that very instant."""
+        time_s = round(time_s, 12)
+        while True:
+            self._advance(min(self._agenda.next_s, time_s))
+            if self._agenda.next_s > self.now_s:
+                return
+            self._agenda.run_next()
+            self._serve_controllers()
+
+    def finish(self) -> None:
+        """Runs to the scenario's end, lets the queues drain under the last decision, and reports."""
+        duration_s = self._scenario.duration_s
+        try:
+            for step in range(1, _PROGRESS_STEPS + 1):
+                if (time_s := duration_s * step / _PROGRESS_STEPS) >= self.now_s:
+                    self.run_until(time_s)
+                    self._witness.progress(time_s)
+            self._agenda.clear()
+            for controller in self._by_node:
+                controller.frozen = True
+            self._advance(math.inf)
+            for link, log in enumerate(self._logs):
+                log.add(*self._network.take_log(link))
+        finally:
+            for log in self._logs:
+                log.close()
+        self._report_flows()
+        for link, port in enumerate(self._ports):
+            if lost := self._network.overflows(link):
+                self._witness.note(f"scheduler_drops {port}", lost)
+
+    def change_policy(self, policy: Policy) -> None:
+        """From now on, a packet's class is its position in the new policy."""
+        for controller in self._by_node:
+            controller.change_policy(policy)
+        self._wiring.classify_by(policy)
+
+    def backlog(self, port: str) -> list[tuple[int, int]]:
+        """The packets and bytes that really wait in each queue of "SWITCH:PORT"."""
+        return self._network.backlog(self._ports.index(port))
+
+    def lose_in_loop(self, port: str, packets: int) -> None:
+        """The next packets that are admitted vanish before the queue, as they can in a busy host."""
+        self._network.lose(self._ports.index(port), packets)
+
+    def _advance(self, time_s: float) -> None:
+        """Up to `time_s`, or to a task that a controller has set for an earlier time on the way."""
+        while not self._network.advance(min(time_s, self._agenda.next_s)):
+            self._serve_controllers()
+            for link, log in enumerate(self._logs):
+                if self._network.log_is_full(link):
+                    log.add(*self._network.take_log(link))
+
+    def _serve_controllers(self) -> None:
+        for node, payload in self._network.take_packet_ins():
+            self._by_node[node].on_packet_in(payload)
+        for controller in self._by_node:
+            controller.take_digests()
+
+    def _report_flows(self) -> None:
+        scenario = self._scenario
+        for index, source in enumerate(scenario.traffic):
+            ends = managed_between(scenario.topology, source.src, source.dst)
+            names = scenario.policy.at(ends[0].node, ends[0].port).names if ends else ()
+            sender = self._wiring.sources[index]
+            for flow in flows_of(scenario, index, sender, self._network.flows(index), names):
+                self._witness.flow(flow)
+        if any(source.flows > MOST_FLOWS for source in scenario.traffic):
+            self._witness.note("flows_listed_per_source", MOST_FLOWS)

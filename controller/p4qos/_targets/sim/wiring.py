@@ -1,0 +1,74 @@
+"""Builds the simulator's network from a scenario: switches, cables, managed ports and sources."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+
+from p4qos._pipeline.program import Program
+from p4qos._pipeline.wire import CPU_PORT, QUEUE_OFFSET, STAMP_BYTES
+from p4qos._policy import paths
+from p4qos._policy.model import Policy
+from p4qos._policy.scenario import End, Scenario
+from p4qos._softswitch import Network
+from p4qos._targets.executor import Executor
+from p4qos._targets.frames import read_headers
+from p4qos._targets.layout import class_at, looped
+from p4qos._targets.sim.flows import MOST_FLOWS
+from p4qos._targets.sim.sources import CaptureSource, UdpSource
+from p4qos._targets.traffic import source_seed
+
+_HOST = -1
+
+
+@dataclass
+class _Referee:
+    """Classifies what is seen on a wire without asking the switch, so that each checks the other."""
+
+    policy: Policy
+    managed: tuple[End, ...]
+
+    def __call__(self, link: int, port: int, head: bytes) -> int:
+        return class_at(self.policy, self.managed[link], read_headers(head, port))
+
+
+class Wiring:
+    """Switches, links and sources have their positions in the topology and the traffic as their numbers."""
+
+    def __init__(self, scenario: Scenario, program: Program, clock_ns: int) -> None:
+        topology = scenario.topology
+        self._referee = _Referee(scenario.policy, topology.managed)
+        self.network = Network(
+            CPU_PORT, STAMP_BYTES, QUEUE_OFFSET, self._referee, scenario.warmup_s, MOST_FLOWS
+        )
+        self.executors = {
+            name: Executor(program, seed=source_seed(scenario.seed, -1 - number))
+            for number, name in enumerate(topology.switches)
+        }
+        nodes = {
+            name: self.network.add_switch(executor.switch, clock_ns)
+            for name, executor in self.executors.items()
+        }
+        hosts = {host.name: number for number, host in enumerate(topology.hosts)}
+        cables = {}
+        for cable in topology.cables:
+            for near, far in ((cable.a, cable.b), (cable.b, cable.a)):
+                far_end = (nodes[far.node], far.port) if far.node in nodes else (_HOST, hosts[far.node])
+                start = nodes.get(near.node, _HOST)
+                cables[near.node] = self.network.add_cable(start, near.port, *far_end, cable.delay_s)
+        for end in topology.managed:
+            loop = looped(end.port)
+            self.network.add_link(nodes[end.node], loop.port, loop.loop_out, loop.loop_in)
+
+        self.sources: list[UdpSource | CaptureSource] = []
+        for index, source in enumerate(scenario.traffic):
+            sender = (CaptureSource if source.kind == "capture" else UdpSource)(scenario, index)
+            links = map(topology.managed.index, paths.managed_between(topology, source.src, source.dst))
+            sender.attach(self.network, cables[source.src], hosts[source.dst], list(links))
+            self.sources.append(sender)
+        self.classify_by(scenario.policy)
+
+    def classify_by(self, policy: Policy) -> None:
+        self._referee.policy = policy
+        policies = [policy.at(end.node, end.port) for end in self._referee.managed]
+        for index, source in enumerate(self.sources):
+            self.network.set_groups(index, source.groups(policies).tobytes())

@@ -1,0 +1,280 @@
+#include "sim/network.h"
+
+#include <algorithm>
+
+namespace p4qos::sim {
+namespace {
+
+bool is_marked(std::uint8_t tos) { return (tos & 3U) == 3; }
+
+template <class List>
+Index last(const List& list) {
+  return static_cast<Index>(list.size() - 1);
+}
+
+}  // namespace
+
+Network::Network(Wire wire, Classifier classifier, double warmup_s, std::size_t most_flows)
+    : wire_(wire), classifier_(std::move(classifier)), warmup_s_(warmup_s), most_flows_(most_flows) {}
+
+Index Network::add_switch(executor::Switch& program, std::uint64_t clock_ns) {
+  nodes_.push_back({&program, clock_ns, {}});
+  return last(nodes_);
+}
+
+Index Network::add_cable(Index from, std::uint32_t from_port, Index to, std::uint32_t to_port, double delay_s) {
+  cables_.push_back({to, to_port, delay_s, {}});
+  if (from != kNone) port_of(from, from_port).cable = last(cables_);
+  return last(cables_);
+}
+
+Index Network::add_link(Index node, std::uint32_t port, std::uint32_t loop_out, std::uint32_t loop_in) {
+  Link& link = links_.emplace_back();
+  link.node = node;
+  link.port = port;
+  link.loop_in = loop_in;
+  return port_of(node, loop_out).loop_of = last(links_);
+}
+
+Index Network::add_source(std::unique_ptr<Source> source, const Route& route) {
+  Sender& sender = senders_.emplace_back();
+  sender.source = std::move(source);
+  sender.cable = route.cable;
+  sender.host = route.host;
+  for (const Index link : route.links) sender.stops.push_back({link, {}});
+  fetch(last(senders_));
+  return last(senders_);
+}
+
+void Network::set_link(Index link, double rate_bps, std::uint64_t limit_bytes) {
+  links_.at(link).byte_s = 8 / rate_bps;
+  links_.at(link).limit_bytes = limit_bytes;
+}
+
+void Network::set_queue(Index link, unsigned queue, Service service) {
+  links_.at(link).scheduler.set(queue, service, now_s_);
+}
+
+void Network::set_groups(Index source, std::vector<Index> groups) {
+  Sender& sender = senders_.at(source);
+  sender.groups = std::move(groups);
+  for (Stop& stop : sender.stops) stop.classes.clear();
+}
+
+bool Network::advance(double until_s) {
+  interrupted_ = false;
+  while (!events_.empty() && events_.top().time_s < until_s) {
+    const Event event = events_.top();
+    events_.pop();
+    now_s_ = event.time_s;
+    switch (event.cause) {
+      case Cause::kLinkFree: serve(event.index); break;
+      case Cause::kCableEnd: land(event.index); break;
+      case Cause::kSource: emit(event.index); break;
+    }
+    if (interrupted_) return false;
+  }
+  now_s_ = std::max(now_s_, until_s);
+  return true;
+}
+
+void Network::packet_out(Index node, const Bytes& frame) {
+  const Index index = allocate();
+  Packet& packet = packets_[index];
+  packet.head = frame;
+  packet.wire_bytes = static_cast<std::uint32_t>(frame.size());
+  packet.source = kNone;
+  pass(node, wire_.cpu_port, index, 0);
+}
+
+Network::Port& Network::port_of(Index node, std::uint32_t port) {
+  std::vector<Port>& ports = nodes_.at(node).ports;
+  if (port >= ports.size()) ports.resize(port + 1);
+  return ports[port];
+}
+
+Index Network::allocate() {
+  if (unused_.empty()) {
+    packets_.emplace_back();
+    return last(packets_);
+  }
+  const Index index = unused_.back();
+  unused_.pop_back();
+  packets_[index].passes = 0;
+  return index;
+}
+
+FlowTotals* Network::totals(const Packet& packet) {
+  if (packet.source == kNone || packet.flow >= most_flows_ || packet.born_s < warmup_s_) return nullptr;
+  std::vector<FlowTotals>& flows = senders_[packet.source].flows;
+  if (packet.flow >= flows.size()) flows.resize(packet.flow + 1);
+  return &flows[packet.flow];
+}
+
+// A host's cable has no rate, so its delay only shifts the source's times.
+void Network::fetch(Index source) {
+  Sender& sender = senders_[source];
+  if (sender.source->next(sender.next)) {
+    events_.push({std::max(now_s_, sender.next.time_s + cables_.at(sender.cable).delay_s), Cause::kSource, source});
+  }
+}
+
+void Network::emit(Index source) {
+  Sender& sender = senders_[source];
+  const Index index = allocate();
+  Packet& packet = packets_[index];
+  packet.head.swap(sender.next.head);
+  packet.wire_bytes = sender.next.wire_bytes;
+  packet.source = source;
+  packet.flow = sender.next.flow;
+  packet.born_s = sender.next.time_s;
+  if (FlowTotals* flow = totals(packet)) ++flow->offered;
+  fetch(source);
+  const Cable& cable = cables_[sender.cable];
+  if (cable.node == kNone) return fly(sender.cable, index, -cable.delay_s);
+  arrive(cable.node, cable.port, index);
+}
+
+void Network::land(Index index) {
+  Cable& cable = cables_[index];
+  const Index packet = cable.flying.front().second;
+  cable.flying.pop_front();
+  if (!cable.flying.empty()) events_.push({std::max(now_s_, cable.flying.front().first), Cause::kCableEnd, index});
+  arrive(cable.node, cable.port, packet);
+}
+
+// The second pass runs as the transmission starts. What it drops has still used the link.
+void Network::serve(Index index) {
+  Link& link = links_[index];
+  const Scheduler::Item item = link.scheduler.pop(now_s_);
+  const double sending_s = item.bytes * link.byte_s;
+  link.free_s = now_s_ + sending_s;
+  link.serving = !link.scheduler.empty();
+  if (link.serving) events_.push({link.free_s, Cause::kLinkFree, index});
+  pass(link.node, link.loop_in, item.packet, sending_s);
+}
+
+void Network::arrive(Index node, std::uint32_t port, Index packet) {
+  if (packets_[packet].source != kNone) observe(node, port, packets_[packet]);
+  pass(node, port, packet, 0);
+}
+
+// A packet is offered to a managed port when it enters the switch and its route leaves by that port.
+void Network::observe(Index node, std::uint32_t port, Packet& packet) {
+  Sender& sender = senders_[packet.source];
+  for (Stop& stop : sender.stops) {
+    Link& link = links_[stop.link];
+    if (link.node != node) continue;
+    const std::uint8_t tos = tos_of(packet.head.data(), packet.head.size());
+    const Index group = packet.flow < sender.groups.size() ? sender.groups[packet.flow] : packet.flow;
+    if (group >= stop.classes.size()) stop.classes.resize(group + 1);
+    Known& known = stop.classes[group];
+    const auto dscp = static_cast<std::uint8_t>(tos >> 2U);
+    if (known.dscp != dscp) known = {dscp, classifier_(stop.link, port, packet.head)};
+
+    packet.link = stop.link;
+    packet.came_marked = is_marked(tos);
+    packet.arrival_s = now_s_;
+    packet.number = link.log.open(now_s_, packet.wire_bytes, known.traffic_class);
+    interrupted_ |= link.log.records().size() >= kLogBatch;
+    FlowTotals* flow = &stop == sender.stops.data() ? totals(packet) : nullptr;
+    if (flow != nullptr) flow->traffic_class = known.traffic_class;
+    return;
+  }
+}
+
+void Network::pass(Index node, std::uint32_t port, Index index, double sending_s) {
+  Packet& packet = packets_[index];
+  if (++packet.passes > kMostPasses) return discard(index);
+  executor::Switch& program = *nodes_.at(node).program;
+  const auto clock_ns = nodes_[node].clock_ns + static_cast<std::uint64_t>(static_cast<std::int64_t>(now_s_ * 1e9));
+  const auto& frames = program.process({port, packet.head.data(), packet.head.size(), packet.wire_bytes}, clock_ns);
+  interrupted_ |= program.has_digests();
+  if (frames.empty()) return discard(index);
+
+  // Of several copies, the one that is on its way to the managed port stays the packet that is observed.
+  const executor::Frame* original = frames.data();
+  if (frames.size() > 1 && packet.link != kNone) {
+    const Index link = packet.link;
+    for (const executor::Frame& frame : frames) {
+      if (frame.port == links_[link].port || port_of(node, frame.port).loop_of == link) original = &frame;
+    }
+  }
+  for (const executor::Frame& frame : frames) {
+    if (&frame == original) continue;
+    const Index copy = allocate();
+    packets_[copy] = packets_[index];
+    packets_[copy].link = kNone;
+    leave(node, frame, copy, sending_s);
+  }
+  leave(node, *original, index, sending_s);
+}
+
+void Network::leave(Index node, const executor::Frame& frame, Index index, double sending_s) {
+  Packet& packet = packets_[index];
+  packet.head.assign(frame.data, frame.data + frame.size);
+  packet.wire_bytes = static_cast<std::uint32_t>(frame.wire_size);
+  if (frame.port == wire_.cpu_port) {
+    packet_ins_.emplace_back(node, packet.head);
+    interrupted_ = true;
+    return discard(index);
+  }
+  const Port port = port_of(node, frame.port);
+  if (port.loop_of != kNone) return enqueue(port.loop_of, index);
+  if (packet.link != kNone) {
+    Link& link = links_[std::exchange(packet.link, kNone)];
+    if (frame.port == link.port) {
+      const bool marked = !packet.came_marked && is_marked(tos_of(frame.data, frame.size));
+      link.log.close(packet.number, marked ? kMarked : kSent, now_s_ - packet.arrival_s);
+    } else {
+      link.log.close(packet.number, kDropped, PacketLog::kNoDelay);
+    }
+  }
+  if (port.cable == kNone) return discard(index);
+  fly(port.cable, index, sending_s);
+}
+
+void Network::enqueue(Index index, Index packet_index) {
+  Link& link = links_[index];
+  const Packet& packet = packets_[packet_index];
+  if (packet.head.size() <= wire_.queue_offset || packet.wire_bytes < wire_.stamp_bytes) return discard(packet_index);
+  if (link.to_lose != 0) {
+    --link.to_lose;
+    return discard(packet_index);
+  }
+  const unsigned queue = std::min<unsigned>(packet.head[wire_.queue_offset], Scheduler::kControlQueue);
+  if (link.scheduler.bytes(queue) >= link.limit_bytes) {
+    ++link.overflows;
+    return discard(packet_index);
+  }
+  link.scheduler.push(queue, {packet_index, packet.wire_bytes - wire_.stamp_bytes});
+  if (!std::exchange(link.serving, true)) events_.push({std::max(now_s_, link.free_s), Cause::kLinkFree, index});
+}
+
+void Network::discard(Index index) {
+  Packet& packet = packets_[index];
+  if (packet.link != kNone) {
+    links_[std::exchange(packet.link, kNone)].log.close(packet.number, kDropped, PacketLog::kNoDelay);
+  }
+  unused_.push_back(index);
+}
+
+void Network::fly(Index index, Index packet_index, double sending_s) {
+  Cable& cable = cables_[index];
+  const double landing_s = now_s_ + sending_s + cable.delay_s;
+  if (cable.node != kNone) {
+    if (cable.flying.empty()) events_.push({landing_s, Cause::kCableEnd, index});
+    cable.flying.emplace_back(landing_s, packet_index);
+    return;
+  }
+  const Packet& packet = packets_[packet_index];
+  FlowTotals* flow = totals(packet);
+  if (flow != nullptr && senders_[packet.source].host == cable.port) {
+    ++flow->delivered;
+    flow->delivered_bytes += packet.wire_bytes;
+    flow->delay_sum_s += landing_s - packet.born_s;
+  }
+  discard(packet_index);
+}
+
+}  // namespace p4qos::sim

@@ -1,0 +1,187 @@
+// Switches, cables, managed ports and sources on one virtual clock.
+#pragma once
+
+#include <cstdint>
+#include <deque>
+#include <functional>
+#include <memory>
+#include <queue>
+#include <utility>
+#include <vector>
+
+#include "executor/switch.h"
+#include "sim/log.h"
+#include "sim/scheduler.h"
+#include "sim/source.h"
+
+namespace p4qos::sim {
+
+using Index = std::uint32_t;
+constexpr Index kNone = ~Index{0};
+
+// All that the network knows of the program.
+struct Wire {
+  std::uint32_t cpu_port;
+  std::uint32_t stamp_bytes;
+  std::uint32_t queue_offset;
+};
+
+// Of the packets that a flow sent after the warm-up. _targets/sim/flows.py gives numpy the same layout.
+struct FlowTotals {
+  std::uint64_t offered = 0;
+  std::uint64_t delivered = 0;
+  std::uint64_t delivered_bytes = 0;
+  double delay_sum_s = 0;
+  std::int64_t traffic_class = -1;  // at the first managed port
+};
+
+struct Route {
+  Index cable;               // from the sending host
+  Index host;                // the receiver
+  std::vector<Index> links;  // the managed ports on the way, in order
+};
+
+class Network {
+ public:
+  // Gives the class at a link of a frame that came in by a port. It is asked once for each group of flows and DSCP.
+  using Classifier = std::function<std::uint8_t(Index link, std::uint32_t port, const Bytes& head)>;
+
+  Network(Wire wire, Classifier classifier, double warmup_s, std::size_t most_flows);
+  Network(const Network&) = delete;
+  Network& operator=(const Network&) = delete;
+
+  // The switch must outlive the network. Its clock reads `clock_ns` at time 0.
+  Index add_switch(executor::Switch& program, std::uint64_t clock_ns);
+  // One direction of a cable. `from` is kNone for a host. If `to` is kNone, `to_port` is the number of a host.
+  Index add_cable(Index from, std::uint32_t from_port, Index to, std::uint32_t to_port, double delay_s);
+  // A managed port.
+  Index add_link(Index node, std::uint32_t port, std::uint32_t loop_out, std::uint32_t loop_in);
+  Index add_source(std::unique_ptr<Source> source, const Route& route);
+
+  // A queue that holds `limit_bytes` drops, which only a program without admission will see.
+  void set_link(Index link, double rate_bps, std::uint64_t limit_bytes);
+  void set_queue(Index link, unsigned queue, Service service);
+  // Flows of one group share a class. A flow beyond the end of `groups` is a group of its own.
+  void set_groups(Index source, std::vector<Index> groups);
+  // The next packets on their way to the queues vanish, as they can in a busy host.
+  void lose(Index link, std::uint64_t packets) { links_.at(link).to_lose += packets; }
+
+  // Runs up to `until_s`, and returns true. Returns false earlier if there is a digest, a packet-in or a full log.
+  bool advance(double until_s);
+  void packet_out(Index node, const Bytes& frame);
+  std::vector<std::pair<Index, Bytes>> take_packet_ins() { return std::exchange(packet_ins_, {}); }
+
+  [[nodiscard]] double now_s() const { return now_s_; }
+  [[nodiscard]] bool idle() const { return events_.empty(); }
+  [[nodiscard]] PacketLog& log(Index link) { return links_.at(link).log; }
+  [[nodiscard]] const Scheduler& scheduler(Index link) const { return links_.at(link).scheduler; }
+  [[nodiscard]] std::uint64_t overflows(Index link) const { return links_.at(link).overflows; }
+  [[nodiscard]] const std::vector<FlowTotals>& flows(Index source) const { return senders_.at(source).flows; }
+
+  static constexpr std::size_t kLogBatch = 1U << 15U;
+
+ private:
+  static constexpr unsigned kMostPasses = 255;  // ends a forwarding loop
+
+  struct Packet {
+    Bytes head;
+    std::uint32_t wire_bytes = 0;
+    Index source = kNone;
+    Index flow = 0;
+    unsigned passes = 0;
+    double born_s = 0;
+    // While the packet is within a switch that owes it to a managed port:
+    Index link = kNone;
+    bool came_marked = false;
+    std::uint64_t number = 0;
+    double arrival_s = 0;
+  };
+  struct Port {
+    Index cable = kNone;
+    Index loop_of = kNone;  // the link whose queues this port feeds
+  };
+  struct Node {
+    executor::Switch* program;
+    std::uint64_t clock_ns;
+    std::vector<Port> ports;
+  };
+  struct Cable {
+    Index node;
+    std::uint32_t port;
+    double delay_s;
+    std::deque<std::pair<double, Index>> flying;  // arrival time and packet
+  };
+  struct Link {
+    Index node = 0;
+    std::uint32_t port = 0;
+    std::uint32_t loop_in = 0;
+    double byte_s = 0;
+    std::uint64_t limit_bytes = 0;
+    bool serving = false;  // an event is due
+    double free_s = 0;
+    std::uint64_t to_lose = 0;
+    std::uint64_t overflows = 0;
+    Scheduler scheduler;
+    PacketLog log;
+  };
+  struct Known {
+    std::uint8_t dscp = 0xFF;
+    std::uint8_t traffic_class = 0;
+  };
+  struct Stop {
+    Index link;
+    std::vector<Known> classes;  // by group
+  };
+  struct Sender {
+    std::unique_ptr<Source> source;
+    Index cable = 0;
+    Index host = 0;
+    std::vector<Stop> stops;
+    std::vector<Index> groups;
+    std::vector<FlowTotals> flows;
+    Emission next;
+  };
+  // At one instant, a link frees its place in the buffer before the next packet asks for it.
+  enum class Cause : std::uint8_t { kLinkFree, kCableEnd, kSource };
+  struct Event {
+    double time_s;
+    Cause cause;
+    Index index;
+    bool operator<(const Event& other) const {
+      if (time_s != other.time_s) return time_s > other.time_s;
+      return cause != other.cause ? cause > other.cause : index > other.index;
+    }
+  };
+
+  Port& port_of(Index node, std::uint32_t port);
+  Index allocate();
+  FlowTotals* totals(const Packet& packet);
+  void fetch(Index source);
+  void emit(Index source);
+  void land(Index cable);
+  void serve(Index link);
+  void arrive(Index node, std::uint32_t port, Index packet);
+  void observe(Index node, std::uint32_t port, Packet& packet);
+  void pass(Index node, std::uint32_t port, Index packet, double sending_s);
+  void leave(Index node, const executor::Frame& frame, Index packet, double sending_s);
+  void enqueue(Index link, Index packet);
+  void discard(Index packet);
+  void fly(Index cable, Index packet, double sending_s);
+
+  Wire wire_;
+  Classifier classifier_;
+  double warmup_s_;
+  std::size_t most_flows_;
+  double now_s_ = 0;
+  bool interrupted_ = false;
+  std::vector<Node> nodes_;
+  std::vector<Cable> cables_;
+  std::vector<Link> links_;
+  std::vector<Sender> senders_;
+  std::vector<Packet> packets_;
+  std::vector<Index> unused_;
+  std::priority_queue<Event> events_;
+  std::vector<std::pair<Index, Bytes>> packet_ins_;
+};
+
+}  // namespace p4qos::sim
