@@ -75,8 +75,12 @@ class Pipeline:
         replication = p4r.PacketReplicationEngineEntry
         for wanted in (
             p4r.Entity(table_entry=p4r.TableEntry(meter_config=p4r.MeterConfig())),
-            p4r.Entity(packet_replication_engine_entry=replication(multicast_group_entry={})),
-            p4r.Entity(packet_replication_engine_entry=replication(clone_session_entry={})),
+            p4r.Entity(
+                packet_replication_engine_entry=replication(multicast_group_entry=p4r.MulticastGroupEntry())
+            ),
+            p4r.Entity(
+                packet_replication_engine_entry=replication(clone_session_entry=p4r.CloneSessionEntry())
+            ),
             p4r.Entity(digest_entry=p4r.DigestEntry()),
         ):
             for entity in old.read(wanted):
