@@ -1,0 +1,57 @@
+"""What the PTF cases need from a switch. A new target is one class with these methods."""
+
+from __future__ import annotations
+
+import atexit
+import functools
+import importlib
+from collections.abc import Mapping, Sequence
+from typing import Protocol
+
+from ptf.testutils import test_params_get
+
+from p4qos._control.commands import Commands, SwitchLayout
+
+_ADAPTERS = {
+    "bmv2": "harness.software.SoftwareTarget",
+    "embedded": "harness.software.SoftwareTarget",
+    "tofino": "harness.tofino.TofinoTarget",
+}
+
+
+class Target(Protocol):
+    """Made once for the whole suite, as `Target(params)` with PTF's test parameters."""
+
+    #: Ports 1 to 4, of which 3 and 4 are managed, in that order.
+    layout: SwitchLayout
+    #: True where the test holds each packet between the passes. False where the switch queues it;
+    #: cases that need the loop are then skipped.
+    has_loop: bool
+
+    def __init__(self, params: Mapping[str, str]) -> None: ...
+
+    def reset(self, setup: Commands) -> None:
+        """Leaves the switch with exactly this state, and every other register at zero."""
+
+    def apply(self, commands: Commands) -> None:
+        """Returns once they are in force."""
+
+    def exchange(self, probe: bytes, timeout_s: float) -> bytes | None:
+        """Sends a probe from the CPU port, and returns its report in the format of `_pipeline.wire`."""
+
+    def receive_digest(self, timeout_s: float) -> tuple[str, Sequence[int]] | None: ...
+
+    def read_counter(self, name: str, index: int) -> tuple[int, int]:
+        """The packets and bytes in one cell of a P4 counter."""
+
+    def close(self) -> None: ...
+
+
+@functools.cache
+def connected_target() -> Target:
+    """The switch that PTF's test parameter `target` names."""
+    params = test_params_get()
+    module, _, name = _ADAPTERS[params["target"]].rpartition(".")
+    target: Target = getattr(importlib.import_module(module), name)(params)
+    atexit.register(target.close)
+    return target
