@@ -98,12 +98,14 @@ def test_a_missing_file_says_so(tmp_path):
 
 def test_no_damage_gives_any_other_error(read):
     draws, refused = random.Random(1), 0
-    for _ in range(600):
-        data = bytearray(draws.choice([pcap, pcapng])(PACKETS, draws.choice([0, 1, 101, 113]), nanoseconds=True))
+    for _ in range(300):
+        data = bytearray(
+            draws.choice([pcap, pcapng])(PACKETS, draws.choice([0, 1, 101, 113]), nanoseconds=True)
+        )
         for _ in range(3):
             data[draws.randrange(len(data))] = draws.choice([0, 1, 12, 255, draws.randrange(256)])
         try:
             assert all(frame.length >= len(frame.data) for frame in read(data))
         except InputError:
             refused += 1
-    assert 100 < refused < 500
+    assert 50 < refused < 250

@@ -25,7 +25,9 @@ def ethernet(packet, tags=(), ethertype=None):
 
 def pcap(packets, link_type=1, order="<", nanoseconds=False):
     ticks = 10**9 if nanoseconds else 10**6
-    data = struct.pack(order + "IHHiIII", 0xA1B23C4D if nanoseconds else 0xA1B2C3D4, 2, 4, 0, 0, 65535, link_type)
+    data = struct.pack(
+        order + "IHHiIII", 0xA1B23C4D if nanoseconds else 0xA1B2C3D4, 2, 4, 0, 0, 65535, link_type
+    )
     for time_s, captured, length in packets:
         data += struct.pack(order + "4I", *divmod(round(time_s * ticks), ticks), len(captured), length)
         data += captured
@@ -44,7 +46,9 @@ def interface(link_type=1, order="<", resolution=None):
 
 
 def packet_block(ticks, captured, length, order="<", number=0):
-    return block(6, struct.pack(order + "5I", number, *divmod(ticks, 2**32), len(captured), length) + captured, order)
+    return block(
+        6, struct.pack(order + "5I", number, *divmod(ticks, 2**32), len(captured), length) + captured, order
+    )
 
 
 def pcapng(packets, link_type=1, order="<", nanoseconds=False):

@@ -1,0 +1,62 @@
+"""`p4qos classify`."""
+
+from __future__ import annotations
+
+import json
+from dataclasses import asdict
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from p4qos._cli.terminal import console, table
+
+PolicyArgument = Annotated[str, typer.Argument(metavar="POLICY", help="A policy file, or a shipped one.")]
+PortOption = Annotated[int, typer.Option("--port", help="The switch port that packets come in by.")]
+AtOption = Annotated[
+    str | None, typer.Option(metavar="SWITCH:PORT", help="Use this port's overrides in the policy.")
+]
+ProgramOption = Annotated[
+    Path | None, typer.Option(metavar="DIR", help="A folder with your own compiled P4 program.")
+]
+JsonOption = Annotated[bool, typer.Option("--json", help="Print JSON.")]
+
+
+def command(
+    policy: PolicyArgument,
+    capture: Annotated[Path, typer.Argument(help="A pcap or pcapng file, plain or gzipped.", readable=False)],
+    as_json: JsonOption = False,
+    port: PortOption = 1,
+    at: AtOption = None,
+    program: ProgramOption = None,
+) -> None:
+    """Run a capture through the compiled P4 program, and count its packets by class."""
+    from p4qos._experiments.classify import Place, count_classes
+    from p4qos._pipeline.program import load_program
+    from p4qos._policy.load import load_policy
+    from p4qos._targets.capture import read_capture
+
+    loaded = load_policy(policy)
+    counts = count_classes(loaded, read_capture(capture), load_program(program), Place.of(loaded, port, at))
+    if counts.cut_packets:
+        console(stderr=True).print(
+            f"warning: the capture cut {counts.cut_packets} packets within their headers, and the missing "
+            "fields were read as 0; capture with a snap length of 128 or more"
+        )
+    if as_json:
+        classes = {name: asdict(count) for name, count in counts.classes.items()}
+        refused = {"refused": asdict(counts.refused)} if counts.refused.packets else {}
+        print(json.dumps({"packets": counts.packets, "classes": classes, **refused}))
+        return
+    grid = table("Class", "Packets", "Bytes", "Of all bytes")
+    for column in grid.columns[1:]:
+        column.justify = "right"
+    rows = list(counts.classes.items())
+    if counts.refused.packets:
+        rows.append(("(refused as malformed)", counts.refused))
+    all_bytes = sum(count.bytes for _, count in rows)
+    for name, count in rows:
+        share = f"{100 * count.bytes / all_bytes:.1f} %" if all_bytes else "-"
+        grid.add_row(name, f"{count.packets:,}", f"{count.bytes:,}", share)
+    console().print(grid)
+    console().print(f"{counts.packets:,} packets; bytes are those of the whole Ethernet frame.")
