@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Iterator
 from itertools import combinations
 
@@ -47,13 +48,13 @@ def _short_delays(policy: Policy) -> Iterator[tuple[str, str]]:
     for each in policy.classes:
         group = tied_to(each.name, ties(policy, "delay"))
         shortest = min(multiple for multiple, _ in group.values())
-        if len(group) > 1 and each.max_delay_s:
-            if each.max_delay_s * shortest < _JUDGED_FRAME_TIMES * frame_time_s(policy):
-                yield (
-                    each.name,
-                    f"the bound on {each.name!r} and its delay ratios leave a class under "
-                    f"{_JUDGED_FRAME_TIMES} frame times of delay, where a ratio is not judged",
-                )
+        longest_s = each.max_delay_s or math.inf
+        if len(group) > 1 and longest_s * shortest < _JUDGED_FRAME_TIMES * frame_time_s(policy):
+            yield (
+                each.name,
+                f"the bound on {each.name!r} and its delay ratios leave a class under "
+                f"{_JUDGED_FRAME_TIMES} frame times of delay, where a ratio is not judged",
+            )
 
 
 def _idle_precedences(policy: Policy) -> Iterator[tuple[str, str]]:

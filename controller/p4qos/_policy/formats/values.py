@@ -21,7 +21,7 @@ MAX_NAME_LENGTH = 64
 
 SCALAR = {"type": ["string", "number"]}
 # Only zero goes without a unit.
-QUANTITY = {"anyOf": [{"type": "string", "pattern": r"[0-9].*[^0-9.\s]"}, {"const": 0}]}
+QUANTITY = {"type": ["string", "integer"], "pattern": r"^0$|[0-9].*[^0-9.\s]", "minimum": 0, "maximum": 0}
 
 
 def bounded(

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import json
-import os
+from contextlib import suppress
 from pathlib import Path
 from typing import Any, Literal
 
@@ -27,12 +27,10 @@ def shipped_files(kind: Kind) -> dict[str, Path]:
 def existing_file(name: str, place: Place) -> Path | None:
     """The file that `name` means at this place. A folder is none; a pipe is one."""
     for spelling in (name, name.replace("\\", "/")):
-        # Unlike pathlib's, these functions do not raise on a name that no file could have.
-        path = os.path.join(
-            place.folder, os.path.expanduser(spelling) if spelling.startswith("~/") else spelling
-        )  # noqa: PTH111, PTH118
-        if os.path.exists(path) and not os.path.isdir(path):  # noqa: PTH110, PTH112
-            return Path(path)
+        with suppress(OSError, RuntimeError):  # a name that no file could have
+            path = place.folder / (Path(spelling).expanduser() if spelling.startswith("~/") else spelling)
+            if path.exists() and not path.is_dir():
+                return path
     return None
 
 
@@ -45,18 +43,10 @@ def find(name: str, place: Place, *kinds: Kind) -> Path:
         return known[name.casefold()]
     if "scenario" in kinds and (summary := existing_file(f"{name}/summary.json", place)):
         return summary
-    what = " or ".join(kinds)
-    cause = (
-        f"there is no file or shipped {what} {quote(name)}"
-        if place.path
-        else f"there is no such file or shipped {what}"
-    )
-    raise InputError(
-        f"{place.path}: {cause}" if place.path else cause,
-        fix=_fix(name, place, known),
-        file=place.file if place.path else name,
-        line=place.line,
-    )
+    what, fix = " or ".join(kinds), _fix(name, place, known)
+    if place == Place():
+        raise InputError(f"there is no such file or shipped {what}", fix=fix, file=name)
+    raise place.error(f"there is no file or shipped {what} {quote(name)}", fix)
 
 
 def _fix(name: str, place: Place, known: dict[str, Path]) -> str:

@@ -14,7 +14,7 @@ Opener = Callable[[Map, str], None]
 
 
 def apply_override(root: Map, override: str, open_reference: Opener | None = None) -> None:
-    """Keys are joined by dots. A list takes an index from 0, or `*`. The value is YAML; null removes the key."""
+    """Keys are joined by dots; a list takes an index or `*`. The value is YAML, and null removes the key."""
     written, equals, text = override.partition("=")
     place = Place(f"--set {shorten(override)}")
     steps = re.sub(r"\[(-?[0-9]+|\*)\]", r".\1", written.strip()).split(".")

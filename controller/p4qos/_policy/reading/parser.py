@@ -17,10 +17,12 @@ MAX_ALIASES = 1000
 
 _SPACES = re.compile(r"[\t\xa0\u2000-\u200a\u202f\u205f\u3000]")
 _INVISIBLE = re.compile(r"[\xad\u200b\u200e\u200f\u2060\ufeff]")
-# Strings in plain quotes and comments are passed over, so that typographic quotes inside them stay.
+# What needs plain quotes: text in typographic ones, and IPv6 addresses that begin or end with a colon.
+# Quoted strings and comments are passed over.
 _TOKEN = re.compile(
     r"""(?<![^\s\[{,:])(?:
         "(?:[^"\\\n]|\\.){0,300}" | '(?:[^'\n]|''){0,300}' | \#.*
+      | (?<!:)(?P<ipv6>::[0-9A-Fa-f:./-]{0,100} | [0-9A-Fa-f][0-9A-Fa-f:-]{0,100}::)(?=[\s,\]}]|$)
       | [\u201c\u201d\u201e](?P<double>[^\u201c\u201d\n]{0,300})[\u201c\u201d]
       | [\u2018\u2019\u201a](?P<single>[^\u2018\n]{0,300}?)[\u2018\u2019](?=[\s,:\]}]|$)
     )""",
@@ -53,13 +55,14 @@ def _tidy(text: str) -> str:
     text = _SPACES.sub(" ", text)
     text = re.sub(r"(?m)^( *)[\u2013\u2014\u2022](?= )", r"\1-", text)
     text = re.sub(r"(?m)^```[a-z]* *$", "", text)
-    return _TOKEN.sub(_straighten, text) if re.search(r"[\u2018-\u201e]", text) else text
+    return _TOKEN.sub(_in_plain_quotes, text) if re.search(r"[\u2018-\u201e]|::", text) else text
 
 
-def _straighten(token: re.Match[str]) -> str:
-    if token["double"] is not None:
-        return f'"{token["double"]}"'
-    return token[0] if token["single"] is None else f"'{token['single']}'"
+def _in_plain_quotes(token: re.Match[str]) -> str:
+    if token.lastgroup is None:
+        return token[0]
+    mark = "'" if token.lastgroup == "single" else '"'
+    return mark + token[token.lastgroup] + mark
 
 
 def _events(text: str, place: Place, numbered: bool) -> Iterator[events.Event]:

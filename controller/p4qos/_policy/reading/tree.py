@@ -135,7 +135,7 @@ def locate(node: Any, steps: Iterable[str | int], place: Place) -> Place:
         if isinstance(node, Map) and isinstance(step, str) and step in node:
             node, place = node[step], node.places[step]
         elif isinstance(node, Seq) and isinstance(step, int) and step < len(node):
-            node, place = node[step], node.places[step]
+            place, node = node.places[step], node[step]
     return place
 
 

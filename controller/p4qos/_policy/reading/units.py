@@ -77,8 +77,8 @@ def rate_bps(value: Any) -> float:
     in_bytes = base == "B" or base.lower().startswith(("byte", "octet"))
     # tc reads kbps and mbps as bytes. A unit all in one case has lost the difference between b and B.
     one_case = unit.isupper() or (unit.islower() and unit != "kb/s")
-    if prefix and base.lower() == "b" and one_case and (per or not in_bytes):
-        letter = "k" if prefix[0] in "kK" else prefix[0].upper()
+    if (prefix or unit == "BPS") and base.lower() == "b" and one_case and (per or not in_bytes):
+        letter = "k" if prefix.lower() == "k" else prefix.capitalize()
         raise Problem(
             f"{quote(value)} is ambiguous: {unit} may mean bits or, as in tc, bytes",
             f"write {amount:f}{letter}bit for bits, or {amount:f}{letter}B/s for bytes",

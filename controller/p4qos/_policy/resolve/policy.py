@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from typing import Any
 
@@ -12,6 +12,7 @@ from p4qos._policy.conflicts import find_conflict
 from p4qos._policy.doubts import find_doubts
 from p4qos._policy.formats import values
 from p4qos._policy.formats.policy import ClassSection, LinkSection, MatchSection, PolicySection
+from p4qos._policy.reading.header_fields import DSCP_NAMES
 from p4qos._policy.reading.parser import doubled
 from p4qos._policy.reading.tree import Map, Place, Problem, nearest, overlay, quote, suggest
 from p4qos._policy.reading.units import show_size
@@ -103,9 +104,8 @@ class _Resolver:
                 cause = f"the ports have more than the limit of {MAX_CLASSIFIERS} different sets of matches"
                 raise section.place().error(cause, "let ports share their matches")
             rules.expand(policy)
-            self._classifiers[identity] = tuple(
-                _class_place(section, policy, name).note(text) for name, text in find_shadows(policy)
-            )
+            shadows = (_class_place(section, policy, name).note(text) for name, text in find_shadows(policy))
+            self._classifiers[identity] = (*shadows, *_tos_mix_ups(section))
         return self._classifiers[identity]
 
     def _classes(self, section: PolicySection) -> _Classes:
@@ -235,6 +235,14 @@ def _match(section: MatchSection) -> model.Match:
             "only TCP and UDP ports are read, so nothing matches", "change `proto`, or drop the ports"
         )
     return match
+
+
+def _tos_mix_ups(section: PolicySection) -> Iterator[str]:
+    for match in (match for each in section.classes.values() for match in each.match or ()):
+        for low, high in match.tos or ():
+            if low == high and low & 3 and low in DSCP_NAMES.values():
+                text = f"`tos: {low}` is DSCP {low >> 2} with an ECN bit set; did you mean `dscp: {low}`?"
+                yield match.place("tos").note(text)
 
 
 def _check_service(policy: model.Policy, section: PolicySection) -> None:

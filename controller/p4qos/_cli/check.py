@@ -1,0 +1,101 @@
+"""`p4qos check`: validates a document and shows it as understood."""
+
+from __future__ import annotations
+
+import json
+from enum import StrEnum
+from typing import TYPE_CHECKING, Annotated, Any
+
+import typer
+
+from p4qos._errors import InputError
+
+if TYPE_CHECKING:
+    from p4qos._policy.model import Policy
+    from p4qos._policy.scenario import Scenario, Topology
+
+
+class Target(StrEnum):
+    BMV2 = "bmv2"
+    EMBEDDED = "embedded"
+    SIM = "sim"
+    TOFINO = "tofino"
+
+
+def command(
+    policy: Annotated[
+        str, typer.Argument(metavar="POLICY", help="A policy, scenario or topology, or a shipped name.")
+    ],
+    as_json: Annotated[bool, typer.Option("--json", help="Print JSON, in base units.")] = False,
+    target: Annotated[
+        Target | None,
+        typer.Option(case_sensitive=False, help="With tofino, also check that the policy fits the chip."),
+    ] = None,
+    overrides: Annotated[
+        list[str] | None, typer.Option("--set", metavar="KEY=VALUE", help="Override one value.")
+    ] = None,
+) -> int:
+    """Validate a policy, show each value as understood, and explain conflicts."""
+    from p4qos._policy.load import load_any
+
+    try:
+        loaded = load_any(policy, overrides or ())
+        fit = _fit(loaded, policy) if target is Target.TOFINO else None
+    except InputError as error:
+        if as_json:
+            where = {"file": error.file, "line": error.line, "cause": error.cause, "fix": error.fix}
+            print(json.dumps({"format": 1, "valid": False, "error": where}, indent=2))
+        raise
+    if as_json:
+        _print_json(loaded, fit)
+    else:
+        _print_text(loaded, fit)
+    if fit and not fit["fits"]:
+        raise InputError(
+            "the policy does not fit Tofino", fix="change what the lines above name", file=policy
+        )
+    return 0
+
+
+def _fit(loaded: Policy | Scenario | Topology, file: str) -> dict[str, Any]:
+    from p4qos._policy.scenario import Scenario, Topology
+    from p4qos._targets.tofino.fit import fit
+
+    if isinstance(loaded, Topology):
+        raise InputError("a topology has no policy to fit", fix="name a policy or a scenario", file=file)
+    found = fit(loaded.policy if isinstance(loaded, Scenario) else loaded)
+    return {"fits": found.fits, "lines": list(found.lines)}
+
+
+def _print_json(loaded: Policy | Scenario | Topology, fit: dict[str, Any] | None) -> None:
+    from p4qos._policy import describe
+    from p4qos._policy.scenario import Scenario, Topology
+
+    if isinstance(loaded, Scenario):
+        data = {"scenario": describe.scenario_data(loaded)}
+    elif isinstance(loaded, Topology):
+        data = {"topology": describe.topology_data(loaded)}
+    else:
+        data = {"policy": describe.policy_data(loaded)}
+    head = {"format": 1, "valid": fit["fits"] if fit else True, "warnings": loaded.notes}
+    print(json.dumps(head | data | ({"tofino": fit} if fit else {}), indent=2))
+
+
+def _print_text(loaded: Policy | Scenario | Topology, fit: dict[str, Any] | None) -> None:
+    from p4qos._cli import echo
+    from p4qos._cli.terminal import console
+    from p4qos._policy.scenario import Scenario, Topology
+
+    out = console()
+    if isinstance(loaded, Scenario):
+        echo.scenario(out, loaded)
+    elif isinstance(loaded, Topology):
+        echo.topology(out, loaded)
+    else:
+        echo.policy(out, loaded)
+    for line in fit["lines"] if fit else ():
+        out.print(line, soft_wrap=True)
+    for note in loaded.notes:
+        console(stderr=True).print(f"warning: {note}", style="yellow", soft_wrap=True)
+    if not fit or fit["fits"]:
+        out.print("ok", style="green")

@@ -1,0 +1,91 @@
+"""Prints a policy, a topology or a scenario as it was understood."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+
+from rich.console import Console
+
+from p4qos._cli.terminal import table
+from p4qos._policy import describe, paths
+from p4qos._policy.model import Policy
+from p4qos._policy.reading.units import rounded, show_fraction, show_rate, show_time
+from p4qos._policy.scenario import CLOSED_LOOP_KINDS, End, Scenario, Topology
+
+
+def policy(out: Console, shown: Policy) -> None:
+    settings = describe.policy_settings(shown)
+    _settings(out, settings)
+    _classes(out, shown)
+    for name, local in shown.ports:
+        own = describe.policy_settings(local)
+        _settings(
+            out, {"at port": name} | {key: text for key, text in own.items() if text != settings.get(key)}
+        )
+        if local.classes != shown.classes:
+            _classes(out, local)
+
+
+def topology(out: Console, shown: Topology) -> None:
+    hosts = table("host", "IPv4", "IPv6", "MAC")
+    for host in shown.hosts:
+        hosts.add_row(host.name, host.ipv4, host.ipv6, host.mac)
+    links = table("from", "to", "delay", "managed output")
+    for cable in shown.cables:
+        managed = ", ".join(_name(end) for end in (cable.a, cable.b) if end in shown.managed)
+        links.add_row(_name(cable.a), _name(cable.b), show_time(cable.delay_s), managed)
+    out.print(hosts, "", links, "")
+
+
+def scenario(out: Console, shown: Scenario) -> None:
+    policy(out, shown.policy)
+    topology(out, shown.topology)
+    traffic = table("source", "kind", "way", "time", "sends")
+    for index, source in enumerate(shown.traffic):
+        span = f"{show_time(source.start_s)} to {show_time(source.stop_s)}"
+        phrases = ", ".join(describe.source_phrases(source))
+        traffic.add_row(str(index), source.kind, f"{source.src} to {source.dst}", span, phrases)
+    out.print(traffic, "")
+    run = {
+        "duration": show_time(shown.duration_s),
+        "warmup": show_time(shown.warmup_s),
+        "seed": str(shown.seed),
+    }
+    if shown.control_latency_s:
+        run["control_latency"] = show_time(shown.control_latency_s)
+    _settings(out, run | _loads(shown))
+
+
+def _loads(shown: Scenario) -> dict[str, str]:
+    """The declared rates that head for each managed port, with all sources on and nothing dropped."""
+    pairs = {(source.src, source.dst) for source in shown.traffic}
+    crossed = {pair: paths.managed_between(shown.topology, *pair) for pair in pairs}
+    loads = {}
+    for end in shown.topology.managed:
+        sources = [source for source in shown.traffic if end in crossed[source.src, source.dst]]
+        declared_bps = sum(source.rate_bps or 0 for source in sources)
+        share = show_fraction(rounded(declared_bps / shown.policy.at(end.node, end.port).link.rate_bps))
+        adaptive = sum(source.flows for source in sources if source.kind in CLOSED_LOOP_KINDS)
+        rest = f", and {adaptive} closed-loop flows" if adaptive else ""
+        loads[f"load at {_name(end)}"] = f"{show_rate(declared_bps)} declared ({share} of the link){rest}"
+    return loads
+
+
+def _name(end: End) -> str:
+    return f"{end.node}:{end.port}" if end.port else end.node
+
+
+def _settings(out: Console, settings: Mapping[str, str]) -> None:
+    width = max(map(len, settings))
+    for name, text in settings.items():
+        out.print(f"{name:<{width}}  {text}", soft_wrap=True)
+    out.print()
+
+
+def _classes(out: Console, shown: Policy) -> None:
+    classes = table("class", "takes", "gets")
+    for each in shown.classes:
+        takes = [describe.show_match(match) for match in each.matches]
+        takes += ["what no class matches"] if each.default else []
+        classes.add_row(each.name, "\nor ".join(takes), "\n".join(describe.class_phrases(each)) or "-")
+    out.print(classes, "")

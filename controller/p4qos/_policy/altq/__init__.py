@@ -1,0 +1,1 @@
+"""Imports an ALTQ JoBS configuration."""

@@ -1,0 +1,185 @@
+"""What was understood, as data in base units and as phrases for people."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterator
+from dataclasses import asdict, fields
+from typing import Any
+
+from p4qos._policy import rules
+from p4qos._policy.model import Link, Match, Policy, Ranges, TrafficClass
+from p4qos._policy.reading.header_fields import PROTOCOLS, show_addresses, show_dscp
+from p4qos._policy.reading.units import rounded, show_fraction, show_rate, show_size, show_time
+from p4qos._policy.scenario import Scenario, Source, Topology
+
+_NOT_VALUES = ("origin", "notes", "document")
+
+
+def _record(value: Any, **replaced: Any) -> dict[str, Any]:
+    names = (each.name for each in fields(value) if each.name not in _NOT_VALUES)
+    found = {name: replaced[name] if name in replaced else getattr(value, name) for name in names}
+    return {
+        name: asdict(item) if hasattr(item, "__dataclass_fields__") else item for name, item in found.items()
+    }
+
+
+def policy_data(policy: Policy) -> dict[str, Any]:
+    classes = {
+        each.name: _record(
+            each,
+            matches=[match_keys(match) for match in each.matches],
+            precedences=[asdict(level) for level in each.precedences],
+        )
+        for each in policy.classes
+    }
+    ports = {name: policy_data(each) for name, each in policy.ports}
+    return _record(policy, classes=classes, ports=ports) | {"rules": rule_counts(policy)}
+
+
+def topology_data(topology: Topology) -> dict[str, Any]:
+    return _record(
+        topology,
+        hosts=[asdict(host) for host in topology.hosts],
+        cables=[asdict(cable) for cable in topology.cables],
+        managed=[f"{end.node}:{end.port}" for end in topology.managed],
+    )
+
+
+def scenario_data(scenario: Scenario) -> dict[str, Any]:
+    return _record(
+        scenario,
+        policy=policy_data(scenario.policy),
+        topology=topology_data(scenario.topology),
+        traffic=[_record(source, file=source.file and str(source.file)) for source in scenario.traffic],
+    )
+
+
+def rule_counts(policy: Policy) -> dict[str, int]:
+    families = [rule.family for rule in rules.expand(policy)]
+    return {"ipv4": families.count(4), "ipv6": families.count(6)}
+
+
+def match_keys(match: Match) -> dict[str, list[int | str]]:
+    """The match as a policy would write it."""
+    keys: dict[str, list[int | str]] = {}
+    for name in ("dscp", "proto", "src", "dst", "sport", "dport", "vlan", "port"):
+        if name in ("src", "dst"):
+            keys[name] = [show_addresses(span) for span in getattr(match, name)]
+        else:
+            keys[name] = [low if low == high else f"{low}-{high}" for low, high in getattr(match, name)]
+    return {name: values for name, values in keys.items() if values}
+
+
+def _show_protocol(code: int) -> str:
+    return next((f"{code} ({name})" for name, value in PROTOCOLS.items() if value == code), str(code))
+
+
+def _show_ranges(ranges: Ranges, show: Callable[[int], str]) -> list[int | str]:
+    return [show(low) if low == high else f"{low}-{high}" for low, high in ranges]
+
+
+def show_match(match: Match) -> str:
+    named = {"dscp": _show_ranges(match.dscp, show_dscp), "proto": _show_ranges(match.proto, _show_protocol)}
+    tests = (
+        f"{name} {', '.join(map(str, named.get(name, values)))}" for name, values in match_keys(match).items()
+    )
+    return " and ".join(tests) or "any packet"
+
+
+def show_link(link: Link) -> str:
+    size = show_size(link.buffer_bytes)
+    drain = show_time(rounded(link.buffer_bytes * 8 / link.rate_bps))
+    buffer = (
+        f"{link.buffer} packets (at most {size}, {drain})"
+        if link.buffer_unit == "packets"
+        else f"{size} ({drain})"
+    )
+    return f"{show_rate(link.rate_bps)}, buffer {buffer}"
+
+
+def class_phrases(each: TrafficClass) -> Iterator[str]:
+    if each.max_delay_s is not None:
+        yield f"delay at most {show_time(each.max_delay_s)}"
+    if each.max_loss is not None:
+        yield f"loss at most {show_fraction(each.max_loss)}"
+    if each.min_rate_bps is not None:
+        yield f"rate at least {show_rate(each.min_rate_bps)}"
+    for kind, ratio in (("delay", each.delay), ("loss", each.loss), ("rate", each.rate)):
+        if ratio:
+            yield f"{kind} {ratio.factor:g}x {ratio.of}"
+    if each.weight != TrafficClass.weight:
+        yield f"weight {each.weight:g}"
+    if each.thresholds:
+        yield f"early drops from {' to '.join(map(show_fraction, each.thresholds))} of the buffer"
+    for level in each.precedences:
+        yield f"DSCP {show_dscp(level.dscp)} admitted up to {show_fraction(level.threshold)} of the buffer"
+    if each.set_dscp is not None:
+        yield f"DSCP set to {show_dscp(each.set_dscp)}"
+
+
+def _show_field(name: str, value: Any) -> str:
+    """A setting, with the unit that its name ends in."""
+    for suffix, show in (("_bps", show_rate), ("_bytes", show_size), ("_s", show_time)):
+        if name.endswith(suffix):
+            return f"{name.removesuffix(suffix)} {show(value)}"
+    if name == "thresholds":
+        return f"{name} {' to '.join(map(show_fraction, value))}"
+    if name == "target":
+        return f"{name} {show_fraction(value)}"
+    return (
+        f"{name} {value:g}"
+        if isinstance(value, float)
+        else f"{name} {str(value).lower() if isinstance(value, bool) else value}"
+    )
+
+
+def policy_settings(policy: Policy) -> dict[str, str]:
+    """Everything but the classes. A service's settings are shown if they are given or in use."""
+    late = (
+        "0.1% on sim, 1% in real time"
+        if policy.tolerance.late is None
+        else show_fraction(policy.tolerance.late)
+    )
+    others = (
+        f"{name} {show_fraction(value)}" for name, value in asdict(policy.tolerance).items() if name != "late"
+    )
+    settings = {
+        "link": show_link(policy.link),
+        "interval": show_time(policy.interval_s),
+        "service": policy.service,
+        "marking": policy.marking,
+        "relax": ", then ".join(policy.relax),
+        "tolerance": f"late {late}; {'; '.join(others)}",
+    }
+    for name in ("heavy_hitters", "abe", "rate-delay", "random-drop", "red", "pi"):
+        section = getattr(policy, name.replace("-", "_"))
+        if section != getattr(Policy, name.replace("-", "_")) or name == policy.service:
+            settings[name] = ", ".join(_show_field(*entry) for entry in asdict(section).items())
+    if policy.untrusted:
+        settings["untrusted"] = "the DSCP of what comes in is cleared"
+    counts = rule_counts(policy)
+    return settings | {"rules": f"{counts['ipv4']} IPv4 and {counts['ipv6']} IPv6, of {rules.MAX_RULES} each"}
+
+
+def source_phrases(source: Source) -> Iterator[str]:
+    if source.file:
+        yield str(source.file)
+        return
+    yield f"DSCP {show_dscp(source.dscp)}"
+    if source.rate_bps:
+        yield show_rate(source.rate_bps)
+    if source.kind != "voip":
+        shares = (f" ({show_fraction(rounded(share))})" if share < 1 else "" for _, share in source.sizes)
+        yield " or ".join(f"{size} B{share}" for (size, _), share in zip(source.sizes, shares, strict=True))
+    if any(source.rtt_s):
+        yield f"rtt {' to '.join(map(show_time, dict.fromkeys(source.rtt_s)))}"
+    if source.wave:
+        yield f"wave {source.wave.low:g} to {source.wave.high:g} every {show_time(source.wave.period_s)}"
+    if source.arrivals_per_s:
+        yield f"{source.arrivals_per_s:g} transfers a second"
+    always = {"tcp": ("cc",), "web": ("cc", "shape"), "pareto": ("shape",), "voip": ("codec",)}.get(
+        source.kind, ()
+    )
+    given = ("flows", "stagger_s", "ecn", "vlan", "ipv6", "sport", "dport", "on_s", "off_s", "burst_packets")
+    for name in (*(name for name in given if getattr(source, name) != getattr(Source, name)), *always):
+        yield _show_field(name, getattr(source, name))
