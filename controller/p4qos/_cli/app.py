@@ -60,6 +60,10 @@ class _Group(TyperGroup):
         return name, name and load(self.prefix + name), rest
 
     def parse_args(self, ctx: Any, args: list[str]) -> list[str]:
+        for flag in self.get_params(
+            ctx
+        ):  # typer's own default to None, which it would load pydantic to check
+            flag.default = False
         with _closed_pipe():
             return super().parse_args(ctx, args)
 
@@ -130,6 +134,4 @@ def build() -> _Group:
     )
     root = typer.main.get_command(app)
     assert isinstance(root, _Group)
-    for flag in root.params:  # typer's own flags default to None, which it would load pydantic to check
-        flag.default = False
     return root.fill("")

@@ -64,3 +64,7 @@ Export = Annotated[
     list[PlotFormat] | None,
     typer.Option(case_sensitive=False, help="Also save each plot in this format, in plots/. Repeatable."),
 ]
+TofinoModel = Annotated[
+    bool,
+    typer.Option("--tofino-model", help="Simulate with the gate and the rounding of the Tofino program."),
+]

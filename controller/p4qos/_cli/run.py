@@ -12,6 +12,7 @@ def command(
     packets: options.Packets = False,
     law: options.LawFile = None,
     program: options.ProgramFolder = None,
+    tofino_model: options.TofinoModel = False,
 ) -> int:
     """Run a scenario, judge every guarantee, and write the results.
 
@@ -22,7 +23,7 @@ def command(
     from p4qos._results.folder import default_folder
     from p4qos._results.saved import EXIT_STATUS
 
-    plan = prepare(Request(scenario, target.value, seed, tuple(settings or ()), law, program))
+    plan = prepare(Request(scenario, target.value, seed, tuple(settings or ()), law, program, tofino_model))
     out = out or default_folder(plan.scenario.name)
     console = terminal.console()
     show.show_plan(console, plan)

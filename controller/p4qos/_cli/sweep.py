@@ -29,6 +29,7 @@ def command(
     settings: options.Settings = None,
     law: options.LawFile = None,
     program: options.ProgramFolder = None,
+    tofino_model: options.TofinoModel = False,
     export: options.Export = None,
 ) -> int:
     """Vary any value over several seeds, and give means with confidence intervals.
@@ -41,7 +42,9 @@ def command(
     from p4qos._experiments.sweep import Sweep
 
     sweep = Sweep(
-        Request(scenario, target.value, seed, tuple(settings or ()), law, program), vary or (), seeds
+        Request(scenario, target.value, seed, tuple(settings or ()), law, program, tofino_model),
+        vary or (),
+        seeds,
     )
     out = out or sweep.default_folder()
     console = terminal.console()

@@ -37,6 +37,7 @@ class Request:
     overrides: tuple[str, ...] = ()
     law: type[Law] | PathName | None = None
     program: PathName | None = None
+    tofino_model: bool = False
 
     def plus(self, *overrides: str) -> Request:
         return replace(self, overrides=(*self.overrides, *overrides))
@@ -65,12 +66,13 @@ def run(
     overrides: Sequence[str] = (),
     law: type[Law] | PathName | None = None,
     program: PathName | None = None,
+    tofino_model: bool = False,
     packets: bool = False,
     out: PathName | None = None,
 ) -> Results:
     """Runs a scenario, given as a file, a shipped name or a mapping. Without `out`, nothing is written."""
     settings = (overrides,) if isinstance(overrides, str) else tuple(overrides)
-    plan = prepare(Request(scenario, target, seed, settings, law, program))
+    plan = prepare(Request(scenario, target, seed, settings, law, program, tofino_model))
     return execute(plan, None if out is None else Path(out), packets=packets)
 
 
@@ -79,7 +81,13 @@ def prepare(request: Request) -> Plan:
         raise InputError(f"there is no target {request.target!r}", fix=f"use one of {', '.join(TARGETS)}")
     scenario = _load(request.scenario, request)
     earlier = _earlier_run(request.scenario)
-    if request.target == "auto" and earlier is not None:
+    if earlier is not None and earlier.get("tofino_model") and request.target in ("auto", "sim"):
+        request = replace(request, tofino_model=True)
+    if request.tofino_model:
+        if request.target not in ("auto", "sim"):
+            raise InputError("--tofino-model works only on sim", fix="leave out --target")
+        target, reason = "sim", "with Tofino's gate and rounding"
+    elif request.target == "auto" and earlier is not None:
         target, reason = _choose(earlier["target"], scenario)[0], "the run that it repeats used it"
     else:
         target, reason = _choose(request.target, scenario)
@@ -191,7 +199,13 @@ def _record(plan: Plan, sink: Callable[[str], Sink], packets: bool, progress: Pr
     if plan.target == "sim":
         from p4qos._targets.sim import simulate
 
-        simulate(plan.scenario, recorder, program=plan.program, law=plan.law)
+        model: dict[str, Any] = {}
+        if plan.request.tofino_model:
+            from p4qos._targets.tofino.rounding import quantize
+
+            model = {"gate": "meter", "quantize": quantize}
+            recorder.note("tofino_model", True)
+        simulate(plan.scenario, recorder, program=plan.program, law=plan.law, **model)
     else:
         from p4qos._lab.run import emulate
 

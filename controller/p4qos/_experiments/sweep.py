@@ -105,7 +105,8 @@ def _is_done(path: Path) -> bool:
 def _digest(plan: Plan, overrides: Sequence[str]) -> str:
     document = {key: value for key, value in plan.scenario.document.items() if key != "seed"}
     law = plan.law_file and plan.law_file["sha256"]
-    parts = [document, sorted(overrides), plan.target, plan.program.hash, law, p4qos.__version__]
+    target = (plan.target, plan.request.tofino_model)
+    parts = [document, sorted(overrides), target, plan.program.hash, law, p4qos.__version__]
     return hashlib.sha256(json.dumps(parts).encode()).hexdigest()[:16]
 
 

@@ -7,6 +7,7 @@ from dataclasses import dataclass, replace
 from typing import Literal
 
 import numpy as np
+from numpy.typing import NDArray
 
 from p4qos._laws.base import Floats
 from p4qos._results.figures import Unit, figure, scale
@@ -20,6 +21,8 @@ from p4qos._results.wires import quotient
 COLOURS = ("#0072b2", "#e69f00", "#009e73", "#cc79a7", "#d55e00", "#56b4e9", "#000000", "#8c8200")
 _MOST_POINTS = 250
 _RATIO_POINTS = 40
+_MARKERS_A_LINE = 5
+_TAIL_RANGE = 1e4  # of the delays on a logarithmic axis
 
 
 @dataclass(frozen=True)
@@ -54,6 +57,15 @@ def scaled(axis: Axis, largest: float) -> tuple[float, str]:
     """What to divide an axis's values by, and its label with that unit."""
     size, name = scale(largest, axis.unit)
     return size, f"{axis.label} ({name.strip()})" if name and not axis.names else axis.label
+
+
+def marked_points(line: Line) -> NDArray[np.intp]:
+    """Where a line has markers: each class at other places, so that equal lines all show."""
+    points = np.flatnonzero(np.isfinite(line.x) & np.isfinite(line.y) & (line.style == "measured"))
+    if line.margin is not None or len(points) <= 2 * _MARKERS_A_LINE:
+        return points
+    places = (np.arange(_MARKERS_A_LINE) + (line.index + 0.5) / len(COLOURS) % 1) / _MARKERS_A_LINE
+    return points[(places * len(points)).astype(int)]
 
 
 def run_charts(results: Results, port: str) -> dict[str, list[Chart]]:
@@ -170,9 +182,10 @@ class _Port:
         within = [replace(line, y=1 - line.y) for line in tails]
         x = Axis("delay", "s")
         yield Chart("delay-cdf", "Packets within a delay", x, Axis("packets", "share"), (*within, *bounds))
-        yield Chart(
-            "delay-tail", "Packets over a delay", x, Axis("packets", "share", log=True), (*tails, *bounds)
-        )
+        shortest_s = max(line.x.max(initial=0) for line in tails) / _TAIL_RANGE
+        tails = [replace(line, x=np.where(line.x > shortest_s, line.x, np.nan)) for line in tails]
+        x, y = replace(x, log=True), Axis("packets", "share", log=True)
+        yield Chart("delay-tail", "Packets over a delay", x, y, (*tails, *bounds))
 
     def decisions(self) -> Iterator[Chart]:
         columns: dict[str, tuple[str, str, Axis]] = {

@@ -12,7 +12,7 @@ import matplotlib
 import numpy as np
 from matplotlib.figure import Figure
 
-from p4qos._results.charts import COLOURS, Chart, scaled
+from p4qos._results.charts import COLOURS, Chart, marked_points, scaled
 from p4qos._results.folder import claimed, replace_file
 
 _MARKERS = "os^DvP<>"  # the report's shapes
@@ -50,7 +50,6 @@ def _draw(chart: Chart, source: str) -> Figure:
     for line in chart.lines:
         index, measured = line.index % len(COLOURS), line.style == "measured"
         x, y = line.x / x_size, line.y / y_size
-        step = len(x) // 5 if len(x) > 10 and line.margin is None else 1
         handles += axes.plot(
             x,
             y,
@@ -59,21 +58,22 @@ def _draw(chart: Chart, source: str) -> Figure:
             linestyle="-" if measured else "--",
             marker=_MARKERS[index] if measured else "",
             markersize=4,
-            markevery=(step * index // len(COLOURS), step),
+            markevery=marked_points(line).tolist(),
         )
         if line.margin is not None:
             axes.errorbar(x, y, line.margin / y_size, fmt="none", ecolor=COLOURS[index], capsize=2)
     if chart.warmup_s:
         axes.axvspan(0, chart.warmup_s / x_size, color="0.94", zorder=0)
+    axes.set(xscale="log" if chart.x.log else "linear", yscale="log" if chart.y.log else "linear")
+    for axis, wanted in ((axes.xaxis, chart.x), (axes.yaxis, chart.y)):
+        if wanted.log:
+            axis.set_major_formatter("{x:g}")
+            axis.set_minor_formatter("")
     if chart.x.names:
         axes.set_xticks(range(len(chart.x.names)), chart.x.names)
-    else:
+    elif not chart.x.log:
         axes.set_xlim(left=0)
-    if chart.y.log:
-        axes.set_yscale("log")
-        axes.yaxis.set_major_formatter("{x:g}")
-        axes.yaxis.set_minor_formatter("")
-    else:
+    if not chart.y.log:
         axes.set_ylim(0, 1.05 * axes.get_ylim()[1])
     axes.set(xlabel=x_label, ylabel=y_label)
     axes.grid(axis="y", color="0.9")

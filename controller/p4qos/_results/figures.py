@@ -30,12 +30,26 @@ def figure(value: float | None, unit: Unit, digits: int = 3) -> str:
     if value is None or not math.isfinite(value):
         return MISSING
     size, name = scale(value, unit)
-    value /= size
-    if unit == "share" and 99 < value < 100:  # nearly all must not read as all
-        digits = max(digits, 4 - math.floor(math.log10(100 - value) + 1e-9))
+    return _number(value / size, digits) + name
+
+
+def nearly_all(share: float) -> str:
+    """With as many digits as it takes to tell the share from all, and from a tolerance's limit."""
+    digits = 4 - math.floor(math.log10(100 - 100 * share) + 1e-9) if 0.9 < share < 1 else 3
+    return figure(share, "share", digits)
+
+
+def with_margin(value: float | None, margin: float | None, unit: Unit) -> str:
+    if value is None or margin is None:
+        return figure(value, unit)
+    size, name = scale(value, unit)
+    return f"{_number(value / size, 3)} ± {_number(round(margin / size, 6), 2)}{name}"
+
+
+def _number(value: float, digits: int) -> str:
     places = max(0, digits - 1 - math.floor(math.log10(abs(value)))) if value else 0
     text = f"{value:,.{places}f}"
-    return (text.rstrip("0").rstrip(".") if places else text) + name
+    return text.rstrip("0").rstrip(".") if places else text
 
 
 def unit_of(name: str) -> Unit:

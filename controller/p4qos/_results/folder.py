@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import errno
 import fcntl
-import itertools
 import json
 import os
 import shutil
@@ -25,10 +24,8 @@ _ELSEWHERE = "name another folder with --out"
 
 
 def default_folder(name: str) -> Path:
-    """A new name under ./results."""
-    stem = f"{file_name(name)}-{time.strftime('%Y%m%d-%H%M%S')}"
-    paths = (Path("results", stem if n == 1 else f"{stem}-{n}") for n in itertools.count(1))
-    return next(path for path in paths if not path.exists())
+    """A new name under ./results, even for two runs that start in the same second."""
+    return Path("results", f"{file_name(name)}-{time.strftime('%Y%m%d-%H%M%S')}-{os.urandom(2).hex()}")
 
 
 def file_name(text: str) -> str:

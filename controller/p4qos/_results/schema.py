@@ -119,6 +119,9 @@ class Summary(TypedDict):
     program_hash: str
     own_program: Annotated[str | None, Field(description="The folder that --program named.")]
     law: LawFile | None
+    tofino_model: NotRequired[
+        Annotated[bool, Field(description="Simulated with Tofino's gate and rounding.")]
+    ]
 
 
 def json_schema() -> dict[str, Any]:

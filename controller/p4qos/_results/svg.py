@@ -12,10 +12,9 @@ from html import escape
 import numpy as np
 
 from p4qos._laws.base import Floats
-from p4qos._results.charts import COLOURS, Axis, Chart, Line, scaled
+from p4qos._results.charts import COLOURS, Axis, Chart, Line, marked_points, scaled
 from p4qos._results.wires import round_step
 
-_MARKERS_A_LINE = 5
 _SHAPES = (
     "M-4 0a4 4 0 1 0 8 0a4 4 0 1 0-8 0",
     "M-3.5-3.5h7v7h-7z",
@@ -96,22 +95,18 @@ def draw(chart: Chart) -> str:
 def _line(line: Line, x: _Scale, y: _Scale) -> str:
     across, down = x.percent(line.x), 100 - y.percent(line.y)
     shown = np.isfinite(across) & np.isfinite(down)
-    points = np.flatnonzero(shown)
     index = line.index % len(COLOURS)
     # After a gap the line starts again, with a stroke of no length so that a lone point is a dot.
     path = "".join(
         f"L{across[i]:.1f} {down[i]:.1f}" if i and shown[i - 1] else f"M{across[i]:.1f} {down[i]:.1f}h0"
-        for i in points.tolist()
+        for i in np.flatnonzero(shown).tolist()
     )
     if line.margin is not None:
         reach = line.margin / (y.high - y.low) * 100
         bars = np.flatnonzero(shown & np.isfinite(reach))
-        path += "".join(f"M{across[i]:.1f} {down[i] - reach[i]:.1f}v{2 * reach[i]:.1f}" for i in bars)
-    elif line.style == "promised":
-        points = points[:0]
-    elif len(points) > 2 * _MARKERS_A_LINE:  # each class at other places, so that equal lines all show
-        places = (np.arange(_MARKERS_A_LINE) + (index + 0.5) / len(COLOURS)) / _MARKERS_A_LINE
-        points = points[(places * len(points)).astype(int)]
+        tops, bottoms = down - reach, np.minimum(down + reach, 100)
+        path += "".join(f"M{across[i]:.1f} {tops[i]:.1f}V{bottoms[i]:.1f}" for i in bars)
+    points = marked_points(line)
     markers = "".join(f'<use href="#m{index}" x="{across[i]:.1f}%" y="{down[i]:.1f}%"/>' for i in points)
     return (
         f'<g><title>{escape(line.label)}</title><svg viewBox="0 0 100 100" preserveAspectRatio="none">'

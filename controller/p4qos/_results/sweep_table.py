@@ -10,7 +10,7 @@ import numpy as np
 
 from p4qos._results import page, tidy
 from p4qos._results.charts import Axis, Chart, Line, has_points
-from p4qos._results.figures import Unit, figure, unit_of
+from p4qos._results.figures import Unit, unit_of, with_margin
 from p4qos._results.folder import replace_file
 from p4qos._results.intervals import Estimate, estimate
 from p4qos._results.schema import Guarantee, Summary
@@ -167,4 +167,4 @@ def _interval(found: Estimate) -> tuple[float | None, ...]:
 
 
 def _text(found: Estimate, unit: Unit) -> str:
-    return figure(found.mean, unit) + ("" if found.margin is None else f" ± {figure(found.margin, unit, 2)}")
+    return with_margin(found.mean, found.margin, unit)

@@ -12,7 +12,7 @@ import numpy as np
 
 from p4qos._laws.base import Floats
 from p4qos._policy.model import Policy, Ratio
-from p4qos._results.figures import Unit, figure
+from p4qos._results.figures import Unit, figure, nearly_all
 from p4qos._results.relaxations import RelaxationLog
 from p4qos._results.schema import Guarantee, Verdict
 from p4qos._results.wires import Wires, quotient
@@ -107,7 +107,7 @@ def _max_delay(promise: Promise, wires: Wires) -> Finding:
     quantile_s = wires.delay_quantile_s(promise.to, 1 - allowed)
     measured = min(quantile_s, promise.value) if held else max(quantile_s, promise.value * (1 + _ROUNDING))
     within = 1 - late / sent
-    reason = f"{figure(within, 'share')} of packets within it; {figure(1 - allowed, 'share')} needed"
+    reason = f"{nearly_all(within)} of packets within it; {nearly_all(1 - allowed)} needed"
     return Finding(_held(held), measured, reason, {"late_packets": int(late), "within": within})
 
 
@@ -130,7 +130,7 @@ def _min_rate(promise: Promise, wires: Wires) -> Finding:
         share, due = got_bps / promise.value, "the floor"
     needed = 1 - wires.policy.tolerance.min_rate
     held = share >= needed - _ROUNDING
-    reason = f"{figure(share, 'share')} of {due}; {figure(needed, 'share')} needed"
+    reason = f"{figure(share, 'share', 4)} of {due}; {figure(needed, 'share')} needed"
     if not held and (active := wires.active_share(promise.to)) < needed:
         reason += f"; the whole run is judged, and the class sent for only {figure(active, 'share', 2)} of it"
     return Finding(_held(held), got_bps, reason)
@@ -153,7 +153,7 @@ def _ratio(promise: Promise, values: Floats, tolerance: float, unmeasured: str) 
     if math.isnan(measured):
         return Finding("fail", measured, unmeasured)
     error = abs(measured / promise.value - 1)
-    reason = f"off by {figure(round(error, 4), 'share', 2)}; {figure(tolerance, 'share')} allowed"
+    reason = f"off by {figure(round(error, 4), 'share')}; {figure(tolerance, 'share')} allowed"
     return Finding(_held(error <= tolerance + _ROUNDING), measured, reason)
 
 

@@ -35,7 +35,10 @@ def provenance(summary: Summary) -> str:
     target = summary["target"]
     law = summary["law"]
     service = f"law {law['file']}" if law else f"service {next(iter(summary['ports'].values()))['service']}"
-    return f"target {target} ({_TARGETS.get(target, 'measured')}), {service}, seed {summary['seed']}"
+    how = _TARGETS.get(target, "measured") + ", with Tofino's gate and rounding" * summary.get(
+        "tofino_model", False
+    )
+    return f"target {target} ({how}), {service}, seed {summary['seed']}"
 
 
 def conclusion(summary: Summary) -> str:
@@ -94,10 +97,11 @@ def classes(summary: Summary) -> Rows:
     return _by_port(summary, "Classes", headings, list(rows))
 
 
-def relaxations(summary: Summary, most: int | None = None) -> Rows:
-    """The longest ones, in order of time."""
+def relaxations(summary: Summary, most: int, after_s: float = 0.0) -> Rows:
+    """The longest of those that end after a time, in order of time."""
     promises = {(g["port"], g["class"], g["kind"]): promise_text(g) for g in summary["guarantees"]}
-    entries = sorted(summary["relaxations"], key=lambda entry: -entry["duration_s"])[:most]
+    wanted = [entry for entry in summary["relaxations"] if entry["end_s"] > after_s]
+    entries = sorted(wanted, key=lambda entry: -entry["duration_s"])[:most]
     rows: list[tuple[str, ...]] = [
         (
             *(e["port"], e["class"], promises.get((e["port"], e["class"], e["kind"]), e["kind"])),
@@ -105,7 +109,7 @@ def relaxations(summary: Summary, most: int | None = None) -> Rows:
         )
         for e in sorted(entries, key=lambda entry: entry["start_s"])
     ]
-    title = "Relaxations" + _longest(len(rows), len(summary["relaxations"]), "longest")
+    title = "Relaxations" + _longest(len(rows), len(wanted), "longest")
     return _by_port(summary, title, ("class", "gave way", "when", "for", "because"), rows)
 
 

@@ -163,3 +163,13 @@ def test_report_refuses_what_is_not_a_run(tmp_path, capsys, content, message):
         (tmp_path / "summary.json").write_text(content)
     assert main(["report", str(tmp_path)]) == 2
     assert message in capsys.readouterr().err
+
+
+def test_a_class_name_stays_text_in_the_terminal_the_tables_and_the_report(tmp_path, capsys):
+    name = '=[/b],"<i>é'
+    out = tmp_path / "out"
+    assert main(["run", write_scenario(tmp_path, voice=name), "--target", "sim", "--out", str(out)]) == 0
+    assert name in capsys.readouterr().out
+    assert next(csv.DictReader((out / "series.csv").read_text().splitlines()))["class"] == f"'{name}"
+    assert "=[/b],&quot;&lt;i&gt;é" in (out / "report.html").read_text()
+    assert "<i>" not in (out / "report.html").read_text()

@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 
 from p4qos import InputError
 from p4qos._results.fast_csv import CsvSink
-from p4qos._results.figures import figure
+from p4qos._results.figures import figure, nearly_all, with_margin
 from p4qos._results.intervals import estimate, student_95
 from p4qos._results.tables import Labels, read_table
 
@@ -62,8 +62,6 @@ def test_a_damaged_table_is_refused(tmp_path, content):
         (0.008, "s", "8 ms"),
         (0.0, "s", "0 s"),
         (19_960_000, "bps", "20 Mbit/s"),
-        (0.999996, "share", "99.9996 %"),
-        (0.99896, "share", "99.896 %"),
         (1.0, "share", "100 %"),
         (1.984, "factor", "1.98×"),
         (None, "s", "n/a"),
@@ -71,6 +69,14 @@ def test_a_damaged_table_is_refused(tmp_path, content):
 )
 def test_figures_for_people(value, unit, text):
     assert figure(value, unit) == text
+
+
+def test_nearly_all_never_reads_as_all_or_as_the_limit():
+    assert [nearly_all(share) for share in (0.999996, 0.99896, 0.999)] == ["99.9996 %", "99.896 %", "99.9 %"]
+
+
+def test_a_margin_is_in_the_unit_of_its_mean():
+    assert with_margin(7.02e6, 35e3, "bps") == "7.02 ± 0.035 Mbit/s"
 
 
 @pytest.mark.parametrize(("freedom", "t"), [(1, 12.706), (2, 4.303), (4, 2.776), (29, 2.045), (1000, 1.962)])
