@@ -172,8 +172,8 @@ void TcpFlows::sample() {
   const Nanos time = run_.elapsed();
   for (size_t index = 0; index < flows_.size(); ++index) {
     Connection& connection = flows_[index].connection;
+    receive(index);  // first, because it may end the flow
     if (connection.sender() < 0) continue;
-    receive(index);
     const TcpState state = connection.state();
     samples_ << "sample " << index << ' ' << seconds(time) << ' ' << state.window_segments << ' ' << state.rtt_us << ' '
              << connection.received() << '\n';

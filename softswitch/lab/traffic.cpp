@@ -30,6 +30,16 @@ void allow_many_sockets() {
   setrlimit(RLIMIT_NOFILE, &files);
 }
 
+template <typename Work>
+std::thread spawn(Work work) {
+  return std::thread([work] {
+    guarded([&] {
+      work();
+      return 0;
+    });
+  });
+}
+
 int generate() {
   allow_many_sockets();
   Run run;
@@ -49,20 +59,18 @@ int generate() {
   run.start = await_start();
 
   Nanos ran = 0;
-  std::thread traffic([&] {
-    guarded([&] {
-      std::thread timetable([&] { guarded([&] { return open_loop.send(), 0; }); });
-      give_way();
-      tcp.serve();
-      timetable.join();
-      ran = std::min(run.elapsed(), run.duration);
-      say("stopped");
-      return 0;
-    });
-  });
+  std::thread timetable = spawn([&] { open_loop.send(); });
   give_way();
-  while (!told_to_finish(kSinkRound)) open_loop.receive();
-  traffic.join();
+  std::thread connections = spawn([&] {
+    tcp.serve();
+    timetable.join();
+    ran = std::min(run.elapsed(), run.duration);
+    say("stopped");
+  });
+  spawn([&] {
+    while (!told_to_finish(kSinkRound)) open_loop.receive();
+  }).join();
+  connections.join();
   open_loop.receive();
   std::cout.precision(9);
   std::cout << "ran " << seconds(ran) << '\n';

@@ -2,10 +2,13 @@
 
 from __future__ import annotations
 
+import io
+import marshal
 import pickle
 import sys
 from collections.abc import Mapping
 from dataclasses import dataclass, field
+from types import CodeType
 from typing import Any
 
 import numpy as np
@@ -67,7 +70,16 @@ def pack_law(law: type[Law] | None) -> bytes | None:
     for module in modules:
         if module is not None and module.__name__.partition(".")[0] != "p4qos":
             cloudpickle.register_pickle_by_value(module)
-    return bytes(cloudpickle.dumps(law))
+
+    class Pickler(cloudpickle.Pickler):  # type: ignore[misc]
+        def reducer_override(self, value: object) -> object:
+            if isinstance(value, CodeType):  # cloudpickle would drop its file's name, which errors need
+                return marshal.loads, (marshal.dumps(value),)
+            return super().reducer_override(value)
+
+    packed = io.BytesIO()
+    Pickler(packed).dump(law)
+    return packed.getvalue()
 
 
 def unpack_law(packed: bytes | None) -> type[Law] | None:

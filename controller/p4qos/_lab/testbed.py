@@ -23,7 +23,7 @@ if TYPE_CHECKING:
     from p4qos._targets.p4runtime.background import Background
     from p4qos._targets.p4runtime.runner import SwitchRunner
 
-_STEERING_TIMEOUT_S = 60
+_STEERING_TIMEOUT_S = 20
 
 
 @dataclass(frozen=True)
