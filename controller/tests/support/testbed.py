@@ -31,6 +31,7 @@ FRAME_BYTES = 1000
 SO_TIMESTAMPNS = 35
 SENDER, RECEIVER = bytes.fromhex("020000000001"), bytes.fromhex("020000000002")
 IPV4 = 0x0800
+STATE = "p4qos_switch_state"
 
 
 class Packets(NamedTuple):
@@ -159,11 +160,28 @@ class Testbed:
 
     def wait_for(self, name, event, count=1, **fields):
         """The `count`th such line of the controller's log, with `time_s` added."""
+        (line, *_) = self._until(name, lambda: self.events(name, event, **fields)[count - 1 :])
+        return line | {"time_s": datetime.fromisoformat(line["time"]).timestamp()}
+
+    def wait_for_metric(self, controller, name, least, **labels):
+        self._until(controller, lambda: (self.metric(controller, name, **labels) or 0) >= least)
+
+    def wait_for_one_steering(self, *names):
+        """The controller that steers, and the one that stands by."""
+
+        def settled():
+            states = {n: next(h["state"] for m, h, v in self.metrics(n) if m == STATE and v) for n in names}
+            return sorted(states.values()) == ["standby", "steering"] and sorted(names, key=states.get)[::-1]
+
+        return self._until(names[0], settled)
+
+    def _until(self, controller, condition):
         deadline = time.monotonic() + PATIENCE_S
-        while len(found := self.events(name, event, **fields)) < count:
-            assert time.monotonic() < deadline and self._processes[name].poll() is None, self.output(name)
+        while not (result := condition()):
+            is_alive = self._processes[controller].poll() is None
+            assert time.monotonic() < deadline and is_alive, self.output(controller)
             time.sleep(0.05)
-        return found[count - 1] | {"time_s": datetime.fromisoformat(found[count - 1]["time"]).timestamp()}
+        return result
 
     def metrics(self, name):
         """Every sample, as (name, labels, value)."""

@@ -56,7 +56,7 @@ class Channel:
         self.write = self._channel.unary_unary("/p4.v1.P4Runtime/Write")
         self._stream: grpc.aio.StreamStreamCall | None = None
         self._sending = asyncio.Lock()  # gRPC allows one write at a time
-        self._highest_id = 0
+        self.highest_id = 0
         self._verdict: int = rpc_code.UNKNOWN
 
     async def close(self) -> None:
@@ -86,14 +86,14 @@ class Channel:
     async def bid(self) -> None:
         """Asks, once, to be primary. Of two that ask at the same moment, the random half decides."""
         if self.election_id < _MOST_WAITING:
-            self.election_id = ((self._highest_id >> 32) + 1) << 32 | secrets.randbits(32)
+            self.election_id = ((self.highest_id >> 32) + 1) << 32 | secrets.randbits(32)
             await self._announce()
 
     async def claim(self) -> None:
         """Becomes the primary controller."""
         async with self._answered():
             await self.bid()
-            while self._highest_id < self.election_id:
+            while self.highest_id < self.election_id:
                 await self._hear_verdict()
         if self._verdict != rpc_code.OK:
             raise NotPrimary(self.endpoint.address)
@@ -140,7 +140,7 @@ class Channel:
     async def _hear_verdict(self) -> None:
         while not (response := await self.receive()).HasField("arbitration"):
             pass
-        self._highest_id = U128.decode(response.arbitration.election_id)
+        self.highest_id = U128.decode(response.arbitration.election_id)
         self._verdict = response.arbitration.status.code
 
     def _explain(self, error: grpc.aio.AioRpcError) -> RunError:

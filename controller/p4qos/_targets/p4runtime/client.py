@@ -14,7 +14,7 @@ from finsy.proto import U128, p4r, rpc_code
 from p4qos._errors import RunError
 from p4qos._pipeline.entities import Entity, MeterEntry, TableEntry
 from p4qos._pipeline.program import Program
-from p4qos._targets.p4runtime.channel import TIMEOUT_S, Channel, NotPrimary
+from p4qos._targets.p4runtime.channel import TIMEOUT_S, Channel, ConnectionLost, NotPrimary
 from p4qos._targets.p4runtime.codec import Codec, canonical, describe, digest_values
 from p4qos._targets.p4runtime.endpoint import Endpoint
 
@@ -67,6 +67,7 @@ class Client:
         """Loads the program, which clears the switch, unless it is there. Says whether it did."""
         if not force and await self.has_pipeline():
             return False
+        await self._remove_groups()
         request = p4r.SetForwardingPipelineConfigRequest(
             device_id=self._device_id,
             election_id=U128.encode(self.channel.election_id),
@@ -87,9 +88,7 @@ class Client:
             for name in self.codec.writable_tables()
             if tables is None or name in tables
         ]
-        groups = p4r.Entity()
-        groups.packet_replication_engine_entry.multicast_group_entry.SetInParent()
-        messages = await self._read([*wanted, groups])
+        messages = await self._read([*wanted, _every_group()])
         self.note = max((message.table_entry.metadata for message in messages), key=len, default=b"")
         found = [self.codec.decode(message) for message in messages]
         self._installed = {entity.key: entity for entity in found}
@@ -178,6 +177,19 @@ class Client:
             if kind == "arbitration" and response.arbitration.status.code != rpc_code.OK:
                 raise NotPrimary(self.channel.endpoint.address, displaced=True)
 
+    async def _remove_groups(self) -> None:
+        """BMv2 keeps multicast groups through a load, unknown to its server, and would send copies twice."""
+        try:
+            groups = await self._read([_every_group()])
+        except ConnectionLost:
+            raise
+        except RunError:  # no pipeline yet
+            return
+        if groups:
+            request = self._write_request()
+            request.updates.extend(p4r.Update(type=p4r.Update.DELETE, entity=group) for group in groups)
+            await self._failures(request.SerializeToString())
+
     def _write_request(self) -> p4r.WriteRequest:
         return p4r.WriteRequest(device_id=self._device_id, election_id=U128.encode(self.channel.election_id))
 
@@ -220,6 +232,12 @@ class Client:
         with self.channel.explained():
             replies = self.channel.stub.Read(request, timeout=TIMEOUT_S)
             return [entity async for reply in replies for entity in reply.entities]
+
+
+def _every_group() -> p4r.Entity:
+    wildcard = p4r.Entity()
+    wildcard.packet_replication_engine_entry.multicast_group_entry.SetInParent()
+    return wildcard
 
 
 def _stage(update: _Update) -> object:

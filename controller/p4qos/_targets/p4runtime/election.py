@@ -62,6 +62,7 @@ async def _probes_stop(client: Client, interval_s: float) -> None:
     if not client.codec.has("counter", PROBE_COUNTER):
         await asyncio.Event().wait()
     last, still_polls, patience_s = None, 0, _STARTING_S
+    primary_id = client.channel.highest_id
     # Polls are counted, not time, so that a pause of the switch or of this process accuses nobody.
     while still_polls * _POLL_S < patience_s:
         await asyncio.sleep(_POLL_S)
@@ -71,7 +72,9 @@ async def _probes_stop(client: Client, interval_s: float) -> None:
             raise
         except RunError:  # no pipeline yet, or another one
             count = None
-        if count is not None and last is not None and count > last:
+        if primary_id != client.channel.highest_id:
+            primary_id, still_polls, patience_s = client.channel.highest_id, 0, _STARTING_S
+        elif count is not None and last is not None and count > last:
             still_polls, patience_s = 0, max(_FROZEN_S, 4 * interval_s)
         else:
             still_polls += 1
