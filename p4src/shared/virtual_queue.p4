@@ -101,10 +101,10 @@ control PrepareAdmission(inout qos_t qos, inout virtual_queue_t queue) {
     }
 }
 
-void fill(inout int<32> level, in int<32> change, in int<32> threshold, out bit<1> refused) {
-    refused = 0;
+void fill(inout int<32> level, in int<32> change, in int<32> threshold, out bit<1> is_over) {
+    is_over = 0;
     if (level > threshold) {
-        refused = 1;
+        is_over = 1;
     } else if (level + change < 0) {
         level = 0;
     } else {

@@ -18,11 +18,16 @@ control Enqueue(inout headers_t hdr, inout metadata_t meta, inout standard_metad
         meta.buffer_in_bytes = buffer_in_bytes;
         meta.frame = std.packet_length ++ 32w1;
         hdr.stamp.setValid();
-        hdr.stamp.arrival_us = std.ingress_global_timestamp;
+        hdr.stamp.arrival_us = meta.arrival_us;
         hdr.stamp.mark = 0;
         hdr.stamp.port = (bit<16>)meta.out_port;
         hdr.stamp.ether_type = ETHERTYPE_STAMP;
         hdr.stamp.reserved = 0;
+    }
+
+    action manage_virtually(row_t row, bit<9> loop_port, bit<8> ruleset) {
+        manage(row, loop_port, ruleset, 1);
+        meta.is_virtual = 1;
     }
 
     action send_directly() {
@@ -31,7 +36,7 @@ control Enqueue(inout headers_t hdr, inout metadata_t meta, inout standard_metad
 
     table managed_port {
         key = { meta.out_port : exact @name("port"); }
-        actions = { manage; @defaultonly send_directly; }
+        actions = { manage; manage_virtually; @defaultonly send_directly; }
         const default_action = send_directly();
         size = ROWS;
     }
@@ -54,7 +59,8 @@ control Enqueue(inout headers_t hdr, inout metadata_t meta, inout standard_metad
             } else {
                 Classify.apply(hdr.ipv4, hdr.ipv6, meta.qos);
                 SelectProfile.apply(meta.qos);
-                Admit.apply(meta.qos, meta.frame, meta.buffer_in_bytes, meta.ecn != ECN_NOT_ECT, hdr.stamp);
+                Admit.apply(meta.qos, meta.frame, meta.buffer_in_bytes, meta.is_virtual,
+                            meta.ecn != ECN_NOT_ECT, hdr.stamp);
                 stamp_for((bit<8>)meta.qos.profile.queue);
                 if (meta.qos.fate != ADMITTED) {
                     mark_to_drop(std);

@@ -31,6 +31,12 @@ header stamp_h {
 const bit<32> STAMP_BYTES = 32;
 const bit<8> NEIGHBOUR_QUEUE = 8;
 
+const bit<8> PROBE_SNAPSHOT = 1;   // index: a row; argument: how many of its slots
+const bit<8> PROBE_HISTOGRAM = 2;  // index: a slot
+const bit<8> PROBE_WRITE_OFF = 3;  // index: a slot; value: a sequence that the host has lost
+const bit<8> PROBE_WRITE = 4;      // argument: a register; index and value: what to write there
+const bit<32> SNAPSHOT_PADDING_BYTES = 320;
+
 header probe_h {
     bit<8> operation;
     bit<8> argument;
@@ -48,6 +54,8 @@ header switch_report_h {
     bit<64> unstamped;
     tally_t neighbour_frames;
     tally_t port_backlog;
+    bit<32> reserved;
+    bit<32> virtual_backlog;
 }
 
 header class_report_h {
@@ -100,7 +108,9 @@ struct metadata_t {
     bit<1> learns;
     bit<1> is_neighbour;    // ARP or neighbour discovery
     bit<1> buffer_in_bytes; // the unit of the gate and the limit; otherwise packets
+    bit<1> is_virtual;      // admission goes by the virtual queue
     bit<2> ecn;
+    @field_list(KEPT_WHEN_FLOODED) bit<48> arrival_us;
     @field_list(KEPT_WHEN_FLOODED) bit<9> in_port;
     @field_list(KEPT_WHEN_FLOODED) bit<9> out_port;
 }

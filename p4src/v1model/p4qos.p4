@@ -16,6 +16,7 @@ control Qos(inout headers_t hdr, inout metadata_t meta, inout standard_metadata_
         bool is_flooded_copy = std.instance_type == INSTANCE_RECIRCULATED;
         if (!is_flooded_copy) {
             meta.in_port = std.ingress_port;
+            meta.arrival_us = std.ingress_global_timestamp;
         }
         CheckPort.apply(hdr, meta, std);
 

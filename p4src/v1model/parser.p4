@@ -20,6 +20,15 @@ parser Parse(packet_in packet, out headers_t hdr, inout metadata_t meta, inout s
 
     state probe {
         packet.extract(hdr.probe);
+        transition select(hdr.probe.operation) {
+            PROBE_SNAPSHOT: room_for_report;
+            default: accept;
+        }
+    }
+
+    // BMv2 aborts if a packet grows by more than 512 bytes, so a snapshot brings padding to give up.
+    state room_for_report {
+        packet.advance(SNAPSHOT_PADDING_BYTES * 8);
         transition accept;
     }
 

@@ -5,11 +5,6 @@
 
 #include "backlog.p4"
 
-const bit<8> PROBE_SNAPSHOT = 1;   // index: a row; argument: how many of its slots
-const bit<8> PROBE_HISTOGRAM = 2;  // index: a slot
-const bit<8> PROBE_WRITE_OFF = 3;  // index: a slot; value: a sequence that the host has lost
-const bit<8> PROBE_WRITE = 4;      // argument: a register; index and value: what to write there
-
 // The numbers are those of WRITABLE in _pipeline/probes.py. Each index is cut to its register's size.
 control WriteRegister(in probe_h probe) {
     apply {
@@ -40,6 +35,8 @@ control AnswerProbe(inout headers_t hdr, inout standard_metadata_t std) {
         refused.read(report.unstamped, UNSTAMPED);
         neighbour_frames.read(report.neighbour_frames, (bit<32>)row);
         port_backlog.read(report.port_backlog, (bit<32>)row);
+        report.reserved = 0;
+        virtual_backlog.read(report.virtual_backlog, (bit<32>)row);
     }
 
     action read_class(out class_report_h report, in slot_t slot) {

@@ -22,6 +22,10 @@ register<bit<32>>(SLOTS * 16) delay_histogram;  // by slot and bin
 register<tally_t>(ROWS) port_backlog;
 register<tally_t>(SLOTS) departed;  // the sequence of the last packet to leave the queue
 
+// In their place, when a port is managed as on Tofino.
+register<bit<32>>(ROWS) last_tick;
+register<bit<32>>(ROWS) virtual_backlog;  // in bytes
+
 // Frames that were refused before classification, by reason.
 register<bit<64>>(4) refused;
 const bit<32> FORGED_STAMP = 0;

@@ -29,6 +29,7 @@ class Actuator:
         self._port = port
         self._row = row
         self._slots = slots
+        self._buffer: float = policy.link.buffer  # in the unit of the limits
         self._catch_up_s = max((c.max_delay_s or 0.0 for c in policy.classes), default=0.0)
         self._decision: Decision | None = None
         self._treatments: list[tuple[float, ...]] = [()] * len(slots)
@@ -85,7 +86,7 @@ class Actuator:
         queue = self._slots[int(treatment.queue)]
         entries = []
         for precedence, threshold in enumerate(thresholds):
-            limit = min(treatment.limit, threshold * self._policy.link.buffer if precedence_limits else math.inf)
+            limit = min(treatment.limit, threshold * self._buffer if precedence_limits else math.inf)
             entries.append(
                 tables.profile(
                     self._row,

@@ -9,6 +9,7 @@ from p4qos._control.actuation import Actuator
 from p4qos._control.commands import Commands, Listener
 from p4qos._control.host_loss import HostLoss
 from p4qos._control.sampling import Sampler, one_port
+from p4qos._control.virtual_queue import VirtualActuator
 from p4qos._errors import RunError
 from p4qos._laws.base import Decision, Law
 from p4qos._pipeline import probes
@@ -16,14 +17,18 @@ from p4qos._pipeline.wire import SLOTS_PER_ROW
 
 
 class Loop:
-    def __init__(self, law: Law, slots: Sequence[int], switch: str, ports: Mapping[int, int]) -> None:
+    def __init__(
+        self, law: Law, slots: Sequence[int], switch: str, ports: Mapping[int, int], *, virtual: bool = False
+    ) -> None:
         """`slots` gives each class's place in a row, and `ports` the port number of each row."""
         self.policy = law.policy
         self.slots = tuple(slots)
         self.ports = dict(ports)
         self._law = law
         self._names = [f"{switch}:{port}" for port in ports.values()]
-        self._actuators = [Actuator(law.policy, port, row, slots) for row, port in ports.items()]
+        kind = VirtualActuator if virtual else Actuator
+        self._actuators = [kind(law.policy, port, row, slots) for row, port in ports.items()]
+        self._virtual_backlogs = dict.fromkeys(ports, 0)
         link_bps = law.policy.link.rate_bps
         self._sampler = Sampler(len(ports), slots, link_bps)
         self._host_loss = HostLoss([[row * SLOTS_PER_ROW + slot for slot in slots] for row in ports], link_bps)
@@ -60,6 +65,9 @@ class Loop:
         alone = len(self._actuators) == 1
         for position, (actuator, name) in enumerate(zip(self._actuators, self._names, strict=True)):
             own = decision if alone else _decision_at(decision, position)
+            if isinstance(actuator, VirtualActuator):
+                level = self._virtual_backlogs[actuator.row]
+                actuator.observe(sample if alone else one_port(sample, position), level)
             actuator.carry_out(own, commands)
             if listener is not None:
                 listener(name, sample if alone else one_port(sample, position), own)
@@ -74,6 +82,7 @@ class Loop:
         if snapshot.serial < self._serial or self._gathered is None or not whole:
             return None
         self._gathered[snapshot.row] = snapshot.classes
+        self._virtual_backlogs[snapshot.row] = snapshot.switch.virtual_backlog
         if len(self._gathered) < len(self.ports):
             return None
         gathered, self._gathered = self._gathered, None

@@ -44,7 +44,7 @@ class Steering:
         self.histograms: dict[tuple[int, str], tuple[int, ...]] = {}
         self._listener = listener
         self._law = law
-        self._gate = gate
+        self._virtual = gate == "meter"
         self._stations = Stations(layout)
         self._latency = Latency()
         self._serial = 0
@@ -130,7 +130,8 @@ class Steering:
         for (local, slots, _), ports in groups.items():
             loop = self._loop_of_row.get(min(ports))
             if loop is None or (loop.policy, loop.slots, loop.ports) != (local, slots, ports):
-                loop = Loop((self._law or law_for(local))(local), slots, self.layout.name, ports)
+                law = (self._law or law_for(local))(local)
+                loop = Loop(law, slots, self.layout.name, ports, virtual=self._virtual)
             loops.append(loop)
             rules = (tuple(expand(local)), slots)
             rulesets[rules] = _number_ruleset(rules, self._rulesets | rulesets)
@@ -149,7 +150,9 @@ class Steering:
             entities += [tables.loop_port(port) for port in sorted({managed.loop_in, managed.loop_out})]
             entities.append(tables.neighbour_share(row, link.rate_bps))
             entities.append(
-                tables.managed_port(managed.port, row, managed.loop_out, ruleset, buffer_in_bytes=in_bytes)
+                tables.managed_port(
+                    managed.port, row, managed.loop_out, ruleset, buffer_in_bytes=in_bytes, virtual=self._virtual
+                )
             )
         for port in self.layout.ports:
             untrusted = self.policy.at(self.layout.name, port).untrusted

@@ -30,8 +30,9 @@ CLASS_COLUMNS = (
     "delay_max_us",
 )
 
+_SNAPSHOT_PADDING = bytes(320)  # the switch puts its report in the place of this
 _PROBE = struct.Struct("!BBHQHxx")
-_SWITCH = struct.Struct("!7Q")
+_SWITCH = struct.Struct("!8Q")
 _CLASS = struct.Struct(f"!{len(CLASS_COLUMNS)}Q")
 _BINS = struct.Struct(f"!{len(DELAY_BIN_EDGES_S) + 1}I")
 
@@ -44,6 +45,7 @@ class SwitchReport(NamedTuple):
     unstamped: int = 0
     neighbour_frames: int = 0  # a tally, for the row
     port_backlog: int = 0  # a tally, for the row
+    virtual_backlog: int = 0  # in bytes, for the row
 
 
 class Snapshot(NamedTuple):
@@ -62,7 +64,7 @@ class Histogram(NamedTuple):
 
 
 def snapshot_probe(row: int, slots: int, serial: int) -> bytes:
-    return _PROBE.pack(SNAPSHOT, slots, row, serial, ETHERTYPE_PROBE)
+    return _PROBE.pack(SNAPSHOT, slots, row, serial, ETHERTYPE_PROBE) + _SNAPSHOT_PADDING
 
 
 def histogram_probe(slot: int) -> bytes:
@@ -73,6 +75,19 @@ def register_write(write: RegisterWrite) -> bytes:
     if write.register == WRITE_OFF:
         return _PROBE.pack(_WRITE_OFF, 0, write.index, write.value, ETHERTYPE_PROBE)
     return _PROBE.pack(_WRITE, WRITABLE.index(write.register), write.index, write.value, ETHERTYPE_PROBE)
+
+
+def report_payload(report: Snapshot | Histogram) -> bytes:
+    """For a target that answers a probe by reading the switch's counters."""
+    if isinstance(report, Histogram):
+        return histogram_probe(report.slot) + _BINS.pack(*report.packets)
+    probe = snapshot_probe(report.row, len(report.classes) // _CLASS.size, report.serial)
+    return probe[: _PROBE.size] + _SWITCH.pack(*report.switch) + report.classes
+
+
+def read_probe(probe: bytes) -> tuple[int, int, int, int]:
+    """Its operation, how many slots it reads, its row or slot, and its serial number."""
+    return _PROBE.unpack_from(probe)[:4]
 
 
 def read_report(payload: bytes) -> Snapshot | Histogram | None:

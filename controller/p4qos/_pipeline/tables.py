@@ -55,14 +55,23 @@ def known_station(address: int, port: int) -> TableEntry:
     return TableEntry("known_station", (("address", address), ("port", port)), "NoAction")
 
 
-def managed_port(port: int, row: int, loop_out: int, ruleset: int, *, buffer_in_bytes: bool) -> TableEntry:
+def managed_port(
+    port: int, row: int, loop_out: int, ruleset: int, *, buffer_in_bytes: bool, virtual: bool = False
+) -> TableEntry:
+    """With `virtual`, admission goes by the virtual queue, which always counts bytes."""
     params = (
         ("row", row),
         ("loop_port", loop_out),
         ("ruleset", ruleset),
         ("buffer_in_bytes", int(buffer_in_bytes)),
     )
+    if virtual:
+        return TableEntry("managed_port", (("port", port),), "manage_virtually", params[:-1])
     return TableEntry("managed_port", (("port", port),), "manage", params)
+
+
+def pace(row: int, tick_shift: int, drain_bytes: int) -> TableEntry:
+    return TableEntry("pace", (("row", row),), "set_pace", (("tick_shift", tick_shift), ("drain", drain_bytes)))
 
 
 def neighbour_share(row: int, link_bps: float) -> MeterEntry:

@@ -14,6 +14,9 @@ STAMP_BYTES = 32
 QUEUE_OFFSET = 6  # of the stamp's byte that selects the queue
 NEIGHBOUR_QUEUE = 8
 
+IDLE_TICKS = 32  # of the virtual queue's clock; after this many without a packet, it is empty
+TICK_SHIFTS = range(1, 17)
+
 #: The upper edge of each bin of the delay histogram but the last.
 DELAY_BIN_EDGES_S = tuple(64e-6 * 2**index for index in range(15))
 
