@@ -51,7 +51,7 @@ def load_topology(document: Document) -> Topology:
 
 def load_any(document: Document, overrides: Iterable[str] = ()) -> Policy | Scenario | Topology:
     """Whichever the document is, going by its keys."""
-    root = _open(document, "scenario", "policy", "topology")
+    root = _open(document, "scenario", "policy", "topology", likely="policy")
     if _kind(root) == "scenario":
         return _scenario(root, overrides, None)
     return _topology(root, overrides) if _kind(root) == "topology" else _policy(root, overrides)
@@ -85,13 +85,15 @@ def _scenario(root: Map, overrides: Iterable[str], seed: int | None) -> Scenario
     return resolve_scenario(ScenarioSection.read(root, root.place))
 
 
-def _open(document: Document, *kinds: files.Kind) -> Map:
+def _open(document: Document, *kinds: files.Kind, likely: files.Kind | None = None) -> Map:
+    """Shipped names are tried in the order of `kinds`. Messages speak of the `likely` kind, or the first."""
     if isinstance(document, Mapping):
-        inner = document["scenario"] if files.is_summary(document) else document
-        return _as_mapping(adopt(inner, Place(), Budget()), Place(), kinds[0])
-    path = files.find(os.fspath(document), Place(), *kinds)
-    root = files.read(path)
-    return _as_mapping(root["scenario"] if files.is_summary(root) else root, Place(str(path), 1), kinds[0])
+        place = Place()
+        root = adopt(document["scenario"] if files.is_summary(document) else document, place, Budget())
+    else:
+        path = files.find(os.fspath(document), Place(), *kinds)
+        place, root = Place(str(path), 1), files.read(path)
+    return _as_mapping(root["scenario"] if files.is_summary(root) else root, place, likely or kinds[0])
 
 
 def _open_reference(root: Map, written: str) -> None:
@@ -119,7 +121,7 @@ def _as_mapping(root: Any, place: Place, kind: files.Kind) -> Map:
             f"expected the keys of a {kind}, found {found}", f"write {keys}, with a space after each colon"
         )
     if not root:
-        raise place.error(f"the {kind} is empty", f"start with {keys}")
+        raise place.error("the document is empty", f"a {kind} starts with {keys}")
     return root
 
 

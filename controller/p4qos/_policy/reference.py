@@ -16,7 +16,7 @@ from p4qos._policy import model
 from p4qos._policy.formats import policy, scenario, topology
 from p4qos._policy.reading import files, parser, text, tree
 from p4qos._policy.reading.sections import Section
-from p4qos._policy.resolve.policy import MAX_BUFFER_BYTES, MAX_CLASSIFIERS
+from p4qos._policy.resolve.policy import MAX_BUFFER_BYTES, MAX_CLASSIFIERS, MAX_RULES_OF_ALL_PORTS
 from p4qos._policy.resolve.source import KIND_KEYS
 from p4qos._policy.rules import MAX_RULES
 
@@ -99,7 +99,7 @@ def _limit_table() -> Iterator[str]:
         "Values in a file, aliases expanded": f"{tree.MAX_VALUES:,}",
         "Nesting; aliases": f"{tree.MAX_DEPTH} levels; {parser.MAX_ALIASES:,}",
         "Classes at a port; precedences in a class": f"{model.MAX_CLASSES}; {model.MAX_PRECEDENCES}",
-        "Table rules, for each IP version": f"{MAX_RULES:,}",
+        "Rules for each IP version: of a port; of all ports": f"{MAX_RULES:,}; {MAX_RULES_OF_ALL_PORTS:,}",
         "Buffer": f"one full frame to {MAX_BUFFER_BYTES / 1e9:g} GB",
         "Factor of a ratio": f"1/{policy.MAX_RATIO} to {policy.MAX_RATIO}",
         "Entries under `ports`; different sets of matches": f"{policy.MAX_PORT_OVERRIDES}; {MAX_CLASSIFIERS}",

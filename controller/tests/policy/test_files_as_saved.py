@@ -22,6 +22,8 @@ FORMS = {
     "utf-32": POLICY.encode("utf-32"),
     "windows-1252": POLICY.replace("8ms", "8000µs").encode("cp1252"),
     "tabs": POLICY.replace("  ", "\t").replace(": ", ":\t"),
+    "some tabs, two wide": POLICY.replace("  web", "\tweb"),
+    "full-width letters": POLICY.replace("8ms", "\uff18\uff4d\uff53").replace("link", "\uff4cink"),
     "no-break spaces": POLICY.replace(" ", "\xa0"),
     "zero-width spaces": POLICY.replace(":", "\u200b:"),
     "typographic quotes": POLICY.replace("20Mbit", "\u201c20Mbit\u201d").replace(" ef", " \u2018ef\u2019"),
@@ -37,6 +39,7 @@ FORMS = {
         "{dscp: af41}", "{<<: *ef, dscp: af41}"
     ),
     "json": json.dumps(DATA, separators=(",", ":")),
+    "json with a comment": json.dumps(DATA, indent=2).replace("{", "{\n  // the lab's port: s1:3", 1),
     "json with tabs": json.dumps(DATA, indent="\t"),
     "json from a word processor": re.sub(r'"(.*?)"', "\u201c\\1\u201d", json.dumps(DATA)),
 }
@@ -111,6 +114,8 @@ BOMB = "a0: &a0 [x, x]\n" + "".join(f"a{n}: &a{n} [{f'*a{n - 1}, ' * 9}]\n" for 
         pytest.param("a: " + "[" * 100, "16 levels", id="deep"),
         pytest.param(BOMB, "50,000 values", id="aliases of aliases"),
         pytest.param("a: &a x\nb: [" + "*a, " * 1001 + "]", "1000 aliases", id="many aliases"),
+        pytest.param(f"a: &a {'1,' * 999}1\nb: [{'*a, ' * 99}]", "50,000 values", id="aliases of long text"),
+        pytest.param("a:\n  b:\n\tc: 1", "mixes tabs and spaces", id="tabs of two meanings"),
         pytest.param("a: &a [*a]", "refers to nothing", id="alias inside itself"),
         pytest.param("link: !!python/name:os.getcwd ''", "tag", id="tag"),
         pytest.param(f"{POLICY}---\n{POLICY}", "second document", id="two documents"),

@@ -121,6 +121,14 @@ def test_a_full_table_is_accepted_and_one_more_rule_is_not():
     assert "2048 rules" in refusal(load_policy, ports(MAX_RULES)).cause
 
 
+def test_only_ports_with_matches_of_their_own_add_rules():
+    base = with_classes(many={"match": {"sport": "1-65534", "dport": "1-65534"}}, rest={"default": True})
+    shared = {port: {"classes": {"many": {"max_delay": "9ms"}}} for port in range(20)}
+    own = {port: {"classes": {"rest": {"match": {"vlan": port}}}} for port in range(20)}
+    assert len(load_policy(base | {"ports": shared}).ports) == 20
+    assert "16,384 rules" in refusal(load_policy, base | {"ports": own}).cause
+
+
 def test_a_product_of_billions_is_refused_without_being_built():
     odd = "::1-ffff:ffff:ffff:ffff:ffff:ffff:ffff:fffe"
     match = {

@@ -20,7 +20,7 @@ from p4qos._policy.formats.services import (
     RedSection,
     Thresholds,
 )
-from p4qos._policy.formats.values import Dscp, Flag, Format, Percentage, Text
+from p4qos._policy.formats.values import Dscp, Flag, Format, Percentage, Remark
 from p4qos._policy.reading import header_fields, units
 from p4qos._policy.reading.sections import Section, Value, key
 from p4qos._policy.reading.tree import Map, Problem, as_text, quote
@@ -195,9 +195,9 @@ class PolicySection(Section):
         "ecn": "marking",
     }
 
-    json_schema: Text | None = key("For editors; ignored.", name="$schema")
+    json_schema: Remark = key("For editors; ignored.", name="$schema")
     format: Format = key("The version of this format.", values.FORMAT)
-    description: Text | None = key("For readers; ignored.")
+    description: Remark = key("For readers; ignored.")
     link: LinkSection = key("The port's rate and buffer.", ...)
     classes: Annotated[dict[str, ClassSection], BeforeValidator(_classes)] = key(
         f"Up to {model.MAX_CLASSES} classes by name. The first that matches a packet takes it.", ...

@@ -10,7 +10,7 @@ from typing import Annotated, Any, ClassVar, Literal
 from p4qos._policy.formats import values
 from p4qos._policy.formats.policy import PolicySection
 from p4qos._policy.formats.topology import TopologySection
-from p4qos._policy.formats.values import Dscp, Flag, Format, Name, Text
+from p4qos._policy.formats.values import Dscp, Flag, Format, Name, Remark, Text
 from p4qos._policy.model import FULL_FRAME_BYTES
 from p4qos._policy.reading import header_fields, units
 from p4qos._policy.reading.sections import Section, Value, key
@@ -172,10 +172,10 @@ class ScenarioSection(Section):
         "time": "duration",
     }
 
-    json_schema: Text | None = key("For editors; ignored.", name="$schema")
+    json_schema: Remark = key("For editors; ignored.", name="$schema")
     format: Format = key("The version of this format.", values.FORMAT)
     name: Text | None = key("Shown in the results. The file's name if left out.")
-    description: Text | None = key("For readers; ignored.")
+    description: Remark = key("For readers; ignored.")
     policy: PolicySection = key("A file relative to this one, a shipped name, or the mapping itself.", ...)
     topology: TopologySection | None = key("The same three forms. `dumbbell` if left out.")
     duration: Annotated[float, values.time(1e-4, MAX_DURATION_S)] = key("The run, warm-up included.", ...)

@@ -11,7 +11,7 @@ from typing import Annotated, Any, ClassVar
 from pydantic import BeforeValidator
 
 from p4qos._policy.formats import values
-from p4qos._policy.formats.values import Flag, Format, Text
+from p4qos._policy.formats.values import Flag, Format, Remark
 from p4qos._policy.reading.parser import doubled
 from p4qos._policy.reading.sections import Section, Value, key
 from p4qos._policy.reading.tree import Map, Problem, Seq, as_text, quote
@@ -142,9 +142,9 @@ class TopologySection(Section):
         "{hosts: [h1, h2], switches: [s1], links: [[h1, s1], [s1:2, h2]], managed: [s1:2]}"
     )
 
-    json_schema: Text | None = key("For editors; ignored.", name="$schema")
+    json_schema: Remark = key("For editors; ignored.", name="$schema")
     format: Format = key("The version of this format.", values.FORMAT)
-    description: Text | None = key("For readers; ignored.")
+    description: Remark = key("For readers; ignored.")
     hosts: Annotated[dict[str, HostSection], BeforeValidator(_hosts)] = key(
         "A list of names, or settings by name. Each host has one link, to a switch.", ...
     )

@@ -133,5 +133,6 @@ Probability = Annotated[
 Flag = Annotated[bool, Value("`true`, `false`", _flag, {"type": ["boolean", "string"]})]
 Name = Annotated[str, Value("name", name, {"type": ["string", "number", "boolean"]})]
 Text = Annotated[str, Value("text", as_text, SCALAR)]
+Remark = Annotated[Any, Value("text", lambda value: value, {})]
 Format = Annotated[int, Value(f"`{FORMAT}`", _format, {"const": FORMAT})]
 Dscp = Annotated[int, Value("DSCP", header_fields.dscp, SCALAR)]

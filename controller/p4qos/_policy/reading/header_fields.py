@@ -108,7 +108,7 @@ def _each(value: Any, read: Callable[[str], Item]) -> Iterator[Item]:
                     f"{quote(text)} is ambiguous: it may be one number or two",
                     f"write {text.replace(',', '')} or [{text.replace(',', ', ')}]",
                 )
-            yield from (read(part.strip()) for part in text.split(",", 50_000))
+            yield from (read(part.strip()) for part in text.split(","))
         except Problem as problem:
             raise Problem(problem.cause, problem.fix, at=index) from None
 

@@ -15,6 +15,9 @@ from p4qos._policy.reading.tree import Budget, Map, Place, Seq, adopt, quote
 
 MAX_ALIASES = 1000
 
+_NOT_YAML = "this is not YAML or JSON"
+_TAB_WIDTHS = (2, 4, 8)
+
 _SPACES = re.compile(r"[\t\xa0\u2000-\u200a\u202f\u205f\u3000]")
 _INVISIBLE = re.compile(r"[\xad\u200b\u200e\u200f\u2060\ufeff]")
 # What needs plain quotes: text in typographic ones, and IPv6 addresses that begin or end with a colon.
@@ -43,18 +46,39 @@ _FIXES = (
 
 def parse(text: str, place: Place, *, numbered: bool = True) -> Any:
     """The one document in `text`, or an empty mapping if there is none."""
+    text = _INVISIBLE.sub("", text)
+    tabbed = re.search(r"(?m)^ *\t[ \t]*[^\s#]", text)
+    if not tabbed or not re.search(r"(?m)^\t* [ \t]*[^\s#]", text):
+        return _parse(text, place, numbered, _TAB_WIDTHS[0])
+    # With tabs and spaces mixed, the meaning may depend on the editor.
+    trees, errors = [], []
+    for width in _TAB_WIDTHS:
+        try:
+            trees.append(_parse(text, place, numbered, width))
+        except InputError as error:
+            if not error.cause.startswith(_NOT_YAML):
+                raise
+            errors.append(error)
+    if not trees:
+        raise errors[0]
+    if any(tree != trees[0] for tree in trees):
+        here = place._replace(line=text.count("\n", 0, tabbed.start()) + 1)
+        raise here.error("the indentation is ambiguous: it mixes tabs and spaces", "indent with spaces only")
+    return trees[0]
+
+
+def _parse(text: str, place: Place, numbered: bool, tab_width: int) -> Any:
     with warnings.catch_warnings():
         warnings.simplefilter("ignore")
-        return _Builder(_events(_tidy(text), place, numbered), place, numbered).document()
+        return _Builder(_events(_tidy(text, tab_width), place, numbered), place, numbered).document()
 
 
-def _tidy(text: str) -> str:
+def _tidy(text: str, tab_width: int) -> str:
     """Undoes what word processors, web pages and the tab key do to YAML. Lines keep their numbers."""
-    text = _INVISIBLE.sub("", text)
-    text = re.sub(r"(?m)^[ \t]+", lambda indent: indent[0].expandtabs(), text)
+    text = re.sub(r"(?m)^[ \t]+", lambda indent: indent[0].expandtabs(tab_width), text)
     text = _SPACES.sub(" ", text)
     text = re.sub(r"(?m)^( *)[\u2013\u2014\u2022](?= )", r"\1-", text)
-    text = re.sub(r"(?m)^```[a-z]* *$", "", text)
+    text = re.sub(r"(?m)^(```[a-z]* *| *//.*)$", "", text)
     return _TOKEN.sub(_in_plain_quotes, text) if re.search(r"[\u2018-\u201e]|::", text) else text
 
 
@@ -72,7 +96,7 @@ def _events(text: str, place: Place, numbered: bool) -> Iterator[events.Event]:
         raise _syntax_error(failure, place, numbered) from None
     except (YAMLError, AssertionError, ValueError, OverflowError) as failure:
         # The library asserts on an unknown %YAML version, and passes on a bad \U escape.
-        cause = f"this is not YAML or JSON: {quote(failure)}"
+        cause = f"{_NOT_YAML}: {quote(failure)}"
         raise place.error(cause, "remove any % directive, and check the backslashes") from None
 
 
@@ -84,7 +108,7 @@ def _syntax_error(failure: MarkedYAMLError, place: Place, numbered: bool) -> Inp
     opened = failure.context_mark and "block" not in context
     mark = failure.context_mark if opened else failure.problem_mark
     line = mark.line + 1 if mark and numbered else None
-    return place._replace(line=line).error(f"this is not YAML or JSON: {cause[:200]}", fix)
+    return place._replace(line=line).error(f"{_NOT_YAML}: {cause[:200]}", fix)
 
 
 class _Builder:
@@ -114,7 +138,7 @@ class _Builder:
     def _node(self, event: events.Event, place: Place, depth: int) -> Any:
         if isinstance(event, events.AliasEvent):
             return self._alias(event.anchor, place, depth)
-        self._budget.spend(place, depth)
+        self._budget.spend(place, depth, getattr(event, "value", None))
         tag = str(getattr(event, "tag", None) or "")
         if tag and tag.removeprefix("tag:yaml.org,2002:") not in (
             "str",

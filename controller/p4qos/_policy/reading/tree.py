@@ -6,6 +6,7 @@ import difflib
 import numbers
 import os
 import re
+import unicodedata
 from collections.abc import Iterable, Mapping
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -80,8 +81,9 @@ class Budget:
     def __init__(self) -> None:
         self.values = 0
 
-    def spend(self, place: Place, depth: int) -> None:
-        self.values += 1
+    def spend(self, place: Place, depth: int, value: object = None) -> None:
+        # Text can be a list of its own, with commas, and an alias can repeat it.
+        self.values += 1 + (value.count(",") + len(value) // 64 if isinstance(value, str) else 0)
         if depth > MAX_DEPTH:
             raise place._replace(path="").error(
                 f"nested deeper than the limit of {MAX_DEPTH} levels",
@@ -96,7 +98,7 @@ class Budget:
 
 def adopt(value: Any, place: Place, budget: Budget, depth: int = 0) -> Any:
     """A tree of its own for plain Python data, or for another tree, whose places it keeps."""
-    budget.spend(place, depth)
+    budget.spend(place, depth, value)
     if isinstance(value, Mapping):
         mapping = Map(place)
         for key, item in value.items():
@@ -158,7 +160,7 @@ def overlay(base: Map, changes: Map) -> Map:
 
 def fold(word: str) -> str:
     """What is left of a keyword without its letter case and separators."""
-    return re.sub(r"[-_\s]", "", word).casefold()
+    return re.sub(r"[-_\s\u2010-\u2014]", "", unicodedata.normalize("NFKC", word)).casefold()
 
 
 def nearest(word: str, known: Iterable[str]) -> str | None:

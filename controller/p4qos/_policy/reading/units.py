@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import re
+import unicodedata
 from decimal import Decimal
 from typing import Any, Literal
 
@@ -39,7 +40,7 @@ _PACKETS = ("p", "pkt", "pkts", "packet", "packets", "frame", "frames")
 def split(value: Any, example: str) -> tuple[Decimal, str]:
     """A number that is not negative, and the unit after it."""
     text = as_text(value)
-    found = _QUANTITY.fullmatch(text) if len(text) < 80 else None
+    found = _QUANTITY.fullmatch(unicodedata.normalize("NFKC", text)) if len(text) < 80 else None
     if not found:
         raise Problem(f"cannot read {quote(text)}", f"write it like {example}")
     amount = Decimal(_digits(found["digits"], text, example) + (found["exponent"] or ""))

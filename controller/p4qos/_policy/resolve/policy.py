@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import re
+from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from typing import Any
@@ -19,7 +20,8 @@ from p4qos._policy.reading.units import show_size
 from p4qos._policy.shadows import find_shadows
 
 MAX_BUFFER_BYTES = 4_000_000_000  # a backlog is a 32-bit register
-MAX_CLASSIFIERS = 64
+MAX_CLASSIFIERS = 64  # different sets of matches under `ports`
+MAX_RULES_OF_ALL_PORTS = 16_384  # what each table holds in all
 
 _NOT_BY_PORT = ("interval", "ports")
 _Classes = tuple[tuple[model.TrafficClass, ...], tuple[str, ...]]
@@ -67,6 +69,7 @@ class _Resolver:
     def __init__(self) -> None:
         self._matches: dict[int, tuple[model.Match, ...]] = {}
         self._classifiers: dict[tuple[Any, ...], tuple[str, ...]] = {}
+        self._rules: Counter[int] = Counter()
 
     def policy(self, section: PolicySection) -> model.Policy:
         classes, notes = self._classes(section)
@@ -103,7 +106,10 @@ class _Resolver:
             if len(self._classifiers) >= MAX_CLASSIFIERS:
                 cause = f"the ports have more than the limit of {MAX_CLASSIFIERS} different sets of matches"
                 raise section.place().error(cause, "let ports share their matches")
-            rules.expand(policy)
+            self._rules.update(rule.family for rule in rules.expand(policy))
+            if max(self._rules.values()) > MAX_RULES_OF_ALL_PORTS:
+                cause = f"all ports together need more than the limit of {MAX_RULES_OF_ALL_PORTS:,} rules"
+                raise section.place().error(cause, "let ports share their matches")
             shadows = (_class_place(section, policy, name).note(text) for name, text in find_shadows(policy))
             self._classifiers[identity] = (*shadows, *_tos_mix_ups(section))
         return self._classifiers[identity]
