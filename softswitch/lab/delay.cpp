@@ -22,6 +22,10 @@ namespace {
 constexpr size_t kRingSlots = 2048;
 constexpr size_t kMostHeld = 1U << 19U;
 constexpr Nanos kLate = 5 * kMillisecond;
+/// Waking costs more than sending, here and in the switch. So a busy line lets a frame wait for others, by at most
+/// this long and this part of its delay.
+constexpr Nanos kMostSlack = kMillisecond / 2;
+constexpr Nanos kSlackDivisor = 20;
 
 struct Lane {
   std::unique_ptr<Tap> tap;
@@ -41,6 +45,7 @@ struct Lane {
 
 struct Held {
   Nanos due;
+  Nanos slack;
   uint64_t serial;
   int outlet;
   size_t buffer;
@@ -57,8 +62,10 @@ class DelayLine {
     watched.back() = {STDIN_FILENO, POLLIN, 0};
     while (watched.back().revents == 0) {
       for (Lane& lane : lanes_) take(lane);
-      release();
-      const Nanos wait = held_.empty() ? kSecond : std::max<Nanos>(0, held_.top().due - now());
+      const Nanos time = now();
+      release(time);
+      const Nanos wake = held_.empty() ? time + kSecond : std::max(held_.top().due, time + held_.top().slack);
+      const Nanos wait = std::max<Nanos>(0, wake - now());
       // A frame that comes while we sleep carries its own time, so it need wake us only if it could be due first.
       for (size_t i = 0; i < lanes_.size(); ++i) {
         watched[i] = {lanes_[i].delay < wait ? lanes_[i].tap->fd() : -1, POLLIN, 0};
@@ -82,13 +89,15 @@ class DelayLine {
         buffers_.emplace_back();
       }
       buffers_[spare_.back()].assign(frame.data, frame.data + frame.length);
-      held_.push({frame.time + lane.delay_of(frame), serial_++, lane.outlet.get(), spare_.back()});
+      const Nanos delay = lane.delay_of(frame);
+      held_.push({frame.time + delay, std::min(delay / kSlackDivisor, kMostSlack), serial_++, lane.outlet.get(),
+                  spare_.back()});
       spare_.pop_back();
     }
   }
 
-  void release() {
-    for (const Nanos time = now(); !held_.empty() && held_.top().due <= time; held_.pop()) {
+  void release(Nanos time) {
+    for (; !held_.empty() && held_.top().due <= time; held_.pop()) {
       const Held& held = held_.top();
       const std::vector<uint8_t>& frame = buffers_[held.buffer];
       if (time - held.due > kLate) ++late_;
