@@ -155,7 +155,7 @@ class ClassSection(Section):
     default: Flag = key("This class also takes what no class matches.", False)
     max_delay: Annotated[float, values.time(1e-9, 60)] | None = key("Bound on the wait in the queue.")
     max_loss: Percentage | None = key("Bound on the share of packets dropped, for any reason.")
-    min_rate: Annotated[float, values.rate(1)] | None = key("Floor on throughput, if that much is offered.")
+    min_rate: Annotated[float, values.rate(0)] | None = key("Floor on throughput, if that much is offered.")
     delay: Ratio | None = key("Mean delay as a multiple of another class's: `2x web`.")
     loss: Ratio | None = key("Loss as a multiple of another class's.")
     rate: Ratio | None = key("Throughput as a multiple of another class's.")

@@ -145,7 +145,7 @@ class _Resolver:
             default=section.default,
             max_delay_s=section.max_delay,
             max_loss=section.max_loss,
-            min_rate_bps=section.min_rate,
+            min_rate_bps=section.min_rate or None,
             delay=ratio("delay"),
             loss=ratio("loss"),
             rate=ratio("rate"),
