@@ -37,8 +37,11 @@ _UNLIMITED = (1e12, 1.0)
 _FRAME_BYTES = FULL_FRAME_BYTES + 8  # with two VLAN tags
 _UNIT_RISE = 1.02
 _DRAINING = 0.5  # of the link, for a leaf that is out of use
-# A turn sends at least one frame, so the smallest quantum is a frame and this bounds the largest.
-_LONGEST_TURN_FRAMES = 16
+# A turn sends at least one frame, so the longest turn is also the widest ratio of two shares. A new share
+# waits for the next turn, so turns are short while shares are being steered.
+_STEADY_TURN_FRAMES = 256
+_STEERED_TURN_FRAMES = 16
+_STEERED_TURN_S = 0.01  # on a fast link, where that is more frames
 
 _FIXES = {
     errno.ENODEV: "set up the queue loop with `p4qos loop up`, or name its device and namespace",
@@ -63,7 +66,9 @@ class _Port:
         self.limit_bytes = 2 * buffer_bytes + 1_000_000
         self.classes: dict[int, object] = {}
         self.leaves: dict[int, int] = {}  # by queue
-        self._units: dict[int, float] = {}
+        self._units: dict[int, tuple[Sequence[float], float]] = {}  # by priority
+        turn_frames = _STEERED_TURN_S * self.rate / _FRAME_BYTES
+        self._steered_turn_frames = min(max(turn_frames, _STEERED_TURN_FRAMES), _STEADY_TURN_FRAMES)
         # Stands in for an assured rate of 0, which would put a leaf a minute in debt.
         self._trickle = min(_FRAME_BYTES, self.rate / 2000)
 
@@ -102,9 +107,13 @@ class _Port:
         It rises only slowly. If it followed the smallest share, turns would be longest just when the shares
         are most unequal, and those moments would count for too much.
         """
+        last_parts, last_unit = self._units.get(priority, ((), 1.0))
+        if parts == last_parts:
+            return last_unit
+        longest = self._steered_turn_frames if last_parts else _STEADY_TURN_FRAMES
         smallest = min(part for part in parts if part)
-        held = min(smallest, self._units.get(priority, 1.0) * _UNIT_RISE)
-        self._units[priority] = unit = max(held, max(parts) / _LONGEST_TURN_FRAMES)
+        unit = max(min(smallest, last_unit * _UNIT_RISE), max(parts) / longest)
+        self._units[priority] = parts, unit
         return unit
 
     def _serve(self, leaf: int, assured: Bucket, quantum: int, *, create: bool = True) -> Request:
@@ -179,13 +188,7 @@ class HtbScheduler:
     @contextmanager
     def _explained(self, ports: Sequence[int]) -> Iterator[Netlink]:
         if self._netlink is None:
-            try:
-                self._netlink = Netlink(self._netns)
-            except OSError as error:
-                raise RunError(
-                    f"cannot enter the network namespace {self._netns}: {error.strerror}",
-                    fix="give a path such as /proc/PID/ns/net, of a namespace that this user owns",
-                ) from None
+            self._netlink = Netlink(self._netns)
         try:
             yield self._netlink
         except OSError as error:

@@ -11,10 +11,12 @@ import fcntl
 import os
 import socket
 import struct
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
-from typing import NamedTuple
+from typing import NamedTuple, TypeVar
+
+from p4qos._errors import RunError
 
 ROOT = 0xFFFFFFFF
 
@@ -32,6 +34,8 @@ _HEADER = struct.Struct("=IHHII")  # nlmsghdr
 _TC = struct.Struct("=4xiIII")  # tcmsg
 # TCA_KIND, then TCA_OPTIONS holding tc_htb_opt and the two 64-bit rates.
 _HTB_CLASS = struct.Struct("=HH4s HH HH xB6xI xB6xI IIIII HHQ HHQ")
+
+_T = TypeVar("_T")
 
 #: Bytes per second, and seconds of burst.
 Bucket = tuple[float, float]
@@ -96,21 +100,37 @@ def byte_filter(device: int, parent: int, offset: int, value: int, target: int) 
     )
 
 
-def _open(namespace: str | None) -> socket.socket:
-    if namespace is not None:
-        with Path(namespace).open("rb") as file:
-            if ctypes.CDLL(None, use_errno=True).setns(file.fileno(), _CLONE_NEWNET):
-                raise OSError(ctypes.get_errno(), os.strerror(ctypes.get_errno()))
-    return socket.socket(socket.AF_NETLINK, socket.SOCK_RAW, socket.NETLINK_ROUTE)
+def _within(namespace: str | None, work: Callable[[], _T]) -> _T:
+    """Only a short-lived thread moves. A socket that it makes stays in the namespace."""
+
+    def enter_and_work() -> _T:
+        if namespace is not None:
+            with Path(namespace).open("rb") as file:
+                if ctypes.CDLL(None, use_errno=True).setns(file.fileno(), _CLONE_NEWNET):
+                    raise OSError(ctypes.get_errno(), os.strerror(ctypes.get_errno()))
+        return work()
+
+    try:
+        with ThreadPoolExecutor(1) as thread:
+            return thread.submit(enter_and_work).result()
+    except OSError as error:
+        raise RunError(
+            f"cannot use the network namespace {namespace or 'of this process'}: {error.strerror}",
+            fix="give a path such as /proc/PID/ns/net, of a namespace that this user owns",
+        ) from None
+
+
+def interface_names(namespace: str | None) -> list[str]:
+    return [name for _, name in _within(namespace, socket.if_nameindex)]
 
 
 class Netlink:
     """A routing socket in this network namespace, or in the one at the path `namespace`."""
 
     def __init__(self, namespace: str | None = None) -> None:
-        # A socket stays in the namespace where it was made, so only a short-lived thread has to move.
-        with ThreadPoolExecutor(1) as thread:
-            self._socket = thread.submit(_open, namespace).result()
+        self._socket = _within(
+            namespace, lambda: socket.socket(socket.AF_NETLINK, socket.SOCK_RAW, socket.NETLINK_ROUTE)
+        )
         self._socket.setsockopt(_SOL_NETLINK, _CAP_ACK, 1)
         self._socket.setsockopt(_SOL_NETLINK, _EXT_ACK, 1)
         self._socket.setblocking(False)

@@ -46,6 +46,11 @@ def test_shares_count_bytes_and_an_idle_queue_gives_its_own_to_the_others(rig):
     assert left.shares(3) == pytest.approx(np.array([4, 2, 1]) / 7, abs=0.02)
 
 
+def test_steady_shares_may_be_far_apart(rig):
+    left = rig.run(0.8, LINK_BPS, shared([50, 1]), {0: 1500, 1: 1500})
+    assert 0.01 < left.shares(2)[1] < 0.04
+
+
 def test_shares_that_change_every_interval_are_met_on_average(rig):
     weights = np.array([3, 2, 1]) * np.random.default_rng(1).uniform(0.6, 1.4, (300, 3))
     weights /= weights.sum(axis=1, keepdims=True)

@@ -5,12 +5,15 @@ from __future__ import annotations
 import ipaddress
 import re
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
 
 from p4qos._control.commands import ManagedPort, SwitchLayout
 from p4qos._errors import InputError
 from p4qos._pipeline.wire import CPU_PORT
+from p4qos._targets.netlink import interface_names
+
+GUESSED_PORTS = range(1, 9)
 
 _NAME = r"[A-Za-z][A-Za-z0-9_-]{0,31}"
 _SWITCH = re.compile(
@@ -36,6 +39,7 @@ class Attachment:
     ports: tuple[int, ...] = ()
     loops: tuple[Loop, ...] = ()
     netns: str | None = None
+    ports_are_guessed: bool = False
 
     @property
     def layout(self) -> SwitchLayout:
@@ -49,7 +53,11 @@ def default_loop(switch: str, port: int) -> Loop:
 
 
 def read_attachments(
-    switches: Sequence[str], ports: Sequence[str], manage: Sequence[str], netns: Sequence[str]
+    switches: Sequence[str],
+    ports: Sequence[str],
+    manage: Sequence[str],
+    netns: Sequence[str],
+    interfaces: Callable[[str | None], Sequence[str]] = interface_names,
 ) -> list[Attachment]:
     """An option that names no switch is for all of them."""
     if not switches:
@@ -64,11 +72,12 @@ def read_attachments(
         found[name] = replace(found[name], loops=(*found[name].loops, _loop(name, text)))
     for name, text in _by_switch("--netns", netns, "=", list(found)):
         found[name] = replace(found[name], netns=text if "/" in text else f"/run/netns/{text}")
+    attachments = [_checked(_completed(each, interfaces)) for each in found.values()]
     _refuse_repeats(
-        [f"{loop.device}{f' in {a.netns}' if a.netns else ''}" for a in found.values() for loop in a.loops],
+        [f"{loop.device}{f' in {a.netns}' if a.netns else ''}" for a in attachments for loop in a.loops],
         "the queue device",
     )
-    return [_completed(each) for each in found.values()]
+    return attachments
 
 
 def _switch(text: str, default_name: str) -> Attachment:
@@ -141,13 +150,27 @@ def _loop(switch: str, text: str) -> Loop:
     return loop
 
 
-def _completed(attachment: Attachment) -> Attachment:
+def _completed(attachment: Attachment, interfaces: Callable[[str | None], Sequence[str]]) -> Attachment:
+    """What is not given is read from the names of the interfaces, as `loop up` and Mininet make them."""
+    name, ports, loops = attachment.name, attachment.ports, attachment.loops
+    if ports and loops:
+        return attachment
+    devices = interfaces(attachment.netns)
+
+    def numbered(role: str) -> list[int]:
+        matches = (re.fullmatch(f"{name}-{role}([0-9]{{1,3}})", device) for device in devices)
+        return sorted(int(match[1]) for match in matches if match and int(match[1]) < CPU_PORT)
+
+    loops = loops or tuple(default_loop(name, port) for port in numbered("q"))
+    if ports := ports or tuple(numbered("eth")):
+        return replace(attachment, ports=ports, loops=loops)
+    taken = {port for loop in loops for port in (loop.loop_out, loop.loop_in)}
+    guess = tuple(port for port in GUESSED_PORTS if port not in taken)
+    return replace(attachment, ports=guess, loops=loops, ports_are_guessed=True)
+
+
+def _checked(attachment: Attachment) -> Attachment:
     name, loops = attachment.name, attachment.loops
-    if not loops:
-        raise InputError(
-            f"no port of {name} is managed",
-            fix="add --manage PORT for each port that has a queue loop; `p4qos loop up` makes one",
-        )
     _refuse_repeats([f"{name}:{loop.port}" for loop in loops], "the managed port")
     ports = sorted({*attachment.ports, *(loop.port for loop in loops)})
     if len(ports) < 2:

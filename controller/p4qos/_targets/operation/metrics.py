@@ -39,6 +39,7 @@ FAMILIES = {
     "guarantee_state": ("gauge", "1 for the state that the guarantee is in."),
     "relaxations": ("counter", "Times that the controller began to give the guarantee up."),
     "switch_state": ("gauge", "1 for the state that the switch is in."),
+    "refused_frames": ("counter", "Forged, malformed and stray frames that the switch dropped, by reason."),
     "attachments": ("counter", "Times that the controller took charge of the switch."),
     "pipeline_loads": ("counter", "Times that the controller loaded the P4 program."),
     "table_updates": ("counter", "Entries inserted, changed or removed."),
@@ -51,6 +52,7 @@ FAMILIES = {
 
 _UNITS = {"max_delay": ("seconds", 1.0), "min_rate": ("bytes_per_second", 1 / 8)}
 _DROP_REASONS = ("weight", "cap", "overflow", "deadline", "host")
+_REFUSALS = ("forged_stamps", "forged_probes", "malformed", "unstamped")
 _INTERVAL_BOUNDS_S = (0.001, 0.0025, 0.006, 0.0075, 0.01, 0.015, 0.025, 0.05, 0.15, 0.5)
 
 #: A family, the suffix of the sample's name, its labels and its value.
@@ -120,6 +122,9 @@ def _switch(switch: status.SwitchStatus) -> Iterator[_Sample]:
     yield "pipeline_loads", "_total", labels, switch.pipeline_loads
     yield "table_updates", "_total", labels, switch.updates
     yield "skipped_intervals", "_total", labels, switch.skipped_intervals
+    if switch.report is not None:
+        for reason in _REFUSALS:
+            yield "refused_frames", "_total", {**labels, "reason": reason}, getattr(switch.report, reason)
     name = "control_interval_seconds"
     for bound_s in _INTERVAL_BOUNDS_S:
         yield name, "_bucket", {**labels, "le": str(bound_s)}, intervals.count_below(bound_s)

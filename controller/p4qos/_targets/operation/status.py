@@ -8,6 +8,7 @@ from typing import Any, Literal, Protocol
 
 import numpy as np
 
+from p4qos._pipeline.probes import SwitchReport
 from p4qos._policy.model import Policy
 
 #: `silent` is connected and primary, but with no answer to the probes. `failed` is final.
@@ -67,6 +68,7 @@ class SwitchStatus:
     pipeline_loads: int = 0
     updates: int = 0
     skipped_intervals: int = 0
+    report: SwitchReport | None = None  # the newest, on a target that has them
 
 
 class Controlled(Protocol):

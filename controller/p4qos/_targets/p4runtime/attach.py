@@ -36,6 +36,12 @@ class Switches:
 
     def warnings(self, policy: Policy) -> list[str]:
         found = [endpoint.warning for endpoint in self._endpoints.values() if endpoint.warning]
+        for each in self._endpoints:
+            if each.ports_are_guessed:
+                listed = ",".join(map(str, each.ports))
+                found.append(f"{each.name} is taken to have the ports {listed}; name them with --ports")
+            if not each.loops:
+                found.append(f"{each.name} has no queue loop, so none of its ports has guarantees")
         known = {key for a in self._endpoints for port in a.ports for key in (str(port), f"{a.name}:{port}")}
         for key, _ in policy.ports:
             if key not in known:
@@ -44,6 +50,11 @@ class Switches:
 
     @contextmanager
     def runners(self, policy: Policy, listener: Listener) -> Iterator[list[SwitchRunner]]:
+        if not any(each.loops for each in self._endpoints):
+            raise RunError(
+                "there is no queue loop to steer",
+                fix="make one with `p4qos loop up PORT`, or say where it is with --manage and --netns",
+            )
         with ExitStack() as stack:
             yield [
                 SwitchRunner(

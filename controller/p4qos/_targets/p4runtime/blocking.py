@@ -95,6 +95,7 @@ class BlockingClient:
         return asyncio.run_coroutine_threadsafe(work, self._loop).result()
 
     def _stop(self) -> None:
+        self._call(_finish_tasks())
         self._loop.call_soon_threadsafe(self._loop.stop)
         self._thread.join()
         self._loop.close()
@@ -125,3 +126,9 @@ class BlockingClient:
             else:
                 for values in message.items:
                     self._digests.put((message.name, values))
+
+
+async def _finish_tasks() -> None:
+    """gRPC ends a closed stream in a task of its own."""
+    if others := asyncio.all_tasks() - {asyncio.current_task()}:
+        await asyncio.wait(others, timeout=1.0)

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import asyncio
 import logging
+import math
 from typing import Literal
 
 from p4qos._errors import RunError
@@ -29,7 +30,7 @@ async def become_primary(client: Client, role: Role, status: SwitchStatus, inter
         if role == "standby":
             status.state, status.problem = "standby", "another controller is steering"
             _log.info(status.problem, extra={"event": "standby", "switch": status.name})
-            reason = await _failure_of_primary(client, interval_s)
+            reason = await _failure_of_primary(client, interval_s if status.ports else math.inf)
             _log.warning(f"taking over: {reason}", extra={"event": "takeover", "switch": status.name})
         else:
             try:
@@ -59,7 +60,7 @@ async def _failure_of_primary(client: Client, interval_s: float) -> str:
 
 async def _probes_stop(client: Client, interval_s: float) -> None:
     """A frozen controller keeps its connection, but the switch's count of probes stands still."""
-    if not client.codec.has("counter", PROBE_COUNTER):
+    if interval_s == math.inf or not client.codec.has("counter", PROBE_COUNTER):
         await asyncio.Event().wait()
     last, still_polls, patience_s = None, 0, _STARTING_S
     primary_id = client.channel.highest_id

@@ -119,6 +119,8 @@ class SwitchRunner:
             session = await self._install(client)
             running = asyncio.create_task(session.run())
             self._steered = session, running
+            if not self.status.ports:  # it only forwards, and there is nothing to probe
+                self._note_steering()
             try:
                 await running
             except asyncio.CancelledError:
@@ -154,11 +156,15 @@ class SwitchRunner:
         if (last_s := self._last_step_s.get(port)) is not None:
             self.status.intervals.add(now_s - last_s)
         self._last_step_s[port] = now_s
+        self.status.report = self.steering.switch_report
         if self.status.state != "steering":
-            self.status.state, self.status.problem = "steering", ""
-            _log.info("steering", extra={"event": "steering", "switch": self.status.name})
+            self._note_steering()
         if self._listener is not None:
             self._listener(port, sample, decision)
+
+    def _note_steering(self) -> None:
+        self.status.state, self.status.problem = "steering", ""
+        _log.info("steering", extra={"event": "steering", "switch": self.status.name})
 
     def _may_retry(self, error: Error) -> bool:
         if isinstance(error, NotPrimary):

@@ -60,17 +60,17 @@ class Session:
         """Ends only by raising."""
         try:
             async with asyncio.TaskGroup() as tasks:
-                for work in (self._probe(), self._listen(), self._drain()):
-                    tasks.create_task(work)
+                tasks.create_task(self._listen())
+                tasks.create_task(self._drain())
+                if self.steering.layout.managed:
+                    tasks.create_task(self._probe())
         except ExceptionGroup as failures:
             raise failures.exceptions[0] from None
 
     def change_policy(self, policy: Policy) -> asyncio.Future[None]:
         """The future is done when the switch has all of it."""
-        links = dict(self.steering.links)
         commands = self.steering.change_policy(policy)
-        if self.steering.links != links:
-            self.configure_links()
+        self.configure_links()
         self._scheduler.update(commands.queues)
         return self._outbox.put_change(commands)
 
