@@ -13,6 +13,8 @@ from p4qos._experiments.own_law import load_law
 from p4qos._laws.base import Law
 from p4qos._pipeline.program import Program, load_program
 from p4qos._policy.load import load_scenario
+from p4qos._policy.reading import files
+from p4qos._policy.reading.tree import Place
 from p4qos._policy.scenario import CLOSED_LOOP_KINDS, Scenario
 from p4qos._results.fast_csv import CsvSink
 from p4qos._results.folder import RUN_FILES, Stage, claimed, summary_bytes, writing
@@ -135,10 +137,11 @@ def _choose(wanted: str, scenario: Scenario) -> tuple[str, str]:
 
 def _earlier_run(source: object) -> Summary | None:
     """The summary, if that is what the scenario is read from."""
-    if not isinstance(source, str | os.PathLike) or Path(source).suffix.lower() != ".json":
+    if not isinstance(source, str | os.PathLike):
         return None
     try:
-        return read_results(source).summary
+        path = files.find(os.fspath(source), Place(), "scenario")
+        return read_results(path).summary if path.is_file() else None  # a pipe cannot be read twice
     except InputError:
         return None
 

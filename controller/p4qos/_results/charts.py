@@ -65,7 +65,7 @@ def marked_points(line: Line) -> NDArray[np.intp]:
     if line.margin is not None or len(points) <= 2 * _MARKERS_A_LINE:
         return points
     places = (np.arange(_MARKERS_A_LINE) + (line.index + 0.5) / len(COLOURS) % 1) / _MARKERS_A_LINE
-    return points[(places * len(points)).astype(int)]
+    return points.take((places * len(points)).astype(np.intp))
 
 
 def run_charts(results: Results, port: str) -> dict[str, list[Chart]]:

@@ -63,19 +63,31 @@ def test_fifo_misses_the_guarantees_and_the_summary_agrees_with_packets_csv(run)
     assert figures["delay_mean_s"] == pytest.approx(sum(delays_s) / len(delays_s))
 
 
-@pytest.mark.parametrize("damage", [{"verdict": "fine"}, {"utilization": 1.5}, {"guarantees": [{}]}])
-def test_the_schema_refuses_a_wrong_summary(run, damage):
+def test_the_schema_refuses_a_wrong_summary(run):
     run("--out", "a")
-    with pytest.raises(jsonschema.ValidationError):
-        summary = json.loads(Path("a/summary.json").read_text())
-        jsonschema.Draft202012Validator(json.loads(SCHEMA.read_text())).validate(summary | damage)
+    summary = json.loads(Path("a/summary.json").read_text())
+    validator = jsonschema.Draft202012Validator(json.loads(SCHEMA.read_text()))
+    damages = [{}, {"verdict": "fine"}, {"utilization": 1.5}, {"guarantees": [{}]}]
+    assert [validator.is_valid(summary | damage) for damage in damages] == [True, False, False, False]
 
 
-def test_a_summary_repeats_its_run_on_the_same_target(run):
+@pytest.mark.parametrize("named", ["a/summary.json", "a"])
+def test_a_summary_repeats_its_run_on_the_same_target(run, named):
     run("--out", "a", "--seed", "7", "--set", "traffic.1.rate=15Mbit", "--packets")
     Path("brief.yaml").unlink()
-    assert main(["run", "a/summary.json", "--out", "b", "--packets"]) == 0
+    assert main(["run", named, "--out", "b", "--packets"]) == 0
     assert contents("a") == contents("b")
+
+
+def test_the_tofino_model_changes_the_run_and_a_repeat_keeps_it(run):
+    steered = ["--set", "policy.service=guarantees", "--set", "policy.classes.bulk.loss=2x voice"]
+    run(*steered, "--out", "plain")
+    run(*steered, "--out", "a", "--tofino-model")
+    main(["run", "a", "--out", "b"])
+    assert contents("plain")["timeline.csv"] != contents("a")["timeline.csv"]
+    assert contents("a") == contents("b")
+    assert "gate and rounding" in Path("b/report.html").read_text()
+    assert run("--tofino-model", "--target", "bmv2") == 2
 
 
 def test_auto_on_a_machine_without_namespaces_runs_the_open_loop_quickstart(monkeypatch):
