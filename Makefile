@@ -23,6 +23,9 @@ lint: .venv/installed .venv/test-tools .venv/lint-tools
 p4:
 	$(PYTHON) p4src/compile.py
 
+tofino:
+	$(PYTHON) p4src/compile_tofino.py
+
 clean:
 	rm -rf .venv build dist .mypy_cache .pytest_cache .ruff_cache .import_linter_cache .hypothesis
 	find . -name __pycache__ -type d -prune -exec rm -rf {} +
@@ -32,7 +35,7 @@ $(BIN)/uv:
 	$(PYTHON) -m venv .venv
 	$(BIN)/pip install --quiet --disable-pip-version-check uv
 
-INSTALL := $(BIN)/uv pip install --quiet --python $(BIN)/python
+INSTALL := $(BIN)/uv pip install --quiet --compile-bytecode --python $(BIN)/python
 
 .venv/installed: pyproject.toml $(NATIVE) | $(BIN)/uv
 	@echo "Installing p4qos into .venv and building its native parts"

@@ -23,19 +23,25 @@ def sources(main: Path) -> list[Path]:
     """The file and all of this project's that it includes, in a fixed order."""
     found = [main.resolve()]
     for path in found:
-        included = ((path.parent / name).resolve() for name in _INCLUDE.findall(path.read_text(encoding="utf-8")))
+        included = (
+            (path.parent / name).resolve() for name in _INCLUDE.findall(path.read_text(encoding="utf-8"))
+        )
         found += [other for other in dict.fromkeys(included) if other not in found]
     return found
 
 
 def source_hash(main: Path) -> str:
-    return hashlib.sha256("".join(path.read_text(encoding="utf-8") for path in sources(main)).encode()).hexdigest()
+    return hashlib.sha256(
+        "".join(path.read_text(encoding="utf-8") for path in sources(main)).encode()
+    ).hexdigest()
 
 
 def compile_program(main: Path, out: Path) -> None:
     """Writes p4qos.json, p4qos.p4info.json and the hash into `out`; on an error, leaves it as it was."""
     if shutil.which(COMPILER) is None:
-        sys.exit(f"{COMPILER} is not on the PATH. Install p4c (https://github.com/p4lang/p4c) to change the P4.")
+        sys.exit(
+            f"{COMPILER} is not on the PATH. Install p4c (https://github.com/p4lang/p4c) to change the P4."
+        )
     with tempfile.TemporaryDirectory() as scratch:
         program, p4info = Path(scratch, "p4qos.json"), Path(scratch, "p4qos.p4info.json")
         command = [COMPILER, "-o", str(program), "--p4runtime-files", str(p4info), main.name]

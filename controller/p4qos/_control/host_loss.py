@@ -30,7 +30,9 @@ class HostLoss:
         self._waited_s = 0.0
         self._before: NDArray[np.uint64] | None = None
 
-    def check(self, counters: NDArray[np.uint64], interval_s: float, assured_bps: Floats) -> list[RegisterWrite]:
+    def check(
+        self, counters: NDArray[np.uint64], interval_s: float, assured_bps: Floats
+    ) -> list[RegisterWrite]:
         """A class's packets are lost if none left although the scheduler owed it many frames."""
         self._waited_s += interval_s
         if self._waited_s < self._wait_s:
@@ -46,4 +48,7 @@ class HostLoss:
         was_owed = assured_bps * waited_s / 8 > _CONVINCING_FRAMES * FULL_FRAME_BYTES
         lost = (before[..., _BACKLOG] != 0) & (left_bytes == 0) & (link_had_room | was_owed)
         sequences = before[..., _ADMITTED][lost].tolist()
-        return [RegisterWrite(WRITE_OFF, *pair) for pair in zip(self._slots[lost].tolist(), sequences, strict=True)]
+        return [
+            RegisterWrite(WRITE_OFF, *pair)
+            for pair in zip(self._slots[lost].tolist(), sequences, strict=True)
+        ]

@@ -31,7 +31,9 @@ class Loop:
         self._virtual_backlogs = dict.fromkeys(ports, 0)
         link_bps = law.policy.link.rate_bps
         self._sampler = Sampler(len(ports), slots, link_bps)
-        self._host_loss = HostLoss([[row * SLOTS_PER_ROW + slot for slot in slots] for row in ports], link_bps)
+        self._host_loss = HostLoss(
+            [[row * SLOTS_PER_ROW + slot for slot in slots] for row in ports], link_bps
+        )
         self._slots_read = max(slots) + 1
         self._serial = 0  # the newest that has been seen
         self._gathered: dict[int, bytes] | None = None  # None: this serial has been used
@@ -71,7 +73,9 @@ class Loop:
             actuator.carry_out(own, commands)
             if listener is not None:
                 listener(name, sample if alone else one_port(sample, position), own)
-        commands.registers = self._host_loss.check(self._sampler.counters, sample.interval_s, decision.assured_bps)
+        commands.registers = self._host_loss.check(
+            self._sampler.counters, sample.interval_s, decision.assured_bps
+        )
         return commands
 
     def _gather(self, snapshot: probes.Snapshot) -> bytes | None:

@@ -93,7 +93,9 @@ class Steering:
     def histogram_probes(self) -> list[bytes]:
         """Their reports refresh `histograms`. No law needs them."""
         rows = self._loop_of_row.items()
-        return [probes.histogram_probe(row * SLOTS_PER_ROW + slot) for row, loop in rows for slot in loop.slots]
+        return [
+            probes.histogram_probe(row * SLOTS_PER_ROW + slot) for row, loop in rows for slot in loop.slots
+        ]
 
     def on_report(self, payload: bytes, now_s: float) -> Commands:
         report = probes.read_report(payload)
@@ -137,7 +139,12 @@ class Steering:
             rulesets[rules] = _number_ruleset(rules, self._rulesets | rulesets)
             ruleset_of_row |= dict.fromkeys(ports, rulesets[rules])
 
-        self.policy, self._loops, self._rulesets, self._ruleset_of_row = policy, loops, rulesets, ruleset_of_row
+        self.policy, self._loops, self._rulesets, self._ruleset_of_row = (
+            policy,
+            loops,
+            rulesets,
+            ruleset_of_row,
+        )
         self._loop_of_row = {row: loop for loop in loops for row in loop.ports}
         self.histograms.clear()
 
@@ -151,7 +158,12 @@ class Steering:
             entities.append(tables.neighbour_share(row, link.rate_bps))
             entities.append(
                 tables.managed_port(
-                    managed.port, row, managed.loop_out, ruleset, buffer_in_bytes=in_bytes, virtual=self._virtual
+                    managed.port,
+                    row,
+                    managed.loop_out,
+                    ruleset,
+                    buffer_in_bytes=in_bytes,
+                    virtual=self._virtual,
                 )
             )
         for port in self.layout.ports:

@@ -71,11 +71,15 @@ def managed_port(
 
 
 def pace(row: int, tick_shift: int, drain_bytes: int) -> TableEntry:
-    return TableEntry("pace", (("row", row),), "set_pace", (("tick_shift", tick_shift), ("drain", drain_bytes)))
+    return TableEntry(
+        "pace", (("row", row),), "set_pace", (("tick_shift", tick_shift), ("drain", drain_bytes))
+    )
 
 
 def neighbour_share(row: int, link_bps: float) -> MeterEntry:
-    return MeterEntry("neighbour_share", row, math.ceil(link_bps / 8 * _NEIGHBOUR_SHARE), _NEIGHBOUR_BURST_BYTES)
+    return MeterEntry(
+        "neighbour_share", row, math.ceil(link_bps / 8 * _NEIGHBOUR_SHARE), _NEIGHBOUR_BURST_BYTES
+    )
 
 
 def classifier(ruleset: int, rules: Sequence[Rule], slots: Sequence[int]) -> list[TableEntry]:

@@ -8,7 +8,14 @@ from p4qos._control.commands import ManagedPort, SwitchLayout
 from p4qos._control.steering import Steering
 from p4qos._errors import RunError
 from p4qos._laws.base import Law
-from p4qos._pipeline.probes import CLASS_COLUMNS, WRITE_OFF
+from p4qos._pipeline.probes import (
+    CLASS_COLUMNS,
+    WRITE_OFF,
+    Snapshot,
+    SwitchReport,
+    read_probe,
+    report_payload,
+)
 from p4qos._pipeline.wire import CLOCK_WRAP_US, STATION_DIGEST
 from p4qos._policy.load import load_policy
 
@@ -32,13 +39,18 @@ def answer(probe, time_us, *classes):
     """What the switch would reply; each class is a mapping of the columns that are not 0."""
     classes += ({},) * (probe[1] - len(classes))
     columns = [figures.get(name, 0) for figures in classes for name in CLASS_COLUMNS]
-    return probe + struct.pack(f"!7Q{len(columns)}Q", time_us, *[0] * 6, *columns)
+    _, _, row, serial = read_probe(probe)
+    return report_payload(
+        Snapshot(row, serial, SwitchReport(time_us), struct.pack(f"!{len(columns)}Q", *columns))
+    )
 
 
 class Bench:
     def __init__(self, *ports, **options):
         self.heard = []
-        self.steering = Steering(policy(), layout(*ports), listener=lambda *step: self.heard.append(step), **options)
+        self.steering = Steering(
+            policy(), layout(*ports), listener=lambda *step: self.heard.append(step), **options
+        )
 
     def sample(self, time_us, *classes):
         return self.steering.on_report(answer(self.steering.probes()[0], time_us, *classes), time_us / 1e6)
@@ -88,7 +100,9 @@ def test_ports_of_one_policy_are_stepped_together_but_heard_apart():
     bench = Bench(2, 3)
     for time_us in (0, 5000):
         for row, probe in enumerate(bench.steering.probes()):
-            bench.steering.on_report(answer(probe, time_us, {"admitted": tally(time_us // 1000 * (row + 1))}), 0)
+            bench.steering.on_report(
+                answer(probe, time_us, {"admitted": tally(time_us // 1000 * (row + 1))}), 0
+            )
     assert {port: sample.offered_packets.tolist() for port, sample, _ in bench.heard} == {
         "s1:2": [5, 0],
         "s1:3": [10, 0],
@@ -112,10 +126,16 @@ def test_a_class_starved_on_a_busy_link_is_not_written_off():
 
 def test_a_new_policy_is_written_before_the_port_turns_to_it_and_classes_keep_their_slots():
     steering = Steering(policy(), layout(2))
-    commands = steering.change_policy(policy({"video": {"match": {"dscp": "af41"}}, "voice": VOICE, "bulk": BULK}))
+    commands = steering.change_policy(
+        policy({"video": {"match": {"dscp": "af41"}}, "voice": VOICE, "bulk": BULK})
+    )
     tables = [entry.table for entry in commands.writes]
     assert tables[-1] == "managed_port"
-    slots = {dict(e.match).get("dscp"): dict(e.params)["traffic_class"] for e in commands.writes if "ipv4" in e.table}
+    slots = {
+        dict(e.match).get("dscp"): dict(e.params)["traffic_class"]
+        for e in commands.writes
+        if "ipv4" in e.table
+    }
     assert slots == {(34, 63): 2, (46, 63): 0, None: 1}
     assert {entry.table for entry in commands.deletes} == {"classify_ipv4", "classify_ipv6"}
     assert not {entry.key for entry in commands.deletes} & {entry.key for entry in commands.writes}
@@ -136,7 +156,8 @@ def test_a_station_that_moves_is_forgotten_at_its_old_port():
 
 
 @pytest.mark.parametrize(
-    "change", [{"share_bps": np.array([np.nan, 1])}, {"drop_weight": np.array([-1, 0])}, {"gate": np.zeros(3)}]
+    "change",
+    [{"share_bps": np.array([np.nan, 1])}, {"drop_weight": np.array([-1, 0])}, {"gate": np.zeros(3)}],
 )
 def test_a_law_that_decides_nonsense_is_named(change):
     class Broken(Law):

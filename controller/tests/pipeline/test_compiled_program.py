@@ -38,12 +38,17 @@ def test_the_source_compiles_to_the_tables_that_are_committed(compiler, tmp_path
     compiler["compile_program"](P4SRC / compiler["MAIN"], tmp_path)
 
     def tables(program):
-        return {table["preamble"]["name"]: table["matchFields"] for table in json.loads(program.p4info_text)["tables"]}
+        return {
+            table["preamble"]["name"]: table["matchFields"]
+            for table in json.loads(program.p4info_text)["tables"]
+        }
 
     assert tables(load_program(tmp_path)) == tables(load_program())
 
 
-@pytest.mark.parametrize(("text", "cause"), [(None, "cannot read"), ("{", "not JSON"), ("[]", "no pipelines")])
+@pytest.mark.parametrize(
+    ("text", "cause"), [(None, "cannot read"), ("{", "not JSON"), ("[]", "no pipelines")]
+)
 def test_a_folder_without_a_program_is_refused(tmp_path, text, cause):
     if text is not None:
         (tmp_path / "p4qos.json").write_text(text)

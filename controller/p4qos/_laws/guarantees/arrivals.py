@@ -35,13 +35,10 @@ class ArrivalCurves:
         self._bytes[..., self._used] = self._admitted
         self._used += 1
 
-    def since(self, offset_s: Floats, horizon_s: float, forecast_bytes: Floats) -> Floats:
-        """The bytes admitted between `offset_s` from now and now; negative for an offset in the future.
-
-        The future is `forecast_bytes`, spread evenly up to `horizon_s`.
-        """
-        self._times[..., self._used] = self._now + horizon_s
-        self._bytes[..., self._used] = self._admitted + forecast_bytes
+    def since(self, offset_s: Floats, future_bytes_per_s: Floats) -> Floats:
+        """The bytes admitted between `offset_s` from now and now; negative for an offset in the future."""
+        self._times[..., self._used] = self._now + _LONGEST_SPAN_S
+        self._bytes[..., self._used] = self._admitted + future_bytes_per_s * _LONGEST_SPAN_S
         return self._admitted - np.interp(self._now + offset_s, *self._flat)
 
     def _thin_out(self) -> None:

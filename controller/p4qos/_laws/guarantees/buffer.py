@@ -11,7 +11,7 @@ from p4qos._laws.guarantees.plan import Plan
 from p4qos._policy.model import FULL_FRAME_BYTES
 
 _GATE = 0.8  # of the buffer; the rest takes the backlog's excursions above the gate
-_KEPT_FOR_BOUNDS = 0.04  # of the buffer
+_STAIRS = 0.5  # of the room above the gate
 _LOWEST_GATE_FRAMES = 8  # with fewer, the link would run dry between drops
 _RATE_RATIO_GATE = 0.7  # of the gate, so that such a class cannot crowd out the others' backlog
 _FLOOR_RESERVE = 0.8  # of the class's part of the gate
@@ -29,20 +29,23 @@ class Buffer:
         protected = plan.has_loss_bound | (plan.floor > 0)
         has_precedences = any(traffic_class.precedences for traffic_class in plan.policy.classes)
         chooses = has_precedences or (protected | plan.loss.tied | plan.rate.tied | plan.urgent).any()
-        self._gate = np.ceil(link.buffer * _GATE) if chooses else link.buffer
+        self._gate = float(np.ceil(link.buffer * _GATE)) if chooses else link.buffer
         self._class_gate = np.where(plan.rate.tied, _RATE_RATIO_GATE, 1.0)
-
-        # Overflow meets the classes that should lose most first, and those with a bound last.
-        top = link.buffer * (1 - _KEPT_FOR_BOUNDS * protected.any())
+        self._protected = protected
         rank = np.unique(plan.loss.factor, return_inverse=True)[1]
-        stairs = top - (top - self._gate) / 2 * rank / max(rank.max(), 1)
-        self.limit: Floats = np.ceil(np.where(protected, link.buffer, np.maximum(stairs, self._gate)))
+        self._stairs = 1 - (1 - self._gate / link.buffer) * _STAIRS * rank / max(rank.max(), 1)
 
-    def gate(self, admitted: Floats, frame_bytes: Floats, delay_factor: Floats) -> Floats:
+    def limit(self, headroom: Floats) -> Floats:
+        """Overflow meets the classes that should lose most first, and those with a bound last."""
+        return np.ceil(
+            self._plan.policy.link.buffer * np.where(self._protected, 1.0, self._stairs * (1 - headroom))
+        )
+
+    def gate(self, headroom: Floats, admitted: Floats, frame_bytes: Floats, delay_factor: Floats) -> Floats:
         """Where a delay bound is tied into ratios, the gate comes down until the whole group fits under it."""
         plan = self._plan
         bounded = plan.has_delay_bound & plan.delay.tied
-        gate = np.full((*admitted.shape[:-1], 1), self._gate)
+        gate = self._gate * (1 - headroom)
         if bounded.any():
             level_s = (plan.max_delay_s * AIM_WITHIN_BOUND / delay_factor)[bounded].min()
             rates = (admitted + TINY) * plan.capacity / total(admitted + TINY)

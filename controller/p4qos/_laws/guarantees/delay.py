@@ -17,9 +17,8 @@ from p4qos._laws.guarantees.plan import Plan
 from p4qos._policy.model import FULL_FRAME_BYTES
 
 _HORIZON_INTERVALS = 1.25  # more than 1, since a decision takes effect some time after its snapshot
-_HORIZON_FRAMES = 8  # a scheduler cannot realise a rate over fewer
-_LONGEST_DELAY_S = 1000.0
-_TRIM_RECENTS = 10  # the trim's time constant, in units of the load's recent average
+_HORIZON_FRAMES = 4  # a scheduler cannot realise a rate over fewer
+_HIGHEST_LEVEL_S = 100.0
 _LARGEST_TRIM = 0.5  # of the class's delay, plus the horizon
 
 #: A bounded class that is not served first aims at this part of its bound, which leaves room for bursts.
@@ -37,23 +36,25 @@ class DelayLaw:
         together = plan.delay.together
         self.factor = plan.delay.factor / np.exp(np.log(plan.delay.factor) @ together / together.sum(axis=0))
         self._steered = plan.steered.astype(np.float64)
-        self._longest_s = np.minimum(plan.max_delay_s * AIM_WITHIN_BOUND, _LONGEST_DELAY_S)
+        self._longest_s = plan.max_delay_s * AIM_WITHIN_BOUND
         self._level_s = np.zeros((*shape[:-1], 1))
         self._trim_s = np.zeros(shape)
         self._sent = np.zeros(shape)
         self._waited_s = np.zeros(shape)
         self.target_s = np.zeros(shape)
 
-    def rates(self, sample: Sample, load: Load, floor: Floats) -> Floats:
-        """What each steered class should be served at, beyond its floor."""
+    def count(self, sample: Sample) -> None:
         self._curves.extend(sample.interval_s, sample.admitted_bytes)
         self._sent += sample.sent_packets
         self._waited_s += sample.delay_sum_s
 
-        wanted_s = self.factor * self._level_s + self._trim_s
-        self.target_s = np.minimum(np.maximum(wanted_s, 0.0), self._longest_s)
+    def rates(self, sample: Sample, load: Load, floor: Floats) -> Floats:
+        """What each steered class should be served at, beyond its floor."""
+        wanted_s = self.factor * self._level_s
+        self.target_s = np.minimum(wanted_s, self._longest_s)
+        aim_s = self.target_s + self._trim_s
         coming = load.admitted_bytes * self.horizon_s
-        due = sample.backlog_bytes - self._curves.since(self.horizon_s - self.target_s, self.horizon_s, coming)
+        due = sample.backlog_bytes - self._curves.since(self.horizon_s - aim_s, load.admitted_bytes)
         assured = np.minimum(floor * self.horizon_s, sample.backlog_bytes + coming)
 
         # One Newton step on the level. A class that is at its floor or its bound does not follow it.
@@ -61,17 +62,20 @@ class DelayLaw:
         following = slope * ((due > assured) & (wanted_s < self._longest_s))
         surplus = total((np.maximum(due, assured) - coming) * self._steered)
         step_s = surplus / total(following + slope * 0.1 + TINY)
-        step_s = np.minimum(np.maximum(step_s, -self._level_s), _LONGEST_DELAY_S - self._level_s)
+        step_s = np.minimum(np.maximum(step_s, -self._level_s), self._level_s + self.horizon_s)
         self._level_s += step_s
         return (due - slope * step_s - assured) / self.horizon_s
 
-    def trim(self, load: Load) -> None:
+    def trim(self, sample: Sample, load: Load, elapsed_s: float) -> None:
         """Integrates what the fluid model leaves out: whole frames, queues that empty, a scheduler's error."""
         together = self._plan.delay.together
         level_s = (self._waited_s @ together) / ((self._sent * self.factor) @ together + TINY)
         excess_s = self._waited_s - self._sent * self.factor * level_s
-        time_constant_s = _TRIM_RECENTS * load.recent_s
-        self._trim_s -= excess_s / (load.steady_sent * time_constant_s + self._sent + 1)
+        self._trim_s -= excess_s / (load.steady_sent * elapsed_s + self._sent + 1)  # about half of the error
+        # By Little's law some class must be waiting about as long as the level says, or the level is stale.
+        littles_s = sample.backlog_bytes * self._steered / (load.admitted_bytes * self.factor + TINY)
+        highest_s = 2 * np.maximum.reduce(littles_s, axis=-1, keepdims=True) + self.horizon_s
+        np.minimum(self._level_s, np.minimum(highest_s, _HIGHEST_LEVEL_S), out=self._level_s)
         largest_s = _LARGEST_TRIM * self.factor * self._level_s + self.horizon_s
         np.minimum(np.maximum(self._trim_s, -largest_s), largest_s, out=self._trim_s)
         self._sent[...] = 0

@@ -16,12 +16,13 @@ from p4qos._laws.guarantees.buffer import Buffer
 from p4qos._laws.guarantees.delay import DelayLaw
 from p4qos._laws.guarantees.load import TINY, Load, total
 from p4qos._laws.guarantees.loss import LossLaw
+from p4qos._laws.guarantees.loss_bounds import LossBounds
 from p4qos._laws.guarantees.plan import Plan
 from p4qos._laws.guarantees.rate import RateLaw
 from p4qos._laws.guarantees.relaxations import Relaxations
 from p4qos._policy.model import Policy
 
-_REVIEWS_PER_RECENT = 1
+_REVIEW_S = 0.039  # or every step, if those are further apart
 _LEAST_SHARE = 1e-3  # of the link
 _MOST_MARGIN = 0.25  # of a delay bound
 _WORTH_A_WRITE = 0.06  # each change of a class's treatment is a table write
@@ -39,7 +40,8 @@ class Guarantees(Law):
         self._buffer = Buffer(plan)
         self._has_precedences = any(traffic_class.precedences for traffic_class in policy.classes)
         self._has_rate_ratios = bool(plan.rate.tied.any())
-        self._has_bounds = any(c.max_delay_s or c.min_rate_bps or c.max_loss is not None for c in policy.classes)
+        self._has_delay_bounds = any(traffic_class.max_delay_s for traffic_class in policy.classes)
+        self._has_loss_bounds = bool(plan.has_loss_bound.any())
 
         # The shortest bound is served first: no other fixed order meets more of them.
         count = len(policy.classes)
@@ -53,7 +55,7 @@ class Guarantees(Law):
             queue=np.arange(count),
             priority=self._priority,
             share_bps=self._shares(weights * plan.capacity / weights.sum()),
-            limit=self._buffer.limit,
+            assured_bps=self._rate.assured() * 8,
             precedence_limits=False,
             **self._treatment(latency_s=0.0),
         )
@@ -63,15 +65,18 @@ class Guarantees(Law):
             self._start(sample.offered_packets.shape)
         self._load.update(sample)
         self._loss.count(sample)
-        if self._has_bounds:
+        if self._has_loss_bounds:
+            self._loss_bounds.count(sample)
+        if self._has_delay_bounds:
             self._relaxations.count(sample)
         if self._has_rate_ratios:
             self._rate.count(sample)
+        self._delay.count(sample)
 
         self._unreviewed_s += sample.interval_s
-        if self._unreviewed_s * _REVIEWS_PER_RECENT >= self._review_s:
+        if self._unreviewed_s >= _REVIEW_S:
+            self._review(sample)
             self._unreviewed_s = 0.0
-            self._review(sample.latency_s)
 
         rates = self._delay.rates(sample, self._load, self._rate.floor)
         if self._has_rate_ratios:
@@ -84,51 +89,57 @@ class Guarantees(Law):
         self._load = Load(self.policy, shape)
         self._delay = DelayLaw(plan, shape)
         self._loss = LossLaw(plan, shape)
+        self._loss_bounds = LossBounds(plan, shape)
         self._rate = RateLaw(plan, shape)
         self._relaxations = Relaxations(plan, self._load, self._delay, self._loss, self._rate)
         self._unreviewed_s = 0.0
-        self._review_s = max(0.04, self.policy.interval_s * 0.5)
-        self._set_spare(self._rate.floor)
+        self._spare_bps = self._rate.spare() * 8
 
-    def _review(self, latency_s: float) -> None:
+    def _review(self, sample: Sample) -> None:
         load = self._load
         load.notice_steps()
-        self._delay.trim(load)
-        self._loss.settle(load)
-        if self._plan.has_loss_bound.any():
-            self._rate.make_room_for_loss_bounds(load)
-            self._set_spare(self._rate.floor)
+        self._delay.trim(sample, load, self._unreviewed_s)
+        self._loss.settle(load, self._unreviewed_s)
+        if self._has_loss_bounds:
+            self._loss_bounds.review(sample, load, self._unreviewed_s)
+            self._rate.make_room_for_loss_bounds(load, self._unreviewed_s)
+            self._spare_bps = self._rate.spare() * 8
+            self._decision = replace(self._decision, assured_bps=self._rate.assured() * 8)
         if self._has_rate_ratios:
             self._rate.hold_ratios(load, self._loss.weights * self._gate_duty())
         changes = {
             name: _unless_slight(new, getattr(self._decision, name))
-            for name, new in self._treatment(latency_s).items()
+            for name, new in self._treatment(sample.latency_s).items()
         }
         self._decision = replace(self._decision, relaxations=self._relaxations.review(), **changes)
 
     def _treatment(self, latency_s: float) -> dict[str, Floats]:
-        plan, load, rate = self._plan, self._load, self._rate
+        plan, load, rate, bounds = self._plan, self._load, self._rate, self._loss_bounds
         frame_bytes = load.frame_bytes()
 
         # A class with a bound pays for the overload only once it takes more than an equal share.
         spared = (plan.has_loss_bound | plan.urgent) & ~plan.loss.tied
         spared = spared & (load.steady_bytes <= plan.capacity / len(plan.floor))
-        weights = self._loss.weights * ~spared
+        weights = bounds.shift_loss_away(load, self._loss.weights * ~spared)
         if self._has_precedences:
             needed = self._gate_duty() * _PRECEDENCE_GAIN + _LEAST_PRECEDENCE_WEIGHT
             weights = weights * np.minimum(needed, _MOST_PRECEDENCE_WEIGHT)
 
         outranked = plan.has_delay_bound & plan.gives_way("loss", to="delay")
         deadline_s = np.maximum(plan.max_delay_s - latency_s, plan.max_delay_s * (1 - _MOST_MARGIN))
-        service = np.where(plan.urgent, rate.room() - load.steady_admitted @ self._ahead, plan.capacity)
+        service = np.where(
+            plan.urgent, rate.floor + rate.spare() - load.steady_admitted @ self._ahead, plan.capacity
+        )
         return {
-            "assured_bps": rate.assured() * 8,
             "drop_weight": np.where(plan.rate.tied, 1.0, weights * ~(outranked & plan.has_loss_bound)),
-            "gate": self._buffer.gate(load.steady_admitted, frame_bytes, self._delay.factor),
+            "gate": self._buffer.gate(bounds.headroom, load.steady_admitted, frame_bytes, self._delay.factor),
+            "limit": self._buffer.limit(bounds.headroom),
             "reserve": self._buffer.reserve(rate.floor, rate.held, self._delay.target_s, frame_bytes),
-            "cap_bytes": self._buffer.cap_bytes(np.maximum(service, plan.capacity * _LEAST_SHARE), deadline_s),
+            "cap_bytes": self._buffer.cap_bytes(
+                np.maximum(service, plan.capacity * _LEAST_SHARE), deadline_s
+            ),
             "deadline_s": deadline_s,
-            "loss_allowance": np.where(outranked | rate.hopeless, 1.0, plan.max_loss),
+            "loss_allowance": np.where(outranked | rate.hopeless, 1.0, bounds.allowance()),
         }
 
     def _gate_duty(self) -> Floats:
@@ -136,9 +147,6 @@ class Guarantees(Law):
         offered = self._load.steady_bytes
         droppable = total(offered * self._loss.weights * ~self._plan.has_loss_bound)
         return np.clip((total(offered) - self._plan.capacity) / (droppable + TINY), 0.0, 1.0)
-
-    def _set_spare(self, floor: Floats) -> None:
-        self._spare_bps = 8 * np.maximum(self._plan.capacity - total(floor), self._plan.capacity * _LEAST_SHARE)
 
     def _shares(self, rates: Floats) -> Floats:
         """Scaled to what the floors leave of the link."""

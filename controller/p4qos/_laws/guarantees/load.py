@@ -46,8 +46,12 @@ class Load:
 
     def notice_steps(self) -> None:
         """A class has stepped when its two averages differ by more than Poisson arrivals would."""
-        variance = (np.maximum(self.offered_packets, self.steady_packets) + 1 / self.recent_s) / (2 * self.recent_s)
-        stepped = ((self.offered_packets - self.steady_packets) ** 2 > _CHANGE_SIGMAS**2 * variance).any(axis=-1)
+        variance = (np.maximum(self.offered_packets, self.steady_packets) + 1 / self.recent_s) / (
+            2 * self.recent_s
+        )
+        stepped = ((self.offered_packets - self.steady_packets) ** 2 > _CHANGE_SIGMAS**2 * variance).any(
+            axis=-1
+        )
         if stepped.any():
             np.copyto(self._steady, self._recent, where=stepped[..., None])
             np.copyto(self._spans_s[1], self._spans_s[0], where=stepped[..., None])

@@ -14,10 +14,10 @@ from p4qos._laws.base import Flags, Floats, Sample
 from p4qos._laws.guarantees.load import TINY, Load
 from p4qos._laws.guarantees.plan import Plan
 
-_REPAY_RECENTS = 2  # a debt is repaid over this long, in units of the load's recent average
-_LEAST_SCALE_PACKETS = 2.0
+_REPAY_REVIEWS = 2  # a debt is repaid over this many
+_LEAST_SCALE_PACKETS = 0.7
 _MOST_LEAN = 1.5  # as a power of e
-_MOST_DEBT_SCALES = 4  # beyond this and the next, the ratio cannot be had, and the rest is forgiven
+_MOST_DEBT_SCALES = 5  # beyond this and the next, the ratio cannot be had, and the rest is forgiven
 _MOST_DEBT_PACKETS = 20
 _ACTIVE_SHARE = 0.002  # of the group's packets
 
@@ -26,30 +26,37 @@ class LossLaw:
     def __init__(self, plan: Plan, shape: tuple[int, ...]) -> None:
         self._ratios = plan.loss
         self._debt = np.zeros(shape)
+        self._offered = np.zeros(shape)
         self._dropped = np.zeros(shape)
         self.weights: Floats = np.broadcast_to(plan.loss.factor, shape)
         self.owes_too_much: Flags = np.zeros(shape, dtype=np.bool_)
-        self.paid_too_much: Flags = np.zeros(shape, dtype=np.bool_)
 
     def count(self, sample: Sample) -> None:
+        self._offered += sample.offered_packets
         self._dropped += sample.dropped_packets
 
-    def settle(self, load: Load) -> None:
+    def settle(self, load: Load, elapsed_s: float) -> None:
         """Sets `weights`, of which the largest in each group is 1."""
         factor, together = self._ratios.factor, self._ratios.together
         claim = load.steady_packets * factor
-        share = claim / (claim @ together + TINY)
-        debt = self._debt + share * (self._dropped @ together) - self._dropped
+        claims = claim @ together + TINY
+        share = claim / claims
+        loss = factor * (load.steady_dropped @ together) / claims
+
+        # Each packet owes the loss that its class should have. The group's real drops settle the difference.
+        debt = self._debt + self._offered * loss - self._dropped
+        debt -= share * (debt @ together)
+        self._offered[...] = 0
         self._dropped[...] = 0
 
-        scale = share * (load.steady_dropped @ together) * (_REPAY_RECENTS * load.recent_s) + _LEAST_SCALE_PACKETS
+        scale = load.steady_packets * loss * (_REPAY_REVIEWS * elapsed_s) + _LEAST_SCALE_PACKETS
         most = _MOST_DEBT_SCALES * scale + _MOST_DEBT_PACKETS
         self.owes_too_much = debt > most * 0.9
-        self.paid_too_much = debt < most * -0.9
-        debt = np.minimum(np.maximum(debt, -most), most)
-        self._debt = debt - share * (debt @ together)  # what one is forgiven, the others are not owed
+        self._debt = np.minimum(np.maximum(debt, -most), most)
 
         weights = factor * np.exp(np.minimum(np.maximum(self._debt / scale, -_MOST_LEAN), _MOST_LEAN))
-        can_pay = (load.offered_packets > (load.offered_packets @ together) * _ACTIVE_SHARE) & ~self.owes_too_much
+        can_pay = (
+            load.offered_packets > (load.offered_packets @ together) * _ACTIVE_SHARE
+        ) & ~self.owes_too_much
         largest = np.maximum.reduce((weights * can_pay)[..., None] * together, axis=-2)
         self.weights = np.where(largest > 0, np.minimum(weights / (largest + TINY), 1.0), factor)

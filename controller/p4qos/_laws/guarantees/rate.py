@@ -9,7 +9,8 @@ from p4qos._laws.guarantees.load import TINY, Load, total
 from p4qos._laws.guarantees.plan import Plan
 
 _HEADROOM = 1.05  # above the mean rate, for a class that may not lose
-_LEAST_FLOOR = 0.01  # of what was promised; a scheduler treats no floor at all as another kind of queue
+_LEAST_PART = 0.01  # a scheduler treats no assured rate at all as another kind of queue
+_SUSTAINED_S = 0.4  # a burst that is shorter does not make a loss bound hopeless
 _REPAY_RECENTS = 10
 _MOST_LEAN = 0.1
 _ACTIVE_SHARE = 0.01
@@ -22,6 +23,7 @@ class RateLaw:
         self._plan = plan
         self._debt = np.zeros(shape)
         self._sent = np.zeros(shape)
+        self._sustained = np.zeros(shape)
         #: The floors in force.
         self.floor: Floats = np.broadcast_to(plan.floor, shape)
         #: Classes that offer more than the link, so that no sacrifice could keep their loss bound.
@@ -30,28 +32,26 @@ class RateLaw:
         self.held: Floats = np.zeros(shape)
         self.off_ratio: Flags = np.zeros(shape, dtype=np.bool_)
 
-    def room(self) -> Floats:
-        """The most that each urgent class can count on: the link, less the floors that outrank its bound."""
-        if self._plan.gives_way("rate", to="delay"):
-            return np.full(self.floor.shape, self._plan.capacity)
-        return np.maximum(self._plan.capacity - total(self.floor) + self.floor, self._plan.capacity * _LEAST_FLOOR)
+    def spare(self) -> Floats:
+        """What the floors leave of the link."""
+        return np.maximum(self._plan.capacity - total(self.floor), self._plan.capacity * _LEAST_PART)
 
     def assured(self) -> Floats:
-        """The urgent classes split what the floors leave. Beyond that they still come first for the rest."""
+        """The urgent classes split what the floors leave. Beyond their part, they still come first for the rest."""
         urgent = self._plan.urgent
-        floor = self.floor * ~urgent if self._plan.gives_way("rate", to="delay") else self.floor
-        spare = np.maximum(self.room() - self.floor, self._plan.capacity * _LEAST_FLOOR)
-        return floor + urgent * spare / max(int(urgent.sum()), 1)
+        assured = self.floor + urgent * self.spare() / max(int(urgent.sum()), 1)
+        return assured * np.minimum(self._plan.capacity / (total(assured) + TINY), 1.0)
 
-    def make_room_for_loss_bounds(self, load: Load) -> None:
+    def make_room_for_loss_bounds(self, load: Load, elapsed_s: float) -> None:
         plan = self._plan
         needed = load.steady_bytes * (1 - plan.max_loss)
-        self.hopeless = plan.has_loss_bound & (needed > plan.capacity)
+        self._sustained += (needed - self._sustained) * (elapsed_s / (elapsed_s + _SUSTAINED_S))
+        self.hopeless = plan.has_loss_bound & (self._sustained > plan.capacity)
         if plan.gives_way("rate", to="loss"):
             protected = plan.has_loss_bound & ~self.hopeless
             left = plan.capacity - total(np.maximum(needed * _HEADROOM, plan.floor) * protected)
             claimed = total(np.minimum(plan.floor, load.steady_bytes) * ~protected)
-            part = np.clip(left / (claimed + TINY), _LEAST_FLOOR, 1.0)
+            part = np.clip(left / (claimed + TINY), _LEAST_PART, 1.0)
             self.floor = plan.floor * np.where(protected | (claimed == 0), 1.0, part)
 
     def count(self, sample: Sample) -> None:

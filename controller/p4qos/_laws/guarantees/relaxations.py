@@ -45,7 +45,9 @@ class Relaxations:
                 cause = "its loss bound allows no more drops"
             else:
                 continue
-            yield self._of(at, "max_delay", f"a packet waited {self._longest_s[at] * 1e3:.3g} ms, and {cause}")
+            yield self._of(
+                at, "max_delay", f"a packet waited {self._longest_s[at] * 1e3:.3g} ms, and {cause}"
+            )
 
         for at in _each(load.steady_dropped > load.steady_packets * self._max_loss + 1):
             if self._rate.hopeless[at]:
@@ -63,9 +65,8 @@ class Relaxations:
             if plan.floor[at[-1]] == 0:
                 cause = "its ratio outranks the floor"
             elif self._rate.floor[at] < plan.floor[at[-1]]:
-                cause = f"the classes with loss bounds offer {_mbit(self._offered(at, plan.has_loss_bound))}"
-            elif plan.urgent.any() and plan.gives_way("rate", to="delay"):
-                cause = f"the classes with delay bounds offer {_mbit(self._offered(at, plan.urgent))}"
+                offered = load.steady_bytes[at[:-1]] @ plan.has_loss_bound
+                cause = f"the classes with loss bounds offer {_mbit(offered)}"
             else:
                 continue
             yield self._of(at, "min_rate", f"it gets {_mbit(load.steady_admitted[at])}, and {cause}")
@@ -79,7 +80,9 @@ class Relaxations:
             bound = f"must stay within its bound of {plan.max_delay_s[at[-1]] * 1e3:.3g} ms"
             yield from self._ties(at, "delay", self._on_floor(at) if at_floor[at] else bound)
 
-        for at in _each(plan.loss.tied & self._loss.owes_too_much & (load.steady_dropped @ plan.loss.together > 1)):
+        for at in _each(
+            plan.loss.tied & self._loss.owes_too_much & (load.steady_dropped @ plan.loss.together > 1)
+        ):
             if at_floor[at]:
                 cause = self._on_floor(at)
             elif self._lost(at) > plan.max_loss[at[-1]] * _NEAR_LOSS_BOUND and plan.has_loss_bound[at[-1]]:
@@ -111,14 +114,14 @@ class Relaxations:
     def _lost(self, at: _Class) -> float:
         return float(self._load.steady_dropped[at] / (self._load.steady_packets[at] + TINY))
 
-    def _offered(self, at: _Class, classes: Flags) -> Floats:
-        offered: Floats = self._load.steady_bytes[at[:-1]] @ classes
-        return offered
-
 
 def _each(condition: Flags) -> list[_Class]:
     return list(map(tuple, np.argwhere(condition).tolist())) if np.count_nonzero(condition) else []
 
 
 def _mbit(bytes_per_s: float | Floats) -> str:
-    return f"{float(bytes_per_s) * 8e-6:,.3g} Mbit/s" if bytes_per_s < 1e8 else f"{bytes_per_s * 8e-9:.3g} Gbit/s"
+    return (
+        f"{float(bytes_per_s) * 8e-6:,.3g} Mbit/s"
+        if bytes_per_s < 1e8
+        else f"{bytes_per_s * 8e-9:.3g} Gbit/s"
+    )
