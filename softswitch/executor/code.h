@@ -38,10 +38,11 @@ using Label = std::int32_t;
 // machine.cpp defines the rest. These only write slot[d], masked:
 #define P4QOS_READS(X) X(Load) X(LoadVarbit) X(Data) X(ReadRegister)
 // These have an effect too, and all after DirectMeter have only that:
-#define P4QOS_EFFECTS(X)                                                                                  \
-  X(Lookup)                                                                                               \
-  X(Hash) X(Random) X(Meter) X(DirectMeter) X(Key) X(Put) X(Copy) X(PutPayload) X(WriteRegister) X(Count) \
-      X(NoteHeader) X(NoteLookup) X(Stop)
+#define P4QOS_EFFECTS(X)                                                                                        \
+  X(Lookup)                                                                                                     \
+  X(Hash)                                                                                                       \
+  X(Random) X(Meter) X(DirectMeter) X(Key) X(Put) X(Copy) X(PutPayload) X(WriteRegister) X(Count) X(NoteHeader) \
+      X(NoteLookup) X(Stop)
 // These go to n, or may:
 #define P4QOS_JUMPS(X) X(Jump) X(Loop) X(Extract)
 
@@ -85,7 +86,7 @@ struct Instruction {
 };
 using Code = std::vector<Instruction>;
 
-// In order: the slots above, fields, the temporaries of one statement, constants.
+// In order: the slots above, fields, temporaries, constants.
 class Slots {
  public:
   Slot add(int count = 1);
@@ -109,7 +110,8 @@ class Assembler {
   void emit(const Instruction& instruction);
   Slot compute(Op op, Slot a, Slot b = kZero, Slot c = kZero, Word mask = kOnes, std::int32_t n = 0);
   Slot temporary();
-  void free_temporaries() { temporaries_ = 0; }
+  // Not at every call, so that a later statement can use what an earlier one computed.
+  void free_temporaries() { temporaries_ = temporaries_ < 64 ? temporaries_ : 0; }
   Slot constant(Word value) { return slots.constant(value); }
   void move(Slot to, Slot from, Word mask = kOnes) { emit({Op::Move, to, from, kZero, kZero, 0, mask}); }
   Label label();
@@ -129,8 +131,9 @@ class Assembler {
 using SlotSet = std::vector<std::uint8_t>;  // one flag for each slot below the constants
 
 // Shortens the code, given the slots that are zero at its start and those that are read after it.
-// Returns the slots that it reads from before its start.
-SlotSet optimize(Code& code, Slots& slots, const SlotSet& zero, const SlotSet& wanted);
+void optimize(Code& code, Slots& slots, const SlotSet& zero, const SlotSet& wanted);
+// The slots that the code, or what follows it, may read before the code has written them.
+SlotSet needed_by(Code code, const Slots& slots, const SlotSet& wanted);
 void link(Code& code);
 
 }  // namespace p4qos::executor

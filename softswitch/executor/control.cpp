@@ -34,6 +34,9 @@ Pipelines Compiler::compile() {
   start_egress();
   pipeline("egress");
   result.egress = code_.finish();
+  checksums(false);
+  for (const Json& call : root_["deparsers"].at(0).optional("primitives").items()) primitive(call);
+  result.checksums = code_.finish();
   deparser();
   result.deparser = code_.finish();
   return result;

@@ -32,6 +32,7 @@ struct Header {
   Field* varbit = nullptr;
   int fixed_bits = 0;
   Slot origin = kZero;          // where it was extracted; 0, in front of the packet, holds zeros
+  Slot stack_used = kZero;      // in a stack: set once any member has been valid
   std::vector<Header*> rivals;  // the other members of its union
 };
 
@@ -55,13 +56,16 @@ class Layout {
   HeaderGroup& header_union(const Json& name);
 
   std::deque<Header> headers;
-  Slot end_of_metadata = 0;  // metadata lies between kFirstField and here, and headers after it
+  // From kFirstField on lie the metadata, then the validity and origin of each header, then the headers' fields.
+  Slot end_of_metadata = 0;
+  Slot first_header_field = 0;
 
  private:
   void add_header(const Json& instance, const Json& type, Slots& slots);
   HeaderGroup group(const Json& description, const Json& instances);
 
   std::vector<HeaderGroup> stacks_, unions_;
+  Slot next_status_ = 0;
 };
 
 }  // namespace p4qos::executor

@@ -26,7 +26,16 @@ Label count_labels(const Code& code) {
   return count;
 }
 
-// Follows constants and copies forward, decides the tests that they settle, and drops unreachable code.
+bool same_work(const Instruction& x, const Instruction& y) {
+  return x.op == y.op && x.a == y.a && x.b == y.b && x.c == y.c && x.n == y.n && x.mask == y.mask;
+}
+
+template <typename Predicate>
+void erase_if(Code& code, const Predicate& predicate) {
+  code.erase(std::remove_if(code.begin(), code.end(), predicate), code.end());
+}
+
+// Follows constants, copies and results forward, decides the tests that they settle, and drops unreachable code.
 class Propagation {
  public:
   Propagation(const Code& code, Slots& slots, std::size_t variables) : slots_(slots), nothing_known_(variables) {
@@ -60,15 +69,24 @@ class Propagation {
   }
 
  private:
+  static constexpr std::size_t kRemembered = 24;
   // For each slot, a constant or slot that holds the same value. Empty where the code is unreachable.
   using Facts = std::vector<Slot>;
   struct Target {
     std::size_t position = 0;
     bool starts_loop = false;
     Facts facts;  // what holds on every edge seen so far
+    Code recent;
   };
 
   [[nodiscard]] Slot resolve(Slot slot) const { return slots_.is_constant(slot) ? slot : known_[slot]; }
+
+  [[nodiscard]] const Instruction* source_of(Slot slot) const {
+    for (const Instruction& earlier : recent_) {
+      if (earlier.d == slot) return &earlier;
+    }
+    return nullptr;
+  }
 
   [[nodiscard]] std::optional<bool> decide(const Instruction& test) const {
     const Slot a = resolve(test.a);
@@ -91,7 +109,15 @@ class Propagation {
   void leave(Instruction jump) {
     jump.n = destination(jump.n);
     Facts& facts = labels_[jump.n].facts;
-    if (facts.empty()) facts = known_;
+    Code& recent = labels_[jump.n].recent;
+    if (facts.empty()) {
+      facts = known_;
+      recent = recent_;
+    }
+    erase_if(recent, [this](const Instruction& theirs) {
+      const Instruction* ours = source_of(theirs.d);
+      return ours == nullptr || !same_work(*ours, theirs);
+    });
     for (std::size_t slot = 0; slot < facts.size(); ++slot) {
       if (facts[slot] != known_[slot]) facts[slot] = static_cast<Slot>(slot);
     }
@@ -104,6 +130,7 @@ class Propagation {
     if (target.facts.empty() && !target.starts_loop) return;
     if (!known_.empty()) leave({Op::Jump, kZero, kZero, kZero, kZero, place.n});
     known_ = target.starts_loop ? nothing_known_ : std::move(target.facts);
+    recent_ = target.starts_loop ? Code{} : std::move(target.recent);
     result_.push_back(place);
   }
 
@@ -137,7 +164,19 @@ class Propagation {
     }
   }
 
+  void reuse(Instruction& in) const {
+    if (const Instruction* high = in.op == Op::Or ? source_of(in.a) : nullptr) {
+      if (high->op == Op::Pack && high->c == kZero && high->mask == kOnes)
+        in = {Op::Pack, in.d, high->a, high->b, in.b, 0, in.mask};
+    }
+    for (const Instruction& earlier : recent_) {
+      if (same_work(earlier, in)) in = {Op::Move, in.d, earlier.d};
+    }
+  }
+
   void overwrite(Slot slot) {
+    erase_if(recent_,
+             [slot](const Instruction& in) { return in.d == slot || in.a == slot || in.b == slot || in.c == slot; });
     if (copied_[slot] != 0) {
       for (std::size_t other = 0; other < known_.size(); ++other) {
         if (known_[other] == slot) known_[other] = static_cast<Slot>(other);
@@ -150,6 +189,7 @@ class Propagation {
     for (Slot* operand : {&in.a, &in.b, &in.c}) *operand = resolve(*operand);
     if (is_test(in.op)) return branch(in);
     if (is_formula(in.op)) simplify(in);
+    reuse(in);
     const bool copies = in.op == Op::Move && in.mask == kOnes;
     if (copies && known_[in.d] == in.a) return;
     if (in.op == Op::Copy && in.c == kZero) return;
@@ -159,6 +199,10 @@ class Propagation {
       result_.push_back(in);
     }
     if (in.d != kZero) overwrite(in.d);
+    if ((is_formula(in.op) || in.op == Op::Load) && !copies && in.d != in.a && in.d != in.b && in.d != in.c) {
+      if (recent_.size() == kRemembered) recent_.erase(recent_.begin());
+      recent_.push_back(in);
+    }
     if (copies) known_[in.d] = in.a;
     if (copies && !slots_.is_constant(in.a)) copied_[in.a] = 1;
   }
@@ -167,11 +211,13 @@ class Propagation {
   Code code_, result_;
   std::vector<Target> labels_;
   Facts nothing_known_, known_;
+  Code recent_;     // instructions whose results and operands are still in their slots
   SlotSet copied_;  // slots that another may be known to equal
 };
 
 // Drops results that nothing reads, and computes a value where it is wanted instead of moving it there.
-SlotSet remove_dead(Code& code, const Slots& slots, const SlotSet& wanted) {
+// Returns the slots that are live at the start.
+SlotSet remove_dead(Code& code, const Slots& slots, const SlotSet& wanted, bool keep_all = false) {
   std::vector<SlotSet> at_label(count_labels(code), SlotSet(wanted.size()));
   const bool loops = std::any_of(code.begin(), code.end(), [](const Instruction& in) { return in.op == Op::Loop; });
   while (true) {
@@ -181,7 +227,7 @@ SlotSet remove_dead(Code& code, const Slots& slots, const SlotSet& wanted) {
     for (std::size_t i = code.size(); i-- > 0;) {
       Instruction in = code[i];
       if (in.op == Op::Place) changed |= std::exchange(at_label[in.n], live) != live;
-      if (!has_effect(in.op) && live[in.d] == 0) continue;
+      if (!keep_all && !has_effect(in.op) && live[in.d] == 0) continue;
       live[in.d] = 0;
       while (in.op == Op::Move && i > 0 && has_result(code[i - 1].op) && code[i - 1].d == in.a && live[in.a] == 0) {
         const Instruction move = std::exchange(in, code[--i]);
@@ -237,7 +283,7 @@ void straighten(Code& code) {
 
 }  // namespace
 
-SlotSet optimize(Code& code, Slots& slots, const SlotSet& zero, const SlotSet& wanted) {
+void optimize(Code& code, Slots& slots, const SlotSet& zero, const SlotSet& wanted) {
   std::size_t variables = slots.first_temporary;  // most temporaries are never used
   for (const Instruction& in : code) variables = std::max<std::size_t>(variables, in.d + 1);
   SlotSet live = wanted;
@@ -247,10 +293,12 @@ SlotSet optimize(Code& code, Slots& slots, const SlotSet& zero, const SlotSet& w
     code = Propagation(code, slots, variables).run(zero);
     straighten(code);
   }
-  live = remove_dead(code, slots, live);
+  remove_dead(code, slots, live);
   straighten(code);
-  live.resize(wanted.size());
-  return live;
+}
+
+SlotSet needed_by(Code code, const Slots& slots, const SlotSet& wanted) {
+  return remove_dead(code, slots, wanted, true);
 }
 
 }  // namespace p4qos::executor

@@ -119,6 +119,7 @@ bool Compiler::header_primitive(const std::string& op, const Json& arguments) {
 void Compiler::set_valid(Header& header, bool valid) {
   if (header.is_metadata) return;
   code_.move(header.valid.slot, code_.constant(valid ? 1 : 0));
+  if (valid && header.stack_used != kZero) code_.move(header.stack_used, code_.constant(1));
   for (const Header* rival : header.rivals) {
     if (valid) code_.move(rival->valid.slot, kZero);
   }
@@ -128,12 +129,17 @@ void Compiler::change_validity(Header& header, bool valid) {
   const Label done = code_.label();
   values_.jump_if(validity(header), valid, done);
   set_valid(header, valid);
-  const Op change = valid ? Op::Add : Op::Sub;
-  code_.emit({change, kLength, kLength, code_.constant(header.fixed_bits / 8)});
-  if (header.varbit != nullptr) code_.emit({change, kLength, kLength, static_cast<Slot>(header.varbit->slot + 1)});
+  code_.emit({valid ? Op::Add : Op::Sub, kLength, kLength, code_.constant(header.fixed_bits / 8)});
   for (Field& field : header.fields) {
-    if (valid && field.is_varbit) code_.move(field.slot, kZero);
-    if (valid && !field.is_varbit) write(field, values_.constant(0));
+    const auto varbit_size = static_cast<Slot>(field.slot + 1);
+    if (field.is_varbit && !valid) code_.emit({Op::Sub, kLength, kLength, varbit_size});
+    if (!valid) continue;
+    if (field.is_varbit) {
+      code_.move(field.slot, kZero);
+      code_.move(varbit_size, kZero);
+    } else {
+      write(field, values_.constant(0));
+    }
   }
   code_.place(done);
 }

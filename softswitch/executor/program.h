@@ -25,8 +25,11 @@ struct Pipelines {
   Code ingress;  // begins with the parser
   Code parser;   // alone, for a clone of the packet as it came in
   Code egress;
+  Code checksums;  // and whatever else the deparser does before it emits
   Code deparser;
 };
+
+constexpr int kClearedSlots = 8;
 
 struct Program {
   explicit Program(std::string_view json);
@@ -51,7 +54,8 @@ struct Program {
   } ingress_port, packet_length, instance_type, ingress_timestamp, egress_spec, mcast_grp, egress_rid, parser_error;
 
   Pipelines fast;
-  Pipelines traced;  // not optimised, and with every field in its slots
+  std::vector<Slot> cleared;  // for each packet, `fast` needs zeros in the kClearedSlots slots from each of these
+  Pipelines traced;           // not optimised, and with every field in its slots
 
   // What the code may touch beyond the packet's own bytes.
   std::size_t lookahead_bytes = 0;

@@ -120,14 +120,19 @@ void Compiler::checksums(bool verify) {
 }
 
 void Compiler::deparser() {
-  const Json& description = root_["deparsers"].at(0);
-  checksums(false);
-  for (const Json& call : description.optional("primitives").items()) primitive(call);
+  Slot stack = kZero;  // one test skips a stack that was never used
+  Label after_stack = code_.label();
   serialized_bits_ = 0;
-  for (const Json& name : description["order"].items()) {
+  for (const Json& name : root_["deparsers"].at(0)["order"].items()) {
+    const Header& header = layout_.header(name);
+    if (header.stack_used != std::exchange(stack, header.stack_used)) {
+      code_.place(std::exchange(after_stack, code_.label()));
+      if (stack != kZero && !traced_) code_.jump(after_stack, Op::IfEqual, stack);
+    }
     code_.free_temporaries();
-    put_header(layout_.header(name));
+    put_header(header);
   }
+  code_.place(after_stack);
   program_.serialized_bytes = std::max(program_.serialized_bytes, serialized_bits_ / 8);
 }
 

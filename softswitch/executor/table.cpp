@@ -209,6 +209,18 @@ std::vector<Table::Group>::iterator Table::group_of(const std::vector<Part>& par
   return std::find_if(groups_.begin(), groups_.end(), [&parts](const Group& group) { return group.parts == parts; });
 }
 
+void Table::list_rows() {
+  const auto ranged = [](const KeyField& field) { return field.kind == Kind::kRange; };
+  rows_.clear();
+  if (key_words != 1 || entries_.size() > std::min<std::size_t>(3 * groups_.size(), 64) ||
+      std::any_of(key_fields.begin(), key_fields.end(), ranged))
+    return;
+  for (auto& [identity, entry] : entries_) {
+    const auto outranked = [priority = entry.priority](const Row& row) { return row.entry->priority < priority; };
+    rows_.insert(std::find_if(rows_.begin(), rows_.end(), outranked), {identity[1], identity[0], &entry});
+  }
+}
+
 Table::Entry& Table::insert(Pattern pattern) {
   Entry& entry = entries_[pattern.identity] = std::move(pattern.entry);
   auto group = group_of(pattern.parts);
@@ -222,6 +234,7 @@ Table::Entry& Table::insert(Pattern pattern) {
   group->link(entry);
   group->best = std::max(group->best, entry.priority);
   for (; group != groups_.begin() && group[-1].best < group->best; --group) std::swap(group[-1], *group);
+  list_rows();
   return entry;
 }
 
@@ -248,6 +261,7 @@ bool Table::erase(const EntryKey& key) {
   *place = present->second.next;
   if (--group->size == 0) groups_.erase(group);
   entries_.erase(present);
+  list_rows();
   return true;
 }
 

@@ -106,10 +106,14 @@ class Table {
     Entry*& bucket(const Entry& entry);
     void link(Entry& entry);
   };
+  struct Row {
+    Word mask, value;
+    Entry* entry;
+  };
   struct Pattern {
     std::vector<Part> parts;
     Entry entry;
-    std::vector<Word> identity;
+    std::vector<Word> identity;  // its ranges, the value and mask of each word, its priority
   };
 
   static Word mix(Word hash, Word word) { return (hash ^ hash >> 32 ^ word) * 0x9E3779B97F4A7C15; }
@@ -121,7 +125,10 @@ class Table {
   Entry& insert(Pattern pattern);
   std::vector<Group>::iterator group_of(const std::vector<Part>& parts);
 
+  void list_rows();
+
   std::vector<Group> groups_;
+  std::vector<Row> rows_;  // a small table with a key of one word is quicker to read from the top
   std::map<std::vector<Word>, Entry> entries_;
   Entry default_, program_default_;
   std::size_t capacity_ = 0;
@@ -131,6 +138,12 @@ class Table {
 };
 
 inline Table::Entry& Table::lookup(const Word* key) {
+  if (!rows_.empty()) {
+    for (const Row& row : rows_) {
+      if ((key[0] & row.mask) == row.value) return *row.entry;
+    }
+    return default_;
+  }
   Entry* found = nullptr;
   for (const Group& group : groups_) {
     if (found != nullptr && found->priority >= group.best) break;

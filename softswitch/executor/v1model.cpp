@@ -44,7 +44,8 @@ void V1Model::prepare_output() {
 const std::vector<Frame>& V1Model::process(const Frame& in, Word now_ns, Trace* trace) {
   const Word now_us = now_ns / 1000;
   load(in.data, in.size, std::max(in.size, in.wire_size));
-  std::memset(slots_, 0, state_size_ * sizeof(Word));
+  if (trace != nullptr) std::fill_n(slots_, state_size_, 0);
+  for (const Slot first : program_.cleared) std::memset(slots_ + first, 0, kClearedSlots * sizeof(Word));
   slots_[kNowUs] = now_us;
   ingress_port_ = in.port;
   set(program_.ingress_port, in.port);
@@ -98,6 +99,7 @@ void V1Model::egress() {
   machine_.run(code_->egress);
   if (slots_[kCloneSession] != 0) clone(kEgressClone);
   if (slots_[program_.egress_spec.slot] == kDropPort) return;
+  if (code_->checksums.size() > 1) machine_.run(code_->checksums);
   const std::size_t headers = machine_.run(code_->deparser);
   const std::size_t payload = machine_.end - machine_.cursor;
   const std::size_t unseen = machine_.wire_size - (machine_.end - kPacketStart);
