@@ -1,6 +1,7 @@
 // p4qos-observer: writes a Record of every packet that is offered to a managed port, from taps alone.
 //
 //   records FD                          where to write
+//   drain QUIET STUCK                   seconds of silence that end the drain: with empty queues, and with others
 //   stamp BYTES QUEUE_OFFSET            of the prefix that a packet has in the queue loop
 //   managed DEVICE LOOP_OUT QUEUE       the next managed port, and two devices of its queue loop
 //   ingress DEVICE PORT                 a port of a switch
@@ -23,8 +24,6 @@ namespace {
 constexpr size_t kSnapBytes = 176;
 constexpr size_t kRingSlots = 1U << 17U;
 constexpr Nanos kRound = 20 * kMillisecond;
-constexpr Nanos kQuiet = 100 * kMillisecond;
-constexpr Nanos kStuck = 2 * kSecond;
 
 uint64_t mac_at(const uint8_t* bytes) {
   uint64_t mac = 0;
@@ -55,7 +54,7 @@ class Observer {
     do {
       usleep(kRound / 1000);
       round(tap);
-    } while (now() - last_seen_ < (any_queued() ? kStuck : kQuiet));
+    } while (now() - last_seen_ < (any_queued() ? stuck_ : quiet_));
 
     check(fcntl(output_fd_, F_SETFL, 0), "cannot use the pipe for records");
     for (PortLog& log : logs_) log.settle(kNever, output_);
@@ -67,6 +66,9 @@ class Observer {
   void understand(Statement& line) {
     if (line.is("records")) {
       output_fd_ = line.next<int>();
+    } else if (line.is("drain")) {
+      quiet_ = nanos(line.next<double>());
+      stuck_ = nanos(line.next<double>());
     } else if (line.is("stamp")) {
       stamp_bytes_ = line.next<size_t>();
       queue_offset_ = line.next<size_t>();
@@ -147,6 +149,8 @@ class Observer {
   size_t queue_offset_ = 0;
   int output_fd_ = -1;
   std::string output_;
+  Nanos quiet_ = 0;
+  Nanos stuck_ = 0;
   Nanos start_ = 0;
   Nanos last_seen_ = 0;
 };

@@ -33,7 +33,7 @@ bool OpenLoop::understand(Statement& line) {
     host.enter();
     sinks_.try_emplace(receiver_, std::vector{Way{host.device(), false}}, kSinkSnapBytes, kSinkSlots);
   } else if (line.is("flow")) {
-    flows_.push_back({line.next<uint16_t>(), line.next<uint16_t>(), line.next<uint16_t>()});
+    flows_.push_back({line.next<uint16_t>(), line.next<uint16_t>(), line.next<uint16_t>(), line.next<bool>()});
     mute(flows_.back().dport);
   } else if (line.is("replay")) {
     Source& source = add_source(line);
@@ -76,7 +76,7 @@ void OpenLoop::send() {
   const auto sooner = [](const Source& a, const Source& b) { return a.timetable->due < b.timetable->due; };
   Nanos behind_since = kNever;
   Nanos flat_out_from = kNever;  // by the timetable
-  while (!sources_.empty()) {
+  while (!sources_.empty() && !run_.abandoned) {
     Source& source = *std::min_element(sources_.begin(), sources_.end(), sooner);
     Timetable& next = *source.timetable;
     if (next.due == kNever) break;
@@ -135,6 +135,7 @@ void OpenLoop::report() {
   for (auto& [host, sink] : sinks_) dropped += sink.dropped();
   std::cout << "sinks " << dropped << "\npace " << pace_ << '\n';
   for (const UdpFlow& flow : flows_) {
+    if (!flow.reported) continue;
     std::cout << "udp " << flow.sent << ' ' << flow.received << ' ' << flow.payload_bytes << ' '
               << seconds(flow.delay_sum) << '\n';
   }

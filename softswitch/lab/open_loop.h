@@ -1,7 +1,7 @@
 // Sources that send on a timetable whatever becomes of their packets, and the sinks that count them.
 //
 //   udp SOURCE FROM TO HEAD SPEC...   frames that start with HEAD, timed as traffic/arrivals.h reads SPEC
-//   flow SPORT DPORT STEP             the next flow of the last source; STEP is added to its address
+//   flow SPORT DPORT STEP REPORTED    the next flow of the last source; STEP is added to its address
 //   replay SOURCE FROM PATH           frames from a file
 //
 // It reports "source SOURCE DUE_BYTES SENT_BYTES", "sinks DROPPED", "pace FRACTION" (of the timetable's, if it gave

@@ -19,6 +19,7 @@ struct UdpFlow {
   uint16_t sport = 0;
   uint16_t dport = 0;
   uint16_t address_step = 0;
+  bool reported = false;
   uint32_t last_tag_us = 0;  // this and `sent` belong to the sending thread, the rest to the sinks'
   uint64_t sent = 0;
   uint64_t received = 0;

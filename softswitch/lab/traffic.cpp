@@ -7,6 +7,7 @@
 // with "ran SECONDS", which is less than the duration if it had to give up.
 #include <sys/resource.h>
 
+#include <algorithm>
 #include <thread>
 
 #include "lab/open_loop.h"
@@ -16,6 +17,7 @@ namespace p4qos::lab {
 namespace {
 
 constexpr Nanos kSinkRound = 20 * kMillisecond;
+constexpr Nanos kMostStarved = 2 * kSecond;
 
 /// Only the timetable needs the priority that the lab gave us. TCP has its buffers to tide it over.
 void give_way() {
@@ -28,6 +30,19 @@ void allow_many_sockets() {
   getrlimit(RLIMIT_NOFILE, &files);
   files.rlim_cur = files.rlim_max;
   setrlimit(RLIMIT_NOFILE, &files);
+}
+
+/// A switch that cannot keep up takes every core, at a priority that leaves the user nothing. This thread then seldom
+/// gets its turn, and ends the run.
+void tend_sinks(Run& run, OpenLoop& open_loop) {
+  Nanos starved = 0;
+  for (Nanos last = now(); !told_to_finish(kSinkRound);) {
+    open_loop.receive();
+    const Nanos time = now();
+    const Nanos lost = std::min(time - std::exchange(last, time), kSecond) - 3 * kSinkRound;
+    starved = std::max<Nanos>(0, starved + lost);
+    if (starved > kMostStarved && run.elapsed() < run.duration) run.abandoned = true;
+  }
 }
 
 template <typename Work>
@@ -67,9 +82,7 @@ int generate() {
     ran = std::min(run.elapsed(), run.duration);
     say("stopped");
   });
-  spawn([&] {
-    while (!told_to_finish(kSinkRound)) open_loop.receive();
-  }).join();
+  spawn([&] { tend_sinks(run, open_loop); }).join();
   connections.join();
   open_loop.receive();
   std::cout.precision(9);

@@ -17,6 +17,8 @@ from p4qos._laws.base import Decision, Law, Sample
 from p4qos._pipeline.program import Program
 from p4qos._policy.scenario import Scenario
 
+LARGEST_FRAME_BYTES = 9216
+
 
 @dataclass(frozen=True)
 class Needs:
@@ -64,7 +66,7 @@ def pack_law(law: type[Law] | None) -> bytes | None:
     """A user's law goes by value: the process inside cannot import a script, or a file loaded by its path."""
     if law is None:
         return None
-    import cloudpickle
+    import cloudpickle  # type: ignore[import-untyped]
 
     modules = (sys.modules.get(each.__module__) for each in law.__mro__[:-1])
     for module in modules:

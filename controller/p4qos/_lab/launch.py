@@ -17,5 +17,5 @@ def channel() -> Iterator[tuple[Connection, socket.socket, list[str]]]:
     ours, theirs = socket.socketpair()
     with theirs, Connection(ours.detach()) as connection:
         # One thread for numpy: a pool of them only spins, on cores that the switch needs.
-        python = ["env", "OPENBLAS_NUM_THREADS=1", sys.executable, "-P"]
+        python = ["env", "OPENBLAS_NUM_THREADS=1", "GRPC_VERBOSITY=ERROR", sys.executable, "-P"]
         yield connection, theirs, sandboxed([*python, "-m", "p4qos._lab.inside", str(theirs.fileno())])

@@ -12,7 +12,7 @@ from collections.abc import Callable
 from contextlib import ExitStack
 from typing import Any
 
-from p4qos._lab.job import Job, Outcome, Steps, pack
+from p4qos._lab.job import LARGEST_FRAME_BYTES, Job, Outcome, Steps, pack
 from p4qos._lab.network import Network
 from p4qos._lab.priority import Urgency, cpu_s, hurry
 from p4qos._lab.process import Process, planned
@@ -20,12 +20,13 @@ from p4qos._lab.testbed import Testbed, testbed
 from p4qos._laws.base import Decision, Sample
 from p4qos._pipeline.wire import QUEUE_OFFSET, STAMP_BYTES
 from p4qos._policy import paths
-from p4qos._policy.scenario import End, Scenario, Topology
+from p4qos._policy.model import Policy
+from p4qos._policy.scenario import End, Scenario
 from p4qos._targets.operation.status import Intervals
 
 _ROUND_S = 0.1
 _LEAD_S = 0.05  # from telling the programs when traffic starts, to then
-_LAST_STEPS_TIMEOUT_S = 5.0
+_STUCK_S = 2.0
 
 
 class _Relay:
@@ -51,7 +52,7 @@ def measure(job: Job, records_fd: int, send: Callable[[object], None]) -> None:
     """Sends the start of traffic on the samples' clock, then `Steps`, then the `Outcome`."""
     scenario, relay = job.scenario, _Relay(send)
     with testbed(job, relay) as bed, ExitStack() as stack:
-        plan = _observer_plan(bed.network, scenario.topology, records_fd)
+        plan = _observer_plan(bed.network, scenario, records_fd)
         observer = stack.enter_context(planned("the observer", "p4qos-observer", plan, [records_fd]))
         plan = _traffic_plan(bed.network, job)
         traffic = stack.enter_context(planned("the traffic generator", "p4qos-traffic", plan, job.replay_fds))
@@ -74,12 +75,10 @@ def measure(job: Job, records_fd: int, send: Callable[[object], None]) -> None:
         used_s = {name: round(cpu_s(pid) - before_s[name], 2) for name, pid in pids.items()}
         intervals = {r.status.name: r.status.intervals.summary() for r in bed.runners if r.status.ports}
 
-        way_s = _longest_way_s(scenario)
-        time.sleep(way_s)
         observer.input.close()
         _keep_watch(bed, relay, until=(observer,))
         reports = observer.finish()
-        _await_steps(bed, relay, after_s=time.monotonic() + way_s)
+        _await_steps(bed, relay, scenario)
         reports += traffic.finish() + (bed.delay_line.finish() if bed.delay_line else "")
         relay.flush()
         send(Outcome(reports, intervals, used_s, prioritised))
@@ -92,19 +91,17 @@ def _keep_watch(bed: Testbed, relay: _Relay, until: tuple[Process, ...]) -> None
         relay.flush()
 
 
-def _await_steps(bed: Testbed, relay: _Relay, after_s: float) -> None:
+def _await_steps(bed: Testbed, relay: _Relay, scenario: Scenario) -> None:
     """Until the registers have been read with every packet in them."""
-    while min(relay.latest_s.values(), default=after_s) < after_s:
+    drained_s = time.monotonic()
+    patience_s = _STUCK_S + 2 * max(policy.interval_s for policy in _policies(scenario))
+    while min(relay.latest_s.values()) < drained_s and time.monotonic() < drained_s + patience_s:
         bed.check()
-        if time.monotonic() > after_s + _LAST_STEPS_TIMEOUT_S:
-            return
         time.sleep(0.01)
 
 
-def _longest_way_s(scenario: Scenario) -> float:
-    return max(
-        (paths.delay_between_s(scenario.topology, s.src, s.dst) for s in scenario.traffic), default=0.0
-    )
+def _policies(scenario: Scenario) -> list[Policy]:
+    return [scenario.policy.at(end.node, end.port) for end in scenario.topology.managed]
 
 
 def _pids(bed: Testbed, traffic: Process, observer: Process) -> dict[str, int]:
@@ -122,8 +119,12 @@ def _traffic_plan(network: Network, job: Job) -> list[str]:
     return [f"window {job.scenario.warmup_s} {job.scenario.duration_s}", *hosts, *job.traffic_plan]
 
 
-def _observer_plan(network: Network, topology: Topology, records_fd: int) -> list[str]:
+def _observer_plan(network: Network, scenario: Scenario, records_fd: int) -> list[str]:
+    topology = scenario.topology
+    quiet_s = _ROUND_S + max(paths.delay_between_s(topology, each.src, each.dst) for each in scenario.traffic)
+    frame_s = 8 * LARGEST_FRAME_BYTES / min(policy.link.rate_bps for policy in _policies(scenario))
     plan = [f"records {records_fd}", f"stamp {STAMP_BYTES} {QUEUE_OFFSET}"]
+    plan.append(f"drain {quiet_s} {quiet_s + _STUCK_S + frame_s}")
     for end in topology.managed:
         devices = (network.device(end), network.loop(end).out, network.loop(end).queue)
         plan.append("managed " + " ".join(str(network.indexes[name]) for name in devices))

@@ -51,8 +51,9 @@ def _headers(fields: bytes) -> Headers:
     vlan = None if vlan == _NO_VLAN else vlan
     if not version:
         return Headers(vlan=vlan, port=port)
-    ports = (sport, dport) if has_ports else (None, None)
-    return Headers(version, dscp, proto, int.from_bytes(src), int.from_bytes(dst), *ports, vlan, port)
+    if not has_ports:
+        sport = dport = None
+    return Headers(version, dscp, proto, int.from_bytes(src), int.from_bytes(dst), sport, dport, vlan, port)
 
 
 class PortRecords:

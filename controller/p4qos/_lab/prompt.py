@@ -103,6 +103,6 @@ def _greeting(job: Job, bed: Testbed) -> str:
         [
             "hosts: " + ", ".join(f"{host.name} {host.ipv4}" for host in topology.hosts),
             "managed: " + ", ".join(f"{e.node}:{e.port} ({bed.network.device(e)})" for e in topology.managed),
-            f"try: `{last} iperf3 -s -D`, `{first} iperf3 -c {last} &`, `{first} ping -Q 0xb8 {last}`, `qos`, `exit`",
+            f"try: {last} iperf3 -s -D, {first} iperf3 -c {last} &, {first} ping -Q 0xb8 {last}, qos, exit",
         ]
     )

@@ -19,7 +19,7 @@ from p4qos._policy.scenario import Scenario
 def open_shell(
     scenario: Scenario, target: str, *, program: Program | None = None, law: type[Law] | None = None
 ) -> None:
-    """The prompt has this process's terminal until the user leaves it. Hosts find each other by ARP and ND."""
+    """The prompt has this process's terminal until the user leaves it."""
     scenario = replace(scenario, traffic=())
     require(target, scenario)
     needs = Needs(ipv6_hosts=frozenset(host.name for host in scenario.topology.hosts if has_ipv6()))

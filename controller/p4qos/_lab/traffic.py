@@ -13,7 +13,7 @@ from typing import Self
 import numpy as np
 
 from p4qos._errors import InputError
-from p4qos._lab.job import Needs
+from p4qos._lab.job import LARGEST_FRAME_BYTES, Needs
 from p4qos._lab.probe import has_ipv6
 from p4qos._policy.classify import Headers
 from p4qos._policy.paths import delay_between_s
@@ -29,8 +29,8 @@ from p4qos._targets.traffic import (
     udp_head,
 )
 
-MOST_CAPTURE_FLOWS = 10_000
-LARGEST_FRAME_BYTES = 9216
+#: Of each open-loop source. Later flows are sent and judged like the others, but get no figures of their own.
+MOST_FLOWS = 10_000
 
 _ETHERNET_BYTES, _TCP_BYTES, _TIMESTAMPS_BYTES = 14, 20, 12
 _LEAST_MSS = 88  # the kernel's
@@ -122,10 +122,9 @@ class TrafficPlan:
         base = read_headers(head)
         assert base.src is not None
         ports = flow_ports(self._scenario, index).tolist()
-        for (sport, dport, step), extra_s in zip(
-            ports, self._beyond_cables_s(index, len(ports)), strict=True
-        ):
-            self.lines.append(f"flow {sport} {dport} {step}")
+        self.lines += ["flow {} {} {} {:d}".format(*row, flow < MOST_FLOWS) for flow, row in enumerate(ports)]
+        extras_s = self._beyond_cables_s(index, min(len(ports), MOST_FLOWS))
+        for (sport, dport, step), extra_s in zip(ports, extras_s, strict=False):
             src = base.src & ~0xFF0000 | (base.src + (step << 16)) & 0xFF0000
             headers = replace(base, src=src, sport=sport, dport=dport)
             self.udp.append(PlannedFlow(index, headers, source.start_s, self._stop_s(source), extra_s / 2))
@@ -139,7 +138,7 @@ class TrafficPlan:
                 self._make_room(index, frame.length)
                 data = frame.head(HEAD_BYTES)
                 file.write(struct.pack("dII", time_s, len(data), max(frame.length, _ETHERNET_BYTES)) + data)
-                if len(flows) < MOST_CAPTURE_FLOWS:
+                if len(flows) < MOST_FLOWS:
                     flows.setdefault(read_headers(data))
         self.lines.append(f"replay {index} {self._hosts[source.src]} /proc/self/fd/{descriptor}")
         self.captured += [PlannedFlow(index, each, source.start_s, self._stop_s(source)) for each in flows]

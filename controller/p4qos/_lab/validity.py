@@ -20,6 +20,7 @@ LATE_ON_CABLES = 0.10  # of the delay line's frames, by more than 5 ms
 SLOW_CONTROL = 1.5  # times the interval, on average
 _FEW_PACKETS = 10  # so many prove nothing about the machine, however short the run
 _HEADROOM = 0.5
+_ROUNDING_S = 0.001
 
 
 class _Strain(NamedTuple):
@@ -35,9 +36,14 @@ def faults(
     intervals: Mapping[str, Mapping[str, float | None]],
 ) -> list[str]:
     """The reasons why the run proves nothing, each with what would work."""
-    found = list(_silent_sources(scenario, plan, reports))
+    cut_short = reports.value("ran") < scenario.duration_s - _ROUNDING_S
+    found = [] if cut_short else list(_silent_sources(scenario, plan, reports))
     sources = list(_slow_sources(reports))
-    network = [*_slow_tools(reports), *(s for account in accounts for s in _slow_port(account, reports))]
+    network = list(_slow_tools(reports))
+    for account in accounts:
+        network += _slow_port(account, reports.value("ran"), elastic=bool(plan.tcp))
+    if cut_short:
+        network.append(_Strain(f"the run was ended after {reports.value('ran'):.1f} s", 1))
     if strains := sources + network:
         # What the sources did not send never tested the switch, so the two shortfalls multiply.
         kept = math.prod(min((each.kept for each in group), default=1) for group in (sources, network))
@@ -68,14 +74,13 @@ def _silent_sources(scenario: Scenario, plan: TrafficPlan, reports: Reports) -> 
         name = f"traffic.{index} ({source.kind})"
         if index in errors:
             yield f"{name} could not run all its flows: {os.strerror(errors[index])}. Check its ports"
-        elif index not in ran and reports.value("pace") == 1:
+        elif index not in ran:
             yield f"{name} sent nothing. Start it earlier, raise its rate, or make the run longer"
 
 
 def _slow_sources(reports: Reports) -> Iterator[_Strain]:
     if (pace := reports.value("pace")) != 1:
-        when = f"so the run was ended after {reports.value('ran'):.1f} s"
-        yield _Strain(f"the sources kept only {pace:.1%} of their rates, {when}", min(pace, 1))
+        yield _Strain(f"the sources kept only {pace:.1%} of their rates", min(pace, 1))
         return
     for source, due_bytes, sent_bytes in reports.rows("source"):
         if sent_bytes < due_bytes * (1 - SOURCE_SHORTFALL):
@@ -93,19 +98,20 @@ def _slow_tools(reports: Reports) -> Iterator[_Strain]:
             yield _Strain(f"the delay line was late with {late / frames:.0%} of its frames", 1)
 
 
-def _slow_port(account: Account, reports: Reports) -> Iterator[_Strain]:
+def _slow_port(account: Account, ran_s: float, elastic: bool) -> Iterator[_Strain]:
     taps, offered = account.taps, int(account.offered.sum())
     if account.lost_unseen > max(offered * HOST_LOSS, _FEW_PACKETS):
         lost = account.lost_unseen / offered
         yield _Strain(f"{lost:.1%} of the packets for {taps.name} were lost outside the P4 program", 1 - lost)
-    if taps.busy_s - taps.work_s > IDLE_LINK * reports.value("ran"):
+    if taps.busy_s - taps.work_s > IDLE_LINK * ran_s:
         kept = taps.work_s / taps.busy_s
         yield _Strain(f"{taps.name} sent at {kept:.0%} of its rate while packets waited", kept)
     share, limit_s = SLOW_PASSES
     if (passes_s := taps.passes_s(1 - share)) > limit_s:
-        yield _Strain(
-            f"{share:.0%} of the packets for {taps.name} spent {passes_s * 1e3:.0f} ms in the switch", 1
-        )
+        # TCP slows down to what the switch can do, so there the link's use is the measure of that.
+        kept = min(taps.work_s / ran_s, 1) if elastic else 1
+        spent = f"spent {passes_s * 1e3:.0f} ms in the switch"
+        yield _Strain(f"{share:.0%} of the packets for {taps.name} {spent}", kept)
         return
     allowed = taps.sent * (0.01 if taps.policy.tolerance.late is None else taps.policy.tolerance.late)
     for name, late, stalled, most in zip(
@@ -124,6 +130,6 @@ def _slow_control(scenario: Scenario, intervals: Mapping[str, Mapping[str, float
         mean_s = scenario.duration_s * len(ports) / ((summary["count"] or 0) + len(ports))
         if mean_s > SLOW_CONTROL * wanted_s:
             yield (
-                f"the controller steered {switch} every {mean_s * 1e3:.1f} ms, not every {wanted_s * 1e3:g} ms. "
+                f"the controller steered {switch} every {mean_s * 1e3:.1f} ms, not {wanted_s * 1e3:g}. "
                 f"Set policy.interval to {math.ceil(mean_s * 2e3)}ms, or stop other work"
             )

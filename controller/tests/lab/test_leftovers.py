@@ -16,6 +16,7 @@ from p4qos._laws.base import Law
 from support.emulated import (
     Observed,
     alive,
+    as_ordinary_user,
     descendants,
     document,
     eventually,
@@ -115,12 +116,7 @@ def test_a_lab_needs_no_privilege_and_no_network_tools(tmp_path):
     tools.mkdir()
     for name in ("bash", "env", "stty", "grep", "true"):
         (tools / name).symlink_to(shutil.which(name))
-    prefix = [tools / "env", f"PATH={tools}"]
-    if os.geteuid() == 0:
-        # Another user could not read this checkout, so become one who stands for root outside, with no rights.
-        prefix = ["unshare", "--user", "--map-user=1000", "--map-group=1000", *prefix]
-        if not shutil.which("unshare") or subprocess.run([*prefix, "true"], capture_output=True).returncode:
-            pytest.skip("user namespaces are not available")
+    prefix = [*as_ordinary_user(), tools / "env", f"PATH={tools}"]
     scenario = document(LIGHT, {"kind": "tcp", "rtt": "20ms"}, rate="2Mbit", duration="1.5s")
     with start_run(tmp_path, scenario, prefix=prefix) as run:
         output = run.communicate(timeout=90)[0]

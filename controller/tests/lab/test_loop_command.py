@@ -18,7 +18,8 @@ def do(*words):
     return main(["loop", *words]), sorted(name for _, name in socket.if_nameindex() if "-" in name)
 
 told = {"up": do("up", "3")}
-with socket.socket(socket.AF_PACKET, socket.SOCK_RAW) as back, socket.socket(socket.AF_PACKET, socket.SOCK_RAW) as out:
+raw = (socket.AF_PACKET, socket.SOCK_RAW)
+with socket.socket(*raw) as back, socket.socket(*raw) as out:
     back.bind(("s1-i3", 3))
     back.settimeout(5)
     out.sendto(bytes(12) + b"\\x88\\xb5" + bytes(1532), ("s1-o3", 0))

@@ -8,7 +8,7 @@ import sys
 import pytest
 
 from p4qos._cli import main
-from support.emulated import P4QOS
+from support.emulated import P4QOS, as_ordinary_user
 
 TOOLS = ("ping", "iperf3", "tcpdump")
 # Twice the link's rate, to a neighbour that the kernel need not look up, so that every cache stays empty.
@@ -51,7 +51,7 @@ def session(tmp_path_factory):
         "classes: {voice: {match: {dscp: ef}, max_delay: 30ms, max_loss: 0%}, bulk: {default: true}}\n"
     )
     script = SCRIPT.format(python=sys.executable)
-    command = [*P4QOS, "lab", "shell", "policy.yaml", "--target", "embedded"]
+    command = [*as_ordinary_user(), *P4QOS, "lab", "shell", "policy.yaml", "--target", "embedded"]
     ended = subprocess.run(command, input=script, cwd=folder, capture_output=True, text=True, timeout=90)
     assert ended.returncode == 0, ended.stderr
     return ended.stdout + ended.stderr + (folder / "seen.txt").read_text()

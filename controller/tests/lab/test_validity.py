@@ -75,6 +75,7 @@ def test_a_hiccup_does_not_spoil_a_run(hiccup):
         ),
         ({"source": "0 0 0"}, r"traffic.0 \(cbr\) sent nothing"),
         ({"pace": 0.03}, r"kept only 3.0% .* by 0.01 "),
+        ({"ran": 3}, r"the run was ended after 3.0 s"),
         ({"lost": 100}, r"1.0% of the packets for s1:3 were lost outside the P4 program"),
         ({"lost": 5000, "source": "0 1000 500"}, r" by 0.1 "),
         ({"observed": 1}, r"the taps missed 1 frames"),
@@ -83,7 +84,7 @@ def test_a_hiccup_does_not_spoil_a_run(hiccup):
         ({"stalled": 200}, r"all missed its delay bound at s1:3 only through stalls"),
         ({"delayed": "1000 500 0"}, r"the delay line was late"),
         ({"delayed": "1000 0 500"}, r"the delay line lost 500"),
-        ({"steps": 99}, r"every 100.0 ms, not every 20 ms. Set policy.interval to 200ms"),
+        ({"steps": 99}, r"every 100.0 ms, not 20. Set policy.interval to 200ms"),
     ],
     ids=lambda value: str(value) if isinstance(value, dict) else "",
 )

@@ -1,6 +1,8 @@
 """Short real-time runs, and ways to see what they leave on the machine."""
 
 import json
+import os
+import shutil
 import subprocess
 import sys
 import time
@@ -10,6 +12,7 @@ from pathlib import Path
 import pytest
 
 from p4qos._lab.run import emulate
+from p4qos._lab.sandbox import sandboxed
 from p4qos._policy.load import load_scenario
 from support.simulated import Recording
 
@@ -54,6 +57,19 @@ def start_run(folder, scenario, target="embedded", prefix=()):
     (folder / "scenario.json").write_text(json.dumps(scenario))
     command = [*prefix, *P4QOS, "run", "scenario.json", "--target", target, "--out", "out"]
     return subprocess.Popen(command, cwd=folder, stdout=subprocess.PIPE, stderr=subprocess.STDOUT, text=True)
+
+
+def as_ordinary_user():
+    """A command prefix. Root only loses its rights: another user might not be able to read the checkout."""
+    if os.geteuid() != 0:
+        return []
+    prefix = ["unshare", "--user", "--map-user=1000", "--map-group=1000"]
+    if (
+        not shutil.which("unshare")
+        or subprocess.run([*prefix, *sandboxed(["true"])], capture_output=True).returncode
+    ):
+        pytest.skip("an ordinary user has no namespaces here")
+    return prefix
 
 
 def descendants(pid):
