@@ -94,16 +94,19 @@ void bind_sim(nb::module_& module) {
       .def("set_link", &Network::set_link)
       .def("set_queue",
            [](Network& self, Index link, unsigned queue, int priority, double assured_bps, double burst_bytes,
-              double share_bps) { self.set_queue(link, queue, {priority, assured_bps, burst_bytes, share_bps}); })
+              double share_bps) {
+             self.set_queue(link, queue, {priority, assured_bps, burst_bytes, share_bps});
+           })
       .def("set_groups",
            [](Network& self, Index source, const nb::bytes& groups) { self.set_groups(source, unpack<Index>(groups)); })
       .def("lose", &Network::lose)
       .def("advance", &Network::advance)
-      .def("packet_out",
-           [](Network& self, Index node, const nb::bytes& frame) { self.packet_out(node, unpack<std::uint8_t>(frame)); })
+      .def("packet_out", [](Network& self, Index node,
+                            const nb::bytes& frame) { self.packet_out(node, unpack<std::uint8_t>(frame)); })
       .def("take_packet_ins", &take_packet_ins)
       .def("take_log", &take_log)
-      .def("log_is_full", [](Network& self, Index link) { return self.log(link).records().size() >= Network::kLogBatch; })
+      .def("log_is_full",
+           [](Network& self, Index link) { return self.log(link).records().size() >= Network::kLogBatch; })
       .def("backlog", &backlog)
       .def("overflows", &Network::overflows)
       .def("flows", [](const Network& self, Index source) { return pack(self.flows(source)); })

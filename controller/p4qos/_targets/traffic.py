@@ -82,7 +82,8 @@ def udp_head(scenario: Scenario, index: int) -> bytes:
 def flow_ports(scenario: Scenario, index: int) -> NDArray[np.uint16]:
     """Each flow's source port, destination port, and step in the source address's third byte from the end.
 
-    Flows count up by source port. When those run out, the destination port steps, or if that is given, the address.
+    Flows count up by source port. When those run out, the destination port steps, or if that is given,
+    the address.
     """
     source = scenario.traffic[index]
     first = _FIRST_SPORT if source.sport is None else source.sport

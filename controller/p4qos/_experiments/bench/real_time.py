@@ -40,8 +40,11 @@ def forwarding(quick: bool) -> Iterator[Figure | Skipped]:
 def overhead(quick: bool) -> Iterator[Figure]:
     _require(probe.namespaces() or probe.bmv2())
     folder = shipped("p4src/bench")
-    texts = ((folder / name).read_text("utf-8") for name in ("forwarder.json", "forwarder.p4info.json"))
-    whole, bare = (_rates("bmv2", quick, each)["bmv2"] for each in (None, Program(*texts, hash="forwarder")))
+    json_text, p4info_text = (
+        (folder / f"forwarder.{end}").read_text("utf-8") for end in ("json", "p4info.json")
+    )
+    whole = _rates("bmv2", quick, None)["bmv2"]
+    bare = _rates("bmv2", quick, Program(json_text, p4info_text, "forwarder"))["bmv2"]
     yield from _rate_figures("BMv2, bare forwarder", bare)
     yield from _rate_figures("BMv2, whole program", whole)
     yield Figure("whole program against bare", whole.loss_free_pps / bare.loss_free_pps, "×", least=0.5)
