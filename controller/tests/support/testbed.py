@@ -24,6 +24,7 @@ from prometheus_client.parser import text_string_to_metric_families
 
 from p4qos._lab.devices import Devices
 from p4qos._lab.loop import add_loop, loop_devices
+from p4qos._lab.priority import Urgency, hurry
 from p4qos._lab.switch import GRPC_PORT, running_switch
 
 PATIENCE_S = 30
@@ -196,6 +197,18 @@ class Testbed:
             v for n, have, v in self.metrics(controller) if n == name and have.items() >= labels.items()
         ]
         return sum(values) if values else None
+
+    def resident_bytes(self, name):
+        pages = Path(f"/proc/{self._processes[name].pid}/statm").read_text().split()[1]
+        return int(pages) * os.sysconf("SC_PAGE_SIZE")
+
+    def hurry(self, switch, controller):
+        """Real-time priority, where it is permitted, as `p4qos run` gives."""
+        return (
+            hurry(self._processes[switch].pid, Urgency.SWITCH)
+            and hurry(self._processes[controller].pid, Urgency.CONTROLLER)
+            and hurry(os.getpid(), Urgency.TRAFFIC)
+        )
 
     def cpu_s(self, name):
         tasks = Path(f"/proc/{self._processes[name].pid}/task").iterdir()
