@@ -25,6 +25,7 @@ def test_the_server_is_on_loopback_by_default():
         ("--no-p4 -- --grpc-server-ssl", "--grpc-server-cert"),
         ("--no-p4 -- --grpc-server-with-client-auth", "--grpc-server-ssl"),
         ("--no-p4 -- --grpc-server-ssl --grpc-server-cert absent --grpc-server-key absent", "absent: cannot"),
+        ("--no-p4 --stats-file .", "this is not one"),
         ("absent.json", "absent.json: cannot be read"),
         (__file__, "p4c-bm2-ss"),
     ],

@@ -1,5 +1,4 @@
 import fcntl
-import signal
 import struct
 import time
 
@@ -20,6 +19,7 @@ from support.sampler_switch import (
 pytestmark = pytest.mark.realtime
 
 RING_FRAMES = 4096
+TURN_FRAMES = 32
 
 
 @pytest.fixture(scope="module")
@@ -65,27 +65,22 @@ def test_what_leaves_by_a_port_does_not_come_in_by_it(switch, controller):
 def test_frames_that_the_kernel_drops_are_counted(switch, controller):
     controller.write(INSERT, wire(1, 9))
     before = switch.statistics()
-    switch.signal(signal.SIGSTOP)
-    sent = 3 * RING_FRAMES
-    for _ in range(sent):
-        switch.wires[1].send(frame())
-    switch.signal(signal.SIGCONT)
+    sent = RING_FRAMES + 100
+    with switch.paused():
+        for _ in range(sent):
+            switch.wires[1].send(frame())
     wait_for(
         lambda: growth(switch, before, 1, "received") + growth(switch, before, 1, "receive_dropped") == sent
     )
-    assert growth(switch, before, 1, "receive_dropped") > 0
+    assert growth(switch, before, 1, "receive_dropped") == 100
 
 
 def test_a_backlog_on_one_port_does_not_hold_up_another(switch, controller):
-    switch.signal(signal.SIGSTOP)
-    for _ in range(500):
-        switch.wires[1].send(frame())
-    switch.wires[3].send(frame())
-    order = []
-    switch.signal(signal.SIGCONT)
-    while len(order) < 501:
-        order.append(controller.packet_in()["port"])
-    assert order.index(3) < 400
+    with switch.paused():
+        for port in [1] * 500 + [3]:
+            switch.wires[port].send(frame())
+    order = [controller.packet_in()["port"] for _ in range(501)]
+    assert order.index(3) <= TURN_FRAMES
 
 
 def test_a_link_that_goes_down_costs_no_cpu_and_comes_back(switch, controller):
@@ -98,7 +93,8 @@ def test_a_link_that_goes_down_costs_no_cpu_and_comes_back(switch, controller):
     time.sleep(0.3)  # the span that is measured
     assert switch.statistics()["cpu_s"] - before["cpu_s"] < 0.05
     set_link(switch, "port2", 1)
-    switch.wires[2].send(frame(src=7))
+    # The kernel loses what is sent before it has noticed the carrier.
+    wait_for(lambda: switch.wires[2].send(frame(src=7)) and growth(switch, before, 2, "received"))
     assert controller.packet_in()["payload"] == frame(src=7)
 
 

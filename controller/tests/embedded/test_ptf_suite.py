@@ -44,6 +44,16 @@ def test_every_case_passes(target):
 
 def test_a_case_of_one_s_own_runs_and_can_fail(tmp_path):
     (tmp_path / "mine.py").write_text(OWN_CASE)
+    manual = (PTF_TESTS.parent / "docs" / "ptf.md").read_text()
+    (tmp_path / "dns.py").write_text(manual.partition("```python")[2].partition("```")[0])
     status, output = run("--target", "embedded", tmp_path)
-    assert status == 1 and "Ran 3 tests" in output, output
-    assert set(re.findall(r"^FAIL: mine\.(\w+)", output, re.MULTILINE)) == {"WrongClass", "StrayFrame"}
+    assert status == 1 and "Ran 4 tests" in output, output
+    assert set(re.findall(r"^(?:FAIL|ERROR): \w+\.(\w+)", output, re.MULTILINE)) == {
+        "WrongClass",
+        "StrayFrame",
+    }
+
+
+def test_an_unknown_case_is_bad_input():
+    status, output = run("no_such_case")
+    assert status == 2 and "no_such_case" in output and "Traceback" not in output

@@ -185,6 +185,16 @@ class SwitchProcess:
     def signal(self, number):
         signal.pidfd_send_signal(self.pidfd, number)
 
+    @contextmanager
+    def paused(self):
+        pid = Path(f"/proc/self/fdinfo/{self.pidfd}").read_text().partition("Pid:")[2].split()[0]
+        self.signal(signal.SIGSTOP)
+        wait_for(
+            lambda: all("State:\tT" in file.read_text() for file in Path("/proc", pid).glob("task/*/status"))
+        )
+        yield
+        self.signal(signal.SIGCONT)
+
     def statistics(self):
         self.stats_file.unlink(missing_ok=True)
         self.signal(signal.SIGUSR1)

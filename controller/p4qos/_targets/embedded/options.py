@@ -107,6 +107,8 @@ def parse_options(arguments: Sequence[str]) -> Options:
         for value in values:
             if values.count(value) > 1:
                 raise InputError(f"{kind} {value} is given twice", fix="give each port one interface")
+    if given.stats_file and given.stats_file.exists() and not given.stats_file.is_file():
+        raise InputError("statistics replace their file, and this is not one", file=str(given.stats_file))
     return Options(
         interfaces=tuple(given.interface),
         device_id=given.device_id,

@@ -22,6 +22,8 @@ from p4qos._targets.embedded.service import Service
 _SERVER_OPTIONS = (
     ("grpc.so_reuseport", 0),  # or a second switch would silently share the address
     ("grpc.max_receive_message_length", 256 << 20),  # a pipeline is one message
+    ("grpc.http2.bdp_probe", 0),  # its pings would double the messages of a control loop
+    ("grpc.enable_channelz", 0),
 )
 
 
