@@ -13,6 +13,8 @@ _SERVICES = {
     "guarantees": ("guarantees.law", "Guarantees"),
     "fifo": ("baselines", "Fifo"),
     "priority": ("baselines", "Priority"),
+    "red": ("red", "Red"),
+    "pi": ("pi", "Pi"),
 }
 
 
