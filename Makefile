@@ -20,6 +20,10 @@ lint: .venv/installed .venv/test-tools .venv/lint-tools
 	$(BIN)/clang-format --dry-run --Werror $(CXX_FILES)
 	printf '%s\n' $(filter %.cpp,$(CXX_FILES)) | xargs -n 1 -P 2 $(BIN)/clang-tidy --quiet -p build/native
 
+fuzz: .venv/test-tools
+	PATH="$$PATH:$(CURDIR)/$(BIN)" && cmake -S softswitch -B build/fuzz -DP4QOS_FUZZ=ON >/dev/null && cmake --build build/fuzz -j 2
+	build/fuzz/fuzz 1 $(or $(ROUNDS),50) controller/tests/executor/features.json p4src/compiled/p4qos.json
+
 p4:
 	$(PYTHON) p4src/compile.py
 

@@ -16,6 +16,9 @@ MAIN = "v1model/p4qos.p4"
 COMPILER = "p4c-bm2-ss"
 HASH_FILE = "p4qos.sha256"
 
+# This pass puts a register index's expression back into every access, each with a temporary of its own, and
+# BMv2 clears every temporary for every packet. See work_h in v1model/headers.p4.
+_KEEP_VARIABLES = ["--excludeMidendPasses", "P4::LocalCopyPropagation"]
 _INCLUDE = re.compile(r'^\s*#\s*include\s+"([^"]+)"', re.MULTILINE)
 
 
@@ -45,7 +48,11 @@ def compile_program(main: Path, out: Path) -> None:
     with tempfile.TemporaryDirectory() as scratch:
         program, p4info = Path(scratch, "p4qos.json"), Path(scratch, "p4qos.p4info.json")
         command = [COMPILER, "-o", str(program), "--p4runtime-files", str(p4info), main.name]
-        if subprocess.run(command, cwd=main.parent, check=False).returncode:
+        result = subprocess.run(command + _KEEP_VARIABLES, cwd=main.parent, capture_output=True, text=True)
+        if "unknown pass" in result.stderr:  # it has another name in older compilers
+            result = subprocess.run(command, cwd=main.parent, capture_output=True, text=True)
+        sys.stderr.write(result.stderr)
+        if result.returncode:
             sys.exit(f"{main} did not compile")
         out.mkdir(parents=True, exist_ok=True)
         # Source positions hold this machine's paths, and would make every edit change the whole file.

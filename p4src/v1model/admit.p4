@@ -7,48 +7,48 @@
 #include "backlog.p4"
 #include "virtual_queue.p4"
 
-control Admit(inout qos_t qos, in tally_t frame, in bit<1> buffer_in_bytes, in bit<1> is_virtual,
-              in bool takes_mark, inout stamp_h stamp) {
+control Admit(inout qos_t qos, inout work_h work, in bit<2> ecn, inout stamp_h stamp) {
     apply {
+        work.slot = (bit<32>)qos.slot;
+        port_backlog.read(work.port_backlog, work.row);
+        work.port_backlog = work.port_backlog + work.frame;  // as it will be, if this packet gets in
+
         if (qos.profile.drop_odds != 0) {
-            bit<32> account;
-            drop_account.read(account, (bit<32>)qos.slot);
-            spread(account, qos.profile.drop_odds, qos.profile.patience, qos.candidate);
-            drop_account.write((bit<32>)qos.slot, account);
+            drop_account.read(work.balance, work.slot);
+            spread(work.balance, qos.profile.drop_odds, qos.profile.patience, qos.candidate);
+            drop_account.write(work.slot, work.balance);
         }
 
-        if (is_virtual == 1) {
-            CheckVirtualQueue.apply(qos, frame, (bit<32>)stamp.arrival_us);
+        if (work.is_virtual == 1) {
+            CheckVirtualQueue.apply(qos, work, stamp.arrival_us);
         } else {
-            CheckBacklog.apply(qos, frame, buffer_in_bytes);
+            CheckBacklog.apply(qos, work);
         }
 
-        if (qos.profile.mark_ecn == 1 && qos.fate == DROPPED_BY_WEIGHT && takes_mark) {
+        if (qos.profile.mark_ecn == 1 && qos.fate == DROPPED_BY_WEIGHT && ecn != ECN_NOT_ECT) {
             qos.fate = ADMITTED;
             stamp.mark = 1;
         }
 
-        if (is_virtual == 1) {
-            CheckQueueLimit.apply(qos);
+        if (work.is_virtual == 1) {
+            CheckQueueLimit.apply(qos, work);
         } else if (qos.profile.allowance != 0) {
             // A full buffer is a fact, but the other two drops are choices, which a loss bound can overrule.
             bool wanted = qos.fate == DROPPED_BY_WEIGHT || qos.fate == DROPPED_BY_CAP;
-            bit<32> credit;
-            bit<1> granted;
-            loss_credit.read(credit, (bit<32>)qos.slot);
-            earn_or_spend(credit, qos.profile.allowance, wanted, granted);
-            loss_credit.write((bit<32>)qos.slot, credit);
-            if (wanted && granted == 0) {
+            loss_credit.read(work.balance, work.slot);
+            earn_or_spend(work.balance, qos.profile.allowance, wanted, work.granted);
+            loss_credit.write(work.slot, work.balance);
+            if (wanted && work.granted == 0) {
                 qos.fate = ADMITTED;
             }
         }
 
-        tally_t count;
-        arrivals.read(count, (bit<32>)(qos.slot ++ qos.fate));
-        stamp.sequence = count + frame;
-        arrivals.write((bit<32>)(qos.slot ++ qos.fate), stamp.sequence);
+        work.cell = work.slot << 2 | (bit<32>)qos.fate;
+        arrivals.read(work.count, work.cell);
+        stamp.sequence = work.count + work.frame;
+        arrivals.write(work.cell, stamp.sequence);
         if (qos.fate == ADMITTED) {
-            enter_backlog(qos.row, frame);
+            port_backlog.write(work.row, work.port_backlog);
         }
     }
 }

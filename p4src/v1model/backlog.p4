@@ -5,57 +5,41 @@
 #include "registers.p4"
 
 // Reads the profile and qos.candidate. Writes qos.fate.
-control CheckBacklog(inout qos_t qos, in tally_t frame, in bit<1> buffer_in_bytes) {
+control CheckBacklog(inout qos_t qos, inout work_h work) {
     apply {
-        tally_t port;
-        port_backlog.read(port, (bit<32>)qos.row);
-        port = port + frame;
-        bit<32> port_level = port[31:0];
-        if (buffer_in_bytes == 1) {
-            port_level = port[63:32];
-        }
-        bool picked = qos.candidate == 1 && port_level > qos.profile.gate;
-
-        if (port_level > qos.profile.limit) {
+        work.level = work.buffer_in_bytes == 1 ? work.port_backlog[63:32] : work.port_backlog[31:0];
+        if (work.level > qos.profile.limit) {
             qos.fate = DROPPED_BY_OVERFLOW;
-        } else if (picked || qos.profile.cap_bytes != 0) {
-            tally_t own;
-            tally_t gone;
-            arrivals.read(own, (bit<32>)(qos.slot ++ ADMITTED));
-            departed.read(gone, (bit<32>)qos.slot);
-            own = own - gone;
-            bit<32> own_level = own[31:0];
-            if (buffer_in_bytes == 1) {
-                own_level = own[63:32];
-            }
+        } else if (qos.profile.cap_bytes != 0 || qos.candidate == 1 && work.level > qos.profile.gate) {
+            work.cell = work.slot << 2;
+            arrivals.read(work.count, work.cell);
+            departed.read(work.departed, work.slot);
+            work.class_backlog = work.count - work.departed;
 
-            if (qos.profile.cap_bytes != 0 && own[63:32] >= qos.profile.cap_bytes) {
+            if (qos.profile.cap_bytes != 0 && work.class_backlog[63:32] >= qos.profile.cap_bytes) {
                 qos.fate = DROPPED_BY_CAP;
-            } else if (picked && own_level >= qos.profile.reserve) {
-                qos.fate = DROPPED_BY_WEIGHT;
+            } else if (qos.candidate == 1 && work.level > qos.profile.gate) {
+                work.level = work.buffer_in_bytes == 1 ? work.class_backlog[63:32] : work.class_backlog[31:0];
+                if (work.level >= qos.profile.reserve) {
+                    qos.fate = DROPPED_BY_WEIGHT;
+                }
             }
         }
     }
 }
 
-action enter_backlog(in row_t row, in tally_t frame) {
-    tally_t backlog;
-    port_backlog.read(backlog, (bit<32>)row);
-    port_backlog.write((bit<32>)row, backlog + frame);
-}
-
 // A class is a FIFO, so everything up to `sequence` has left the queue, one way or another. Packets that
 // the host lost in the loop are thus written off by the next one to come through.
-control LeaveBacklog(in slot_t slot, in tally_t sequence) {
+control LeaveBacklog(inout work_h work, in tally_t sequence) {
     apply {
-        tally_t gone;
-        tally_t backlog;
-        departed.read(gone, (bit<32>)slot);
-        port_backlog.read(backlog, (bit<32>)slot[8:3]);
-        tally_t leaving = sequence - gone;
-        if (leaving <= backlog) {  // otherwise it has been written off already
-            departed.write((bit<32>)slot, sequence);
-            port_backlog.write((bit<32>)slot[8:3], backlog - leaving);
+        work.row = work.slot >> 3;
+        departed.read(work.departed, work.slot);
+        port_backlog.read(work.port_backlog, work.row);
+        work.count = sequence - work.departed;
+        if (work.count <= work.port_backlog) {  // otherwise it has been written off already
+            work.port_backlog = work.port_backlog - work.count;
+            departed.write(work.slot, sequence);
+            port_backlog.write(work.row, work.port_backlog);
         }
     }
 }

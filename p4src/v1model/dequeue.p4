@@ -9,39 +9,37 @@
 #include "rewrite.p4"
 
 // Reads qos.delay_us. Writes qos.fate. The packet has used the link by now, so this is only a backstop.
-control CheckDeadline(inout qos_t qos, in stamp_h stamp) {
+control CheckDeadline(inout qos_t qos, inout work_h work, in stamp_h stamp) {
     apply {
-        bool late = qos.delay_us > stamp.deadline_us;
-        bit<1> granted = 1;
+        work.granted = (bit<1>)(qos.delay_us > stamp.deadline_us);
         if (stamp.deadline_allowance != 0) {
-            bit<32> credit;
-            deadline_credit.read(credit, (bit<32>)qos.slot);
-            earn_or_spend(credit, stamp.deadline_allowance, late, granted);
-            deadline_credit.write((bit<32>)qos.slot, credit);
+            deadline_credit.read(work.balance, work.slot);
+            earn_or_spend(work.balance, stamp.deadline_allowance, qos.delay_us > stamp.deadline_us, work.granted);
+            deadline_credit.write(work.slot, work.balance);
         }
-        if (late && granted == 1) {
+        if (work.granted == 1) {
             qos.fate = DROPPED_BY_DEADLINE;
         }
     }
 }
 
 // Reads qos.delay_us, and adds it to the class's sum, maximum and histogram.
-control RecordDelay(inout qos_t qos) {
+control RecordDelay(inout qos_t qos, inout work_h work) {
     apply {
-        bit<64> sum;
-        delay_sum_us.read(sum, (bit<32>)qos.slot);
-        delay_sum_us.write((bit<32>)qos.slot, sum + (bit<64>)qos.delay_us);
+        delay_sum_us.read(work.count, work.slot);
+        work.count = work.count + (bit<64>)qos.delay_us;
+        delay_sum_us.write(work.slot, work.count);
 
-        bit<64> longest;
-        delay_max_us.read(longest, (bit<32>)qos.slot);
-        if ((bit<64>)qos.delay_us > longest) {
-            delay_max_us.write((bit<32>)qos.slot, (bit<64>)qos.delay_us);
+        delay_max_us.read(work.level, work.slot);
+        if (qos.delay_us > work.level) {
+            delay_max_us.write(work.slot, qos.delay_us);
         }
 
-        bit<32> packets;
         BinDelay.apply(qos);
-        delay_histogram.read(packets, (bit<32>)(qos.slot ++ qos.delay_bin));
-        delay_histogram.write((bit<32>)(qos.slot ++ qos.delay_bin), packets + 1);
+        work.cell = work.slot << 4 | (bit<32>)qos.delay_bin;
+        delay_histogram.read(work.balance, work.cell);
+        work.balance = work.balance + 1;
+        delay_histogram.write(work.cell, work.balance);
     }
 }
 
@@ -49,27 +47,28 @@ control Dequeue(inout headers_t hdr, inout metadata_t meta, inout standard_metad
     apply {
         std.egress_spec = (bit<9>)hdr.stamp.port;
         if (hdr.stamp.queue != NEIGHBOUR_QUEUE) {
-            meta.qos.slot = (slot_t)hdr.stamp.slot;
+            meta.work.slot = (bit<32>)hdr.stamp.slot & (SLOTS - 1);
             meta.qos.delay_us = (bit<32>)(std.ingress_global_timestamp - hdr.stamp.arrival_us);
-            LeaveBacklog.apply(meta.qos.slot, hdr.stamp.sequence);
+            meta.qos.fate = SENT;
+            LeaveBacklog.apply(meta.work, hdr.stamp.sequence);
             if (hdr.stamp.deadline_us != 0) {
-                CheckDeadline.apply(meta.qos, hdr.stamp);
+                CheckDeadline.apply(meta.qos, meta.work, hdr.stamp);
             }
 
             if (meta.qos.fate == DROPPED_BY_DEADLINE) {
                 mark_to_drop(std);
             } else {
-                RecordDelay.apply(meta.qos);
+                RecordDelay.apply(meta.qos, meta.work);
                 if (hdr.stamp.mark == 1) {
                     meta.qos.fate = MARKED;
                     Rewrite.apply(hdr.ipv4, hdr.ipv6, meta.qos.key.dscp, ECN_CE);
                 }
             }
 
-            tally_t count;
-            departures.read(count, (bit<32>)(meta.qos.slot ++ meta.qos.fate));
-            departures.write((bit<32>)(meta.qos.slot ++ meta.qos.fate),
-                             count + ((std.packet_length - STAMP_BYTES) ++ 32w1));
+            meta.work.cell = meta.work.slot << 2 | (bit<32>)meta.qos.fate;
+            departures.read(meta.work.count, meta.work.cell);
+            meta.work.count = meta.work.count + ((std.packet_length - STAMP_BYTES) ++ 32w1);
+            departures.write(meta.work.cell, meta.work.count);
         }
         hdr.stamp.setInvalid();
     }

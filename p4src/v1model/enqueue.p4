@@ -15,8 +15,10 @@ control Enqueue(inout headers_t hdr, inout metadata_t meta, inout standard_metad
         meta.qos.row = row;
         meta.qos.ruleset = ruleset;
         meta.qos.key.port = meta.in_port;
-        meta.buffer_in_bytes = buffer_in_bytes;
-        meta.frame = std.packet_length ++ 32w1;
+        meta.work.row = (bit<32>)row;
+        meta.work.buffer_in_bytes = buffer_in_bytes;
+        meta.work.is_virtual = 0;
+        meta.work.frame = std.packet_length ++ 32w1;
         hdr.stamp.setValid();
         hdr.stamp.arrival_us = meta.arrival_us;
         hdr.stamp.mark = 0;
@@ -27,7 +29,7 @@ control Enqueue(inout headers_t hdr, inout metadata_t meta, inout standard_metad
 
     action manage_virtually(row_t row, bit<9> loop_port, bit<8> ruleset) {
         manage(row, loop_port, ruleset, 1);
-        meta.is_virtual = 1;
+        meta.work.is_virtual = 1;
     }
 
     action send_directly() {
@@ -59,8 +61,7 @@ control Enqueue(inout headers_t hdr, inout metadata_t meta, inout standard_metad
             } else {
                 Classify.apply(hdr.ipv4, hdr.ipv6, meta.qos);
                 SelectProfile.apply(meta.qos);
-                Admit.apply(meta.qos, meta.frame, meta.buffer_in_bytes, meta.is_virtual,
-                            meta.ecn != ECN_NOT_ECT, hdr.stamp);
+                Admit.apply(meta.qos, meta.work, meta.ecn, hdr.stamp);
                 stamp_for((bit<8>)meta.qos.profile.queue);
                 if (meta.qos.fate != ADMITTED) {
                     mark_to_drop(std);

@@ -69,14 +69,27 @@ header class_report_h {
     tally_t departed;
     bit<64> delay_sum_us;
     tally_t backlog;
-    bit<64> delay_max_us;
+    bit<32> padding;
+    bit<32> delay_max_us;
 }
 
-header bins_report_h {
-    bit<32> first;
-    bit<32> second;
-    bit<32> third;
-    bit<32> fourth;
+header histogram_report_h {
+    bit<32> bin0;
+    bit<32> bin1;
+    bit<32> bin2;
+    bit<32> bin3;
+    bit<32> bin4;
+    bit<32> bin5;
+    bit<32> bin6;
+    bit<32> bin7;
+    bit<32> bin8;
+    bit<32> bin9;
+    bit<32> bin10;
+    bit<32> bin11;
+    bit<32> bin12;
+    bit<32> bin13;
+    bit<32> bin14;
+    bit<32> bin15;
 }
 
 header ipv6_extension_h {
@@ -87,7 +100,7 @@ struct headers_t {
     probe_h probe;
     switch_report_h switch_report;
     class_report_h[8] class_reports;
-    bins_report_h[4] bins_reports;
+    histogram_report_h histogram_report;
     stamp_h stamp;
     ethernet_h ethernet;
     vlan_h outer_vlan;
@@ -99,16 +112,34 @@ struct headers_t {
     ports_h ports;
 }
 
+// The working variables of all the controls. For every packet BMv2 clears each local variable, and each
+// temporary that p4c makes for a computed register index, used or not. It leaves a header's fields alone.
+header work_h {
+    bit<32> row;   // as register indexes
+    bit<32> slot;
+    bit<32> cell;
+    tally_t frame;  // this one packet, without the stamp
+    tally_t count;
+    tally_t port_backlog;
+    tally_t class_backlog;
+    tally_t departed;
+    bit<32> balance;  // of an account
+    bit<32> level;    // a backlog in the buffer's unit
+    bit<1> granted;
+    bit<1> buffer_in_bytes;  // otherwise packets
+    bit<1> is_virtual;       // admit as Tofino does
+    bit<2> colour;
+    bit<3> padding;
+}
+
 const bit<8> KEPT_WHEN_FLOODED = 1;
 
 struct metadata_t {
     qos_t qos;
-    tally_t frame;          // this one packet, without the stamp
+    work_h work;
     bit<1> from_loop;
     bit<1> learns;
-    bit<1> is_neighbour;    // ARP or neighbour discovery
-    bit<1> buffer_in_bytes; // the unit of the gate and the limit; otherwise packets
-    bit<1> is_virtual;      // admission goes by the virtual queue
+    bit<1> is_neighbour;  // ARP or neighbour discovery
     bit<2> ecn;
     @field_list(KEPT_WHEN_FLOODED) bit<48> arrival_us;
     @field_list(KEPT_WHEN_FLOODED) bit<9> in_port;

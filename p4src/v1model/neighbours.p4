@@ -14,14 +14,14 @@ control ProtectNeighbours(inout metadata_t meta, in bit<32> frame_bytes) {
     meter(ROWS, MeterType.bytes) neighbour_share;
 
     apply {
-        bit<2> colour = RED;
+        meta.work.colour = RED;
         if (frame_bytes <= LONGEST_NEIGHBOUR_FRAME) {
-            neighbour_share.execute_meter((bit<32>)meta.qos.row, colour);
+            neighbour_share.execute_meter(meta.work.row, meta.work.colour);
         }
-        if (colour == GREEN) {
-            tally_t frames;
-            neighbour_frames.read(frames, (bit<32>)meta.qos.row);
-            neighbour_frames.write((bit<32>)meta.qos.row, frames + meta.frame);
+        if (meta.work.colour == GREEN) {
+            neighbour_frames.read(meta.work.count, meta.work.row);
+            meta.work.count = meta.work.count + meta.work.frame;
+            neighbour_frames.write(meta.work.row, meta.work.count);
         } else {
             meta.is_neighbour = 0;
         }

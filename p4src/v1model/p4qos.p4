@@ -23,7 +23,7 @@ control Qos(inout headers_t hdr, inout metadata_t meta, inout standard_metadata_
         if (hdr.stamp.isValid()) {
             Dequeue.apply(hdr, meta, std);
         } else if (hdr.probe.isValid()) {
-            AnswerProbe.apply(hdr, std);
+            AnswerProbe.apply(hdr, meta.work, std);
         } else {
             if (!is_flooded_copy) {
                 Bridge.apply(hdr.ethernet, meta, std);

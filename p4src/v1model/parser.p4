@@ -11,6 +11,7 @@ parser Parse(packet_in packet, out headers_t hdr, inout metadata_t meta, inout s
     bit<32> extension;
 
     state start {
+        meta.work.setValid();
         transition select(packet.lookahead<bit<112>>()[15:0]) {
             ETHERTYPE_STAMP: stamp;
             ETHERTYPE_PROBE: probe;

@@ -23,10 +23,10 @@ control CheckPort(in headers_t hdr, inout metadata_t meta, inout standard_metada
         size = 512;
     }
 
-    action refuse(bit<32> reason) {
-        bit<64> count;
-        refused.read(count, reason);
-        refused.write(reason, count + 1);
+    action refuse(in bit<32> reason) {
+        refused.read(meta.work.count, reason);
+        meta.work.count = meta.work.count + 1;
+        refused.write(reason, meta.work.count);
         mark_to_drop(std);
         exit;
     }

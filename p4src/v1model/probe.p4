@@ -6,89 +6,111 @@
 #include "backlog.p4"
 
 // The numbers are those of WRITABLE in _pipeline/probes.py. Each index is cut to its register's size.
-control WriteRegister(in probe_h probe) {
+control WriteRegister(in probe_h probe, inout work_h work) {
     apply {
+        work.cell = (bit<32>)probe.index & (SLOTS * 4 - 1);
         if (probe.argument == 0) {
-            arrivals.write((bit<32>)probe.index[10:0], probe.value);
+            arrivals.write(work.cell, probe.value);
         } else if (probe.argument == 1) {
-            departures.write((bit<32>)probe.index[10:0], probe.value);
+            departures.write(work.cell, probe.value);
         } else if (probe.argument == 2) {
-            departed.write((bit<32>)probe.index[8:0], probe.value);
+            departed.write(work.slot, probe.value);
         } else if (probe.argument == 3) {
-            delay_sum_us.write((bit<32>)probe.index[8:0], probe.value);
+            delay_sum_us.write(work.slot, probe.value);
         } else if (probe.argument == 4) {
-            delay_histogram.write((bit<32>)probe.index[12:0], (bit<32>)probe.value);
+            work.cell = (bit<32>)probe.index & (SLOTS * 16 - 1);
+            work.balance = (bit<32>)probe.value;
+            delay_histogram.write(work.cell, work.balance);
         }
     }
 }
 
-control AnswerProbe(inout headers_t hdr, inout standard_metadata_t std) {
+control AnswerProbe(inout headers_t hdr, inout work_h work, inout standard_metadata_t std) {
     // A standby can read this, and so notice a primary that has stopped.
     counter(1, CounterType.packets) snapshots;
 
-    action read_switch(out switch_report_h report, in row_t row) {
-        report.setValid();
-        report.time_us = (bit<64>)std.ingress_global_timestamp;
-        refused.read(report.forged_stamps, FORGED_STAMP);
-        refused.read(report.forged_probes, FORGED_PROBE);
-        refused.read(report.malformed, MALFORMED);
-        refused.read(report.unstamped, UNSTAMPED);
-        neighbour_frames.read(report.neighbour_frames, (bit<32>)row);
-        port_backlog.read(report.port_backlog, (bit<32>)row);
-        report.reserved = 0;
-        virtual_backlog.read(report.virtual_backlog, (bit<32>)row);
+    action read_switch() {
+        hdr.switch_report.setValid();
+        hdr.switch_report.time_us = (bit<64>)std.ingress_global_timestamp;
+        refused.read(hdr.switch_report.forged_stamps, FORGED_STAMP);
+        refused.read(hdr.switch_report.forged_probes, FORGED_PROBE);
+        refused.read(hdr.switch_report.malformed, MALFORMED);
+        refused.read(hdr.switch_report.unstamped, UNSTAMPED);
+        neighbour_frames.read(hdr.switch_report.neighbour_frames, work.row);
+        port_backlog.read(hdr.switch_report.port_backlog, work.row);
+        hdr.switch_report.reserved = 0;
+        virtual_backlog.read(hdr.switch_report.virtual_backlog, work.row);
     }
 
-    action read_class(out class_report_h report, in slot_t slot) {
-        report.setValid();
-        arrivals.read(report.admitted, (bit<32>)(slot ++ ADMITTED));
-        arrivals.read(report.weight_drops, (bit<32>)(slot ++ DROPPED_BY_WEIGHT));
-        arrivals.read(report.cap_drops, (bit<32>)(slot ++ DROPPED_BY_CAP));
-        arrivals.read(report.overflow_drops, (bit<32>)(slot ++ DROPPED_BY_OVERFLOW));
-        departures.read(report.sent, (bit<32>)(slot ++ SENT));
-        departures.read(report.marked, (bit<32>)(slot ++ MARKED));
-        departures.read(report.deadline_drops, (bit<32>)(slot ++ DROPPED_BY_DEADLINE));
-        departed.read(report.departed, (bit<32>)slot);
-        report.backlog = report.admitted - report.departed;
-        delay_sum_us.read(report.delay_sum_us, (bit<32>)slot);
-        delay_max_us.read(report.delay_max_us, (bit<32>)slot);
-        delay_max_us.write((bit<32>)slot, 0);
+    // Steps back one slot, and puts its report in front of those that are there.
+    action read_class() {
+        hdr.class_reports.push_front(1);
+        hdr.class_reports[0].setValid();
+        work.slot = work.slot - 1;
+        work.cell = work.slot << 2;
+        arrivals.read(hdr.class_reports[0].admitted, work.cell);
+        departures.read(hdr.class_reports[0].sent, work.cell);
+        work.cell = work.cell + 1;
+        arrivals.read(hdr.class_reports[0].weight_drops, work.cell);
+        departures.read(hdr.class_reports[0].marked, work.cell);
+        work.cell = work.cell + 1;
+        arrivals.read(hdr.class_reports[0].cap_drops, work.cell);
+        departures.read(hdr.class_reports[0].deadline_drops, work.cell);
+        work.cell = work.cell + 1;
+        arrivals.read(hdr.class_reports[0].overflow_drops, work.cell);
+        departed.read(hdr.class_reports[0].departed, work.slot);
+        delay_sum_us.read(hdr.class_reports[0].delay_sum_us, work.slot);
+        hdr.class_reports[0].backlog = hdr.class_reports[0].admitted - hdr.class_reports[0].departed;
+        hdr.class_reports[0].padding = 0;
+        delay_max_us.read(hdr.class_reports[0].delay_max_us, work.slot);
+        delay_max_us.write(work.slot, 0);
     }
 
-    action read_bins(out bins_report_h report, in bit<11> group) {
-        report.setValid();
-        delay_histogram.read(report.first, (bit<32>)(group ++ 2w0));
-        delay_histogram.read(report.second, (bit<32>)(group ++ 2w1));
-        delay_histogram.read(report.third, (bit<32>)(group ++ 2w2));
-        delay_histogram.read(report.fourth, (bit<32>)(group ++ 2w3));
+    action read_histogram() {
+        hdr.histogram_report.setValid();
+        work.cell = work.slot << 4;
+        delay_histogram.read(hdr.histogram_report.bin0, work.cell); work.cell = work.cell + 1;
+        delay_histogram.read(hdr.histogram_report.bin1, work.cell); work.cell = work.cell + 1;
+        delay_histogram.read(hdr.histogram_report.bin2, work.cell); work.cell = work.cell + 1;
+        delay_histogram.read(hdr.histogram_report.bin3, work.cell); work.cell = work.cell + 1;
+        delay_histogram.read(hdr.histogram_report.bin4, work.cell); work.cell = work.cell + 1;
+        delay_histogram.read(hdr.histogram_report.bin5, work.cell); work.cell = work.cell + 1;
+        delay_histogram.read(hdr.histogram_report.bin6, work.cell); work.cell = work.cell + 1;
+        delay_histogram.read(hdr.histogram_report.bin7, work.cell); work.cell = work.cell + 1;
+        delay_histogram.read(hdr.histogram_report.bin8, work.cell); work.cell = work.cell + 1;
+        delay_histogram.read(hdr.histogram_report.bin9, work.cell); work.cell = work.cell + 1;
+        delay_histogram.read(hdr.histogram_report.bin10, work.cell); work.cell = work.cell + 1;
+        delay_histogram.read(hdr.histogram_report.bin11, work.cell); work.cell = work.cell + 1;
+        delay_histogram.read(hdr.histogram_report.bin12, work.cell); work.cell = work.cell + 1;
+        delay_histogram.read(hdr.histogram_report.bin13, work.cell); work.cell = work.cell + 1;
+        delay_histogram.read(hdr.histogram_report.bin14, work.cell); work.cell = work.cell + 1;
+        delay_histogram.read(hdr.histogram_report.bin15, work.cell);
     }
 
     apply {
-        row_t row = (row_t)hdr.probe.index;
-        slot_t slot = (slot_t)hdr.probe.index;
         std.egress_spec = CPU_PORT;
+        work.slot = (bit<32>)hdr.probe.index & (SLOTS - 1);
         if (hdr.probe.operation == PROBE_SNAPSHOT) {
             snapshots.count(0);
-            read_switch(hdr.switch_report, row);
-            if (hdr.probe.argument > 0) { read_class(hdr.class_reports[0], row ++ 3w0); }
-            if (hdr.probe.argument > 1) { read_class(hdr.class_reports[1], row ++ 3w1); }
-            if (hdr.probe.argument > 2) { read_class(hdr.class_reports[2], row ++ 3w2); }
-            if (hdr.probe.argument > 3) { read_class(hdr.class_reports[3], row ++ 3w3); }
-            if (hdr.probe.argument > 4) { read_class(hdr.class_reports[4], row ++ 3w4); }
-            if (hdr.probe.argument > 5) { read_class(hdr.class_reports[5], row ++ 3w5); }
-            if (hdr.probe.argument > 6) { read_class(hdr.class_reports[6], row ++ 3w6); }
-            if (hdr.probe.argument > 7) { read_class(hdr.class_reports[7], row ++ 3w7); }
+            work.row = (bit<32>)hdr.probe.index & (ROWS - 1);
+            read_switch();
+            work.slot = (work.row << 3) + (hdr.probe.argument < 8 ? (bit<32>)hdr.probe.argument : 8);
+            if (hdr.probe.argument > 0) { read_class(); }
+            if (hdr.probe.argument > 1) { read_class(); }
+            if (hdr.probe.argument > 2) { read_class(); }
+            if (hdr.probe.argument > 3) { read_class(); }
+            if (hdr.probe.argument > 4) { read_class(); }
+            if (hdr.probe.argument > 5) { read_class(); }
+            if (hdr.probe.argument > 6) { read_class(); }
+            if (hdr.probe.argument > 7) { read_class(); }
         } else if (hdr.probe.operation == PROBE_HISTOGRAM) {
-            read_bins(hdr.bins_reports[0], slot ++ 2w0);
-            read_bins(hdr.bins_reports[1], slot ++ 2w1);
-            read_bins(hdr.bins_reports[2], slot ++ 2w2);
-            read_bins(hdr.bins_reports[3], slot ++ 2w3);
+            read_histogram();
         } else {
             mark_to_drop(std);
             if (hdr.probe.operation == PROBE_WRITE_OFF) {
-                LeaveBacklog.apply(slot, hdr.probe.value);
+                LeaveBacklog.apply(work, hdr.probe.value);
             } else if (hdr.probe.operation == PROBE_WRITE) {
-                WriteRegister.apply(hdr.probe);
+                WriteRegister.apply(hdr.probe, work);
             }
         }
     }

@@ -15,7 +15,7 @@ register<tally_t>(ROWS) neighbour_frames;
 register<bit<32>>(SLOTS) deadline_credit;
 register<tally_t>(SLOTS * 4) departures;  // by slot and fate
 register<bit<64>>(SLOTS) delay_sum_us;
-register<bit<64>>(SLOTS) delay_max_us;         // since the last snapshot
+register<bit<32>>(SLOTS) delay_max_us;         // since the last snapshot
 register<bit<32>>(SLOTS * 16) delay_histogram;  // by slot and bin
 
 // Both passes. Tofino has no such registers, and uses a virtual queue.

@@ -7,35 +7,33 @@
 #include "../shared/virtual_queue.p4"
 #include "registers.p4"
 
-control CheckVirtualQueue(inout qos_t qos, in tally_t frame, in bit<32> now_us) {
+control CheckVirtualQueue(inout qos_t qos, inout work_h work, in bit<48> now_us) {
     meter(SLOTS, MeterType.bytes) class_cap;
     meter(SLOTS, MeterType.bytes) class_reserve;
 
     apply {
-        virtual_queue_t queue = { size = frame[63:32], ... };
-        bit<32> last;
+        virtual_queue_t queue = { size = work.frame[63:32], ... };
         SelectPace.apply(qos, queue);
-        last_tick.read(last, (bit<32>)qos.row);
-        follow_clock(last, now_us >> queue.tick_shift, queue.step);
-        last_tick.write((bit<32>)qos.row, last);
+        last_tick.read(work.balance, work.row);
+        follow_clock(work.balance, (bit<32>)now_us >> queue.tick_shift, queue.step);
+        last_tick.write(work.row, work.balance);
 
-        class_cap.execute_meter((bit<32>)qos.slot, queue.cap_colour);
-        class_reserve.execute_meter((bit<32>)qos.slot, queue.reserve_colour);
+        class_cap.execute_meter(work.slot, queue.cap_colour);
+        class_reserve.execute_meter(work.slot, queue.reserve_colour);
         bool wanted = WANTS_DROP(qos, queue);
         queue.granted = (bit<1>)wanted;
         if (qos.profile.allowance != 0) {
-            bit<32> credit;
-            loss_credit.read(credit, (bit<32>)qos.slot);
-            earn_or_spend(credit, qos.profile.allowance, wanted, queue.granted);
-            loss_credit.write((bit<32>)qos.slot, credit);
+            loss_credit.read(work.balance, work.slot);
+            earn_or_spend(work.balance, qos.profile.allowance, wanted, queue.granted);
+            loss_credit.write(work.slot, work.balance);
         }
 
-        bit<32> stored;
         PrepareAdmission.apply(qos, queue);
-        virtual_backlog.read(stored, (bit<32>)qos.row);
-        int<32> level = (int<32>)stored;
+        virtual_backlog.read(work.level, work.row);
+        int<32> level = (int<32>)work.level;
         fill(level, queue.change, queue.threshold, queue.refused);
-        virtual_backlog.write((bit<32>)qos.row, (bit<32>)level);
+        work.level = (bit<32>)level;
+        virtual_backlog.write(work.row, work.level);
         if (queue.refused == 0) {
             qos.fate = ADMITTED;
         }
@@ -43,13 +41,12 @@ control CheckVirtualQueue(inout qos_t qos, in tally_t frame, in bit<32> now_us) 
 }
 
 // The traffic manager's last resort: a queue holds no more than twice the buffer.
-control CheckQueueLimit(inout qos_t qos) {
+control CheckQueueLimit(inout qos_t qos, inout work_h work) {
     apply {
-        tally_t admitted;
-        tally_t gone;
-        arrivals.read(admitted, (bit<32>)(qos.slot ++ ADMITTED));
-        departed.read(gone, (bit<32>)qos.slot);
-        if (qos.fate == ADMITTED && (admitted - gone)[63:32] >> 1 > qos.profile.limit) {
+        work.cell = work.slot << 2;
+        arrivals.read(work.count, work.cell);
+        departed.read(work.departed, work.slot);
+        if (qos.fate == ADMITTED && (work.count - work.departed)[63:32] >> 1 > qos.profile.limit) {
             qos.fate = DROPPED_BY_OVERFLOW;
         }
     }

@@ -10,9 +10,7 @@ from pathlib import Path
 from p4qos._errors import InputError
 from p4qos._resources import shipped
 
-_HOW_TO_COMPILE = (
-    "compile with: p4c-bm2-ss -o DIR/p4qos.json --p4runtime-files DIR/p4qos.p4info.json v1model/p4qos.p4"
-)
+_HOW_TO_COMPILE = "compile your program with: python p4src/compile.py MAIN.p4 DIR"
 
 
 @dataclass(frozen=True)
