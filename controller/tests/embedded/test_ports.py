@@ -100,12 +100,12 @@ def test_a_link_that_goes_down_costs_no_cpu_and_comes_back(switch, controller):
 
 def test_forwarding_goes_on_while_the_controller_does_not_read(switch, controller):
     controller.write(INSERT, wire(1, 2, also_to_controller=1), group(1, (2, 0), (CPU_PORT, 0)))
-    before = switch.statistics()["packet_in_dropped"]
+    before, jumbo = switch.statistics()["packet_in_dropped"], frame(size=9000)
 
     def forwards_until_packet_ins_are_dropped():
         for _ in range(500):
-            switch.wires[1].send(frame(size=9000))
-            assert switch.wires[2].recv(10_000) == frame(size=9000)
+            switch.wires[1].send(jumbo)
+            assert switch.wires[2].recv(10_000) == jumbo
         return switch.statistics()["packet_in_dropped"] > before + 500
 
     with Controller(switch, 1 << 100, reads=False) as frozen:
