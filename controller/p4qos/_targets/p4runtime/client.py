@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import asyncio
 import hashlib
 from collections.abc import Callable, Collection, Iterable, Sequence
 from itertools import groupby
@@ -18,7 +19,7 @@ from p4qos._targets.p4runtime.channel import TIMEOUT_S, Channel, ConnectionLost,
 from p4qos._targets.p4runtime.codec import Codec, canonical, describe, digest_values
 from p4qos._targets.p4runtime.endpoint import Endpoint
 
-_LARGEST_BATCH = 256
+_LARGEST_BATCH = 64
 _LOAD_TIMEOUT_S = 60.0
 # The switch holds back a digest that it has sent and that is not yet acknowledged, for at most this long.
 _DIGEST_ACK_TIMEOUT_NS = 1_000_000_000
@@ -90,7 +91,7 @@ class Client:
         ]
         messages = await self._read([*wanted, _every_group()])
         self.note = max((message.table_entry.metadata for message in messages), key=len, default=b"")
-        found = [self.codec.decode(message) for message in messages]
+        found: list[Entity] = await asyncio.to_thread(list, map(self.codec.decode, messages))
         self._installed = {entity.key: entity for entity in found}
         return found
 
@@ -110,25 +111,17 @@ class Client:
         return self._installed.get(canonical(entity).key)
 
     async def write(
-        self, writes: Iterable[Entity], deletes: Iterable[Entity] = (), *, ordered: bool = False
+        self, writes: Sequence[Entity], deletes: Sequence[Entity] = (), *, ordered: bool = False
     ) -> int:
         """Inserts or replaces, then deletes, and returns the number of updates that it took.
 
         A switch may reorder a batch. With `ordered`, each run of updates to one table is a batch of its own,
         and nothing follows a batch that failed.
         """
-        updates: list[_Update] = []
-        planned: dict[tuple[object, ...], Entity] = {}
-        for entity in map(canonical, writes):
-            key = entity.key
-            if isinstance(entity, MeterEntry):
-                updates.append((p4r.Update.MODIFY, entity))
-            elif (held := planned.get(key) or self._installed.get(key)) != entity:
-                updates.append((p4r.Update.INSERT if held is None else p4r.Update.MODIFY, entity))
-                planned[key] = entity
-        for key in dict.fromkeys(canonical(entity).key for entity in deletes):
-            if (held := planned.get(key) or self._installed.get(key)) is not None:
-                updates.append((p4r.Update.DELETE, held))
+        if len(writes) + len(deletes) > _LARGEST_BATCH:  # too long to keep other switches waiting
+            updates = await asyncio.to_thread(self._updates, writes, deletes)
+        else:
+            updates = self._updates(writes, deletes)
         stage: Callable[[_Update], object] = _stage if ordered else bool
         for _, group in groupby(updates, stage):
             run = list(group)
@@ -176,6 +169,21 @@ class Client:
                 return Digests(self.codec.name(digest.digest_id), [digest_values(d) for d in digest.data])
             if kind == "arbitration" and response.arbitration.status.code != rpc_code.OK:
                 raise NotPrimary(self.channel.endpoint.address, displaced=True)
+
+    def _updates(self, writes: Iterable[Entity], deletes: Iterable[Entity]) -> list[_Update]:
+        updates: list[_Update] = []
+        planned: dict[tuple[object, ...], Entity] = {}
+        for entity in map(canonical, writes):
+            key = entity.key
+            if isinstance(entity, MeterEntry):
+                updates.append((p4r.Update.MODIFY, entity))
+            elif (held := planned.get(key) or self._installed.get(key)) != entity:
+                updates.append((p4r.Update.INSERT if held is None else p4r.Update.MODIFY, entity))
+                planned[key] = entity
+        for key in dict.fromkeys(canonical(entity).key for entity in deletes):
+            if (held := planned.get(key) or self._installed.get(key)) is not None:
+                updates.append((p4r.Update.DELETE, held))
+        return updates
 
     async def _remove_groups(self) -> None:
         """BMv2 keeps multicast groups through a load, unknown to its server, and would send copies twice."""

@@ -67,7 +67,7 @@ class SwitchRunner:
         self._last_step_s: dict[str, float] = {}
         self._steered: tuple[Session, asyncio.Task[None]] | None = None
         #: Made anew for each connection, since the switch's counters may have started again.
-        self.steering = self._new_steering()
+        self.steering = self._new_steering(policy)
 
     async def run(self) -> None:
         """Steers until cancelled. Once it has steered, only another controller can stop it."""
@@ -88,12 +88,16 @@ class SwitchRunner:
     async def change_policy(self, policy: Policy) -> None:
         """A switch that is away gets the policy when it is back."""
         old = self.policy
-        if self._steered is None:
+        if self._steered is None or self._steered[1].done():
             self.policy = policy
             return
         session, running = self._steered
+        commands = await session.plan_change(policy)
+        if running.done():  # the connection was lost meanwhile
+            await self.change_policy(policy)
+            return
         try:
-            written = session.change_policy(policy)
+            written = session.make_change(commands)
         except RunError:
             running.cancel()  # the loop is between two policies: start again from the old one
             raise
@@ -109,8 +113,8 @@ class SwitchRunner:
         report = getattr(self.steering, "heavy_hitters", None)
         return list(report()) if report is not None and self.status.state == "steering" else []
 
-    def _new_steering(self) -> Steering:
-        return Steering(self.policy, self._layout, listener=self._on_step, law=self._law)
+    def _new_steering(self, policy: Policy) -> Steering:
+        return Steering(policy, self._layout, listener=self._on_step, law=self._law)
 
     async def _attach(self) -> None:
         client = Client(self._endpoint, self._program, self._codec)
@@ -134,7 +138,8 @@ class SwitchRunner:
     async def _install(self, client: Client) -> Session:
         loaded, updates = False, self.status.updates
         while True:
-            policy, self.steering = self.policy, self._new_steering()
+            policy = self.policy
+            self.steering = await asyncio.to_thread(self._new_steering, policy)
             session = Session(client, self.steering, self._scheduler, self.status, self._clock)
             session.configure_links()  # first, so that a missing queue loop leaves the switch as it was
             loaded |= await client.load_pipeline()

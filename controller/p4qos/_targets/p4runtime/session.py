@@ -41,6 +41,7 @@ class Session:
         self._status = status
         self._clock = clock
         self._outbox = Outbox()
+        self._is_changing = False
         self._unanswered_rounds = 0
         self._asked_s = 0.0  # when the oldest of them left
 
@@ -67,9 +68,16 @@ class Session:
         except ExceptionGroup as failures:
             raise failures.exceptions[0] from None
 
-    def change_policy(self, policy: Policy) -> asyncio.Future[None]:
-        """The future is done when the switch has all of it."""
-        commands = self.steering.change_policy(policy)
+    async def plan_change(self, policy: Policy) -> Commands:
+        """Thousands of rules take a while, so a thread does it. Probes go on, but no answer is used."""
+        self._is_changing = True
+        try:
+            return await asyncio.to_thread(self.steering.change_policy, policy)
+        finally:
+            self._is_changing = False
+
+    def make_change(self, commands: Commands) -> asyncio.Future[None]:
+        """Follows `plan_change` at once. The future is done when the switch has all of it."""
         self.configure_links()
         self._scheduler.update(commands.queues)
         return self._outbox.put_change(commands)
@@ -113,9 +121,9 @@ class Session:
             if isinstance(message, bytes):
                 self._unanswered_rounds = 0
                 # After a long pause the report is history, and another controller may be steering by now.
-                if loop.time() - self._asked_s < _STALE_S:
+                if loop.time() - self._asked_s < _STALE_S and not self._is_changing:
                     self._apply(self.steering.on_report(message, self._clock()))
-            else:
+            elif not self._is_changing:
                 for values in message.items:
                     self._apply(self.steering.on_digest(message.name, values, self._clock()))
 
@@ -156,9 +164,8 @@ async def reconciliation(client: Client, steering: Steering, tables: frozenset[s
             address, port = station["address"], station["port"]
             if isinstance(address, int) and isinstance(port, int) and port in steering.layout.ports:
                 steering.on_digest(STATION_DIGEST, (address, port), 0.0)
-    commands = steering.setup()
+    commands = await asyncio.to_thread(steering.setup)
+    surplus = await asyncio.to_thread(client.surplus, commands.writes)
     # Other multicast groups may belong to a user's own forwarding.
-    commands.deletes += [
-        entity for entity in client.surplus(commands.writes) if isinstance(entity, TableEntry)
-    ]
+    commands.deletes += [entity for entity in surplus if isinstance(entity, TableEntry)]
     return commands
