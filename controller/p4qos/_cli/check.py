@@ -52,7 +52,7 @@ def command(
         _print_text(loaded, fit)
     if fit and not fit["fits"]:
         raise InputError(
-            "the policy does not fit Tofino", fix="change what the lines above name", file=policy
+            "the policy does not fit Tofino", fix="change what is marked unsupported", file=policy
         )
     return 0
 

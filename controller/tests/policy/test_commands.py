@@ -69,3 +69,12 @@ def test_import_never_overwrites(tmp_path):
     saved(tmp_path, "mine", "new.yaml")
     assert main(arguments) == 2
     assert (tmp_path / "new.yaml").read_text() == "mine"
+
+
+def test_check_for_tofino_refuses_what_only_the_software_targets_hold(tmp_path, capsys):
+    assert main(["check", str(saved(tmp_path, POLICY)), "--target", "tofino"]) == 0
+    wide = POLICY.replace("dscp: af41", "sport: 1-65534, dport: 1-65534, vlan: [1, 3]")
+    assert main(["check", str(saved(tmp_path, wide))]) == 0
+    capsys.readouterr()
+    assert main(["check", str(saved(tmp_path, wide)), "--target", "tofino"]) == 2
+    assert "rules: unsupported" in capsys.readouterr().out

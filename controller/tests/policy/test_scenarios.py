@@ -107,6 +107,7 @@ def test_an_override_finds_a_class_with_a_dot_in_its_name(tmp_path):
     [
         ("service", "KEY=VALUE"),
         ("duration=", "KEY=VALUE"),
+        ("name=' '", "has no value"),
         ("service=fifo", "policy.service"),
         ("policy.servce=fifo", "'service'"),
         ("policy.classes.vioce.max_delay=4ms", "'voice'"),

@@ -191,7 +191,7 @@ def quote(value: object) -> str:
 
 def as_text(value: Any) -> str:
     """A scalar as it was written."""
-    if value is None or (isinstance(value, dict | str) and not value):
+    if value is None or value == {} or (isinstance(value, str) and not value.strip()):
         raise Problem("has no value", "write a value after the colon, or remove the key")
     if isinstance(value, dict | list):
         found = "a list" if isinstance(value, list) else "a mapping"

@@ -119,7 +119,7 @@ class _Resolver:
         for written in section.classes:
             place = section.place("classes", written)
             try:
-                name = values.name(written or " ")
+                name = values.name(written)
             except Problem as problem:
                 raise place.error(problem.cause, problem.fix) from None
             if name.casefold() in (other.casefold() for other in names):
