@@ -65,11 +65,12 @@ void Machine::note_lookup(const Table& table, const Table::Entry& entry) const {
       {table.name, entry.data[0] != 0 ? std::optional(entry.id) : std::nullopt, table.describe(entry)});
 }
 
-// Each instruction ends in its own indirect jump, which the processor predicts far better than one shared switch.
+// Handlers jump straight to the next handler, which the processor predicts better than one shared switch.
 std::size_t Machine::run(const Code& code) {
-#define P4QOS_ADDRESS(name) &&name,  // NOLINT(bugprone-macro-parentheses)
+#define P4QOS_ADDRESS(name) &&name,
 #define P4QOS_ADDRESS_OF(name, formula) P4QOS_ADDRESS(name)
   static const void* const kHandlers[] = {P4QOS_OPS(P4QOS_ADDRESS, P4QOS_ADDRESS_OF)};
+// NOLINTNEXTLINE(bugprone-macro-parentheses)
 #define P4QOS_GO(distance) goto* kHandlers[static_cast<int>((in += (distance))->op)]
 #define P4QOS_YIELD(value)     \
   s[in->d] = (value)&in->mask; \

@@ -105,7 +105,7 @@ void Compiler::extract(Header& header, const Json* varbit_bits) {
   Slot origin = header.origin;
   for (Field& field : header.fields) {
     if (field.is_varbit) {
-      if (field.offset % 8 != 0) refuse("a varbit that starts within a byte, as does", field.name);
+      if (field.offset % 8 != 0) refuse("a start within a byte for the varbit", field.name);
       code_.emit({Op::Add, field.slot, origin, code_.constant(field.offset / 8)});
       code_.move(field.slot + 1, extra);
       origin = code_.compute(Op::Add, origin, extra);

@@ -24,10 +24,11 @@ std::size_t read_arrays(const Json& descriptions, std::vector<Array>& arrays) {
   int cells = 0;
   for (const Json& description : descriptions.items()) {
     Array array{description["name"].text(), cells};
-    if (description.has("rate_count") && description["rate_count"].integer() != 2) refuse("the rates of", array.name);
+    if (description.has("rate_count") && description["rate_count"].integer() != 2)
+      refuse("a number of rates other than two for the meter", array.name);
     if (description.has("type")) array.of_bytes = description["type"].text() == "bytes";
     if (description.has("bitwidth")) array.width = description["bitwidth"].integer();
-    if (array.width > 64) refuse("a register wider than 64 bits, as is", array.name);
+    if (array.width > 64) refuse("a width above 64 bits for the register", array.name);
     if (description.optional("is_direct").flag()) continue;
     array.size = description["size"].integer();
     if (array.size > static_cast<std::size_t>(kMaxCells - cells)) refuse("an array as large as", array.name);

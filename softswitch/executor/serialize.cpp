@@ -54,7 +54,7 @@ void Compiler::put_fields(const Header& header, const std::vector<const Field*>&
 }
 
 void Compiler::put_header(const Header& header) {
-  if (header.fixed_bits % 8 != 0) refuse("a header that is not whole bytes, as is", header.name);
+  if (header.fixed_bits % 8 != 0) refuse("a partial byte in the header", header.name);
   std::vector<const Field*> fields;
   bool unchanged = !traced_ && !header.is_metadata;
   for (const Field& field : header.fields) {

@@ -32,8 +32,8 @@ class Executor:
         try:
             for entity in commands.writes:
                 self._write(entity)
-            for entity in commands.deletes:
-                self._delete(entity)
+            if commands.deletes:
+                self._delete(commands.deletes)
             for write in commands.registers:
                 self.switch.write_register(write.register, write.index, write.value)
         except ExecutorError as error:
@@ -54,11 +54,13 @@ class Executor:
         else:
             self.switch.write_multicast_group(entity.group, [(port, 0) for port in entity.ports])
 
-    def _delete(self, entity: Entity) -> None:
-        if isinstance(entity, TableEntry):
-            if self.switch.delete_entry(entity.table, dict(entity.match), entity.priority):
-                self.entries = {n: entry for n, entry in self.entries.items() if entry.key != entity.key}
-        elif isinstance(entity, MeterEntry):
-            self.switch.write_meter(entity.meter, entity.index, None)
-        else:
-            self.switch.write_multicast_group(entity.group, [])
+    def _delete(self, entities: list[Entity]) -> None:
+        for entity in entities:
+            if isinstance(entity, TableEntry):
+                self.switch.delete_entry(entity.table, dict(entity.match), entity.priority)
+            elif isinstance(entity, MeterEntry):
+                self.switch.write_meter(entity.meter, entity.index, None)
+            else:
+                self.switch.write_multicast_group(entity.group, [])
+        gone = {entity.key for entity in entities}
+        self.entries = {number: entry for number, entry in self.entries.items() if entry.key not in gone}

@@ -131,7 +131,7 @@ def test_the_shipped_program_gives_the_same_frames_and_registers(seed, tmp_path)
     for packet in traffic(draw, queues, PACKETS_PER_SEED):
         packets.append(packet)
         for port, data, _ in executor.switch.process(*packet):
-            expected[port].append(data)
+            expected.get(port, []).append(data)  # a random stamp can name a port that is not there
             queues.get(port, []).append(data)
 
     # Every fate must have occurred, or the comparison shows little.

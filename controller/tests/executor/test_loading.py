@@ -26,7 +26,7 @@ from support.features import Feature, Request, answer, features_json
         ('"support_timeout":false', '"support_timeout":true', "support_timeout is not implemented"),
         ('"extern_instances":[]', '"extern_instances":[{"type":"Lpf"}]', "the extern 'Lpf'"),
         ('"parse_vsets":[]', '"parse_vsets":[{"name":"tags"}]', "the parser value set 'tags'"),
-        ('"bitwidth":12', '"bitwidth":65', "register wider than 64 bits"),
+        ('"bitwidth":12', '"bitwidth":65', "width above 64 bits for the register"),
         ('"version":[2,', '"version":[3,', "format version '3'"),
         ('"name":"egress"', '"name":"other"', "no v1model program"),
         ('"deparsers"', '"other"', "lacks the key 'deparsers'"),
