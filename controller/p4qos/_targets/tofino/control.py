@@ -1,0 +1,82 @@
+"""What `p4qos control --target tofino` calls."""
+
+from __future__ import annotations
+
+import logging
+from collections.abc import Sequence
+from dataclasses import replace
+from pathlib import Path
+
+from p4qos._control.commands import Listener
+from p4qos._laws.base import Law
+from p4qos._policy.model import Policy
+from p4qos._targets.tofino.chip import Chip, place_in_pipe
+from p4qos._targets.tofino.entries import Entry
+from p4qos._targets.tofino.runner import TofinoRunner, steering_for
+from p4qos._targets.tofino.site import Site, load_site
+from p4qos._targets.tofino.switch import Switch
+
+
+def attach(
+    policy: Policy, site: Path, *, listener: Listener | None, law: type[Law] | None = None
+) -> Sequence[TofinoRunner]:
+    """Nothing is sent until a runner runs."""
+    loaded = load_site(site)
+    for warning in _warnings(loaded):
+        logging.getLogger("p4qos").warning(warning, extra={"event": "site", "switch": loaded.name})
+    return [TofinoRunner(policy, loaded, listener=listener, law=law)]
+
+
+def dry_run(policy: Policy, site: Path, *, law: type[Law] | None = None) -> list[str]:
+    """Every write that a switch with empty tables would get. It needs neither the switch nor the SDE."""
+    loaded = load_site(site)
+    steering = steering_for(policy, loaded, law)
+    printer = _Printer(loaded.chip)
+    Switch(printer, loaded).install(steering.links, steering.setup())
+    return [
+        *(f"warning: {warning}" for warning in _warnings(loaded)),
+        *printer.lines,
+        f"{len(printer.lines)} writes for {loaded.address}, none sent. "
+        "The queue map is written only for a port that lacks eight queues.",
+    ]
+
+
+def _warnings(site: Site) -> list[str]:
+    text = (
+        f"the ports are in pipes {', '.join(map(str, site.pipes))}. Each pipe admits by what comes in through it "
+        "alone, so an overload from several at once meets only the queues' own limits, and loss ratios do not hold"
+    )
+    return [text] * (len(site.pipes) > 1)
+
+
+class _Printer:
+    """A `Connection` to a switch with nothing set up."""
+
+    def __init__(self, chip: Chip) -> None:
+        self.lines: list[str] = []
+        self._chip = chip
+        self._carved: set[tuple[int, object]] = set()
+
+    def add(self, entries: Sequence[Entry]) -> None:
+        self.lines += [f"add {entry}" for entry in entries]
+
+    def modify(self, entries: Sequence[Entry]) -> None:
+        self.lines += [f"modify {entry}" for entry in entries]
+        self._carved |= {(entry.pipe, entry.key["pg_id"]) for entry in entries if entry.action == "seq"}
+
+    def delete(self, entries: Sequence[Entry]) -> None:
+        self.lines += [f"delete {entry}" for entry in entries]
+
+    def read(self, entries: Sequence[Entry], *, from_hw: bool = True) -> list[Entry]:
+        return [self._port_config(entry) for entry in entries]
+
+    def read_all(self, table: str) -> list[Entry]:
+        return []
+
+    def _port_config(self, entry: Entry) -> Entry:
+        dev_port = entry.key["dev_port"]
+        assert isinstance(dev_port, int)
+        group, position = divmod(place_in_pipe(dev_port), self._chip.group_ports)
+        count = self._chip.group_queues // self._chip.group_ports * ((entry.pipe, group) in self._carved)
+        queues = list(range(position * count, (position + 1) * count))
+        return replace(entry, data={"pg_id": group, "port_queues_count": count, "egress_qid_queues": queues})
