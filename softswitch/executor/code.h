@@ -38,12 +38,11 @@ using Label = std::int32_t;
 // machine.cpp defines the rest. These only write slot[d], masked:
 #define P4QOS_READS(X) X(Load) X(LoadVarbit) X(Data) X(ReadRegister)
 // These have an effect too, and all after DirectMeter have only that:
-#define P4QOS_EFFECTS(X)                                                                                            \
-  X(Lookup)                                                                                                         \
-  X(Hash)                                                                                                           \
-  X(Random)                                                                                                         \
-  X(Meter) X(DirectMeter) X(Key) X(Put) X(Copy) X(PutPayload) X(WriteRegister) X(Count) X(NoteHeader) X(NoteLookup) \
-      X(Stop)
+// clang-format off
+#define P4QOS_EFFECTS(X) \
+  X(Lookup) X(Hash) X(Random) X(Meter) X(DirectMeter) \
+  X(Key) X(Put) X(Copy) X(PutPayload) X(WriteRegister) X(Count) X(NoteHeader) X(NoteLookup) X(Stop)
+// clang-format on
 // These go to n, or may:
 #define P4QOS_JUMPS(X) X(Jump) X(Loop) X(Extract)
 
