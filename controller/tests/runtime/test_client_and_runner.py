@@ -18,6 +18,7 @@ from p4qos._pipeline.program import load_program
 from p4qos._policy.load import load_policy
 from p4qos._targets.p4runtime.background import steer_in_background
 from p4qos._targets.p4runtime.blocking import BlockingClient
+from p4qos._targets.p4runtime.channel import Channel
 from p4qos._targets.p4runtime.client import Client, WriteRefused
 from p4qos._targets.p4runtime.endpoint import Endpoint, read_tls
 from p4qos._targets.p4runtime.outbox import Batch, Change, Outbox
@@ -197,3 +198,22 @@ def test_tls_needs_the_right_certificates_on_both_sides(start_switch, tmp_path):
         read_tls(switch[0], ours[0], stranger[1], "")
     with pytest.raises(InputError, match="not a certificate"):
         read_tls(ours[1], None, None, "")
+
+
+def test_a_waiting_controller_outbids_one_whose_claim_it_was_not_told_of(address):
+    async def elect():
+        primary, spare, heir = (Channel(Endpoint(address)) for _ in range(3))
+        await primary.join()
+        await primary.vacancy()
+        await primary.claim()
+        assert not await spare.join()
+        assert not await heir.join()
+        await primary.close()
+        await heir.claim()
+        await asyncio.sleep(0.01)
+        await spare.bid()
+        await asyncio.gather(heir.close(), spare.close())
+        await asyncio.sleep(0.05)
+        return spare.election_id - heir.election_id
+
+    assert all(asyncio.run(asyncio.wait_for(elect(), 20)) > 0 for _ in range(8))

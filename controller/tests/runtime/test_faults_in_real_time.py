@@ -49,7 +49,7 @@ def assert_voice_is_protected(packets):
     voice, bulk = packets.of(VOICE), packets.of(BULK)
     assert voice.loss() < 0.05
     assert np.nanquantile(voice.delay_s, 0.9) < 0.03
-    assert np.nanmedian(bulk.delay_s) > 0.06, "the link was not overloaded, so this shows nothing"
+    assert bulk.loss() > 0.05, "the link was not overloaded, so this shows nothing"
 
 
 @pytest.mark.parametrize(
@@ -83,7 +83,7 @@ def test_a_standby_takes_over_from_a_killed_and_from_a_frozen_controller(bed, po
     assert bed.wait_for(heir, "steering")["time_s"] - killed_s < 2
     assert not bed.wait_for(heir, "attached")["loaded"]
 
-    time.sleep(0.5)  # for the spare to see the heir's probes
+    time.sleep(1)  # for the spare to see the heir's probes
     taken, waits = len(bed.events(spare, "steering")), len(bed.events(heir, "standby"))
     frozen_s = bed.signal(heir, signal.SIGSTOP)
     assert bed.wait_for(spare, "steering", taken + 1)["time_s"] - frozen_s < 3

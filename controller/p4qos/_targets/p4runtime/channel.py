@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import asyncio
 import secrets
+import time
 from collections.abc import AsyncIterator, Iterator
 from contextlib import asynccontextmanager, contextmanager, suppress
 
@@ -84,9 +85,11 @@ class Channel:
             await self._hear_verdict()
 
     async def bid(self) -> None:
-        """Asks, once, to be primary. Of two that ask at the same moment, the random half decides."""
+        """Asks, once, to be primary. Of two that ask at the same moment, chance decides."""
         if self.election_id < _MOST_WAITING:
-            self.election_id = ((self.highest_id >> 32) + 1) << 32 | secrets.randbits(32)
+            # BMv2 does not tell the others when a primary raises its id, so the clock puts later bids higher.
+            epoch = max((self.highest_id >> 32) + 1, time.time_ns() // 1_000_000)
+            self.election_id = epoch << 32 | secrets.randbits(32)
             await self._announce()
 
     async def claim(self) -> None:

@@ -19,6 +19,7 @@ PROBE_COUNTER = "snapshots"
 _POLL_S = 0.1
 _FROZEN_S = 0.5
 _STARTING_S = 15.0  # a primary that has not probed yet may still be loading the pipeline
+_ANSWER_S = 2.0
 _LEAVING_S = 0.3  # the switch needs a moment to notice that a killed controller has gone
 
 _log = logging.getLogger("p4qos")
@@ -51,7 +52,10 @@ async def _failure_of_primary(client: Client, interval_s: float) -> str:
         frozen.result()
         # Cancelling a read would cancel the stream, so the wait is ended by the claim's own answer.
         await client.channel.bid()
-        await left
+        await asyncio.wait((left,), timeout=_ANSWER_S)
+        if not left.done():  # outbid: start again, and so learn the highest id
+            raise NotPrimary(client.channel.endpoint.address)
+        left.result()
         return "the primary controller has stopped probing"
     finally:
         left.cancel()
