@@ -27,7 +27,7 @@ control Admit(inout qos_t qos, inout work_h work, in bit<2> ecn, inout stamp_h s
 
         if (qos.profile.mark_ecn == 1 && qos.fate == DROPPED_BY_WEIGHT && ecn != ECN_NOT_ECT) {
             qos.fate = ADMITTED;
-            stamp.mark = 1;
+            stamp.mark = MARK_ALWAYS;
         }
 
         if (work.is_virtual == 1) {

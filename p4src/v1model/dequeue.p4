@@ -7,6 +7,7 @@
 #include "../shared/delay_bin.p4"
 #include "backlog.p4"
 #include "rewrite.p4"
+#include "track.p4"
 
 // Reads qos.delay_us. Writes qos.fate. The packet has used the link by now, so this is only a backstop.
 control CheckDeadline(inout qos_t qos, inout work_h work, in stamp_h stamp) {
@@ -59,9 +60,14 @@ control Dequeue(inout headers_t hdr, inout metadata_t meta, inout standard_metad
                 mark_to_drop(std);
             } else {
                 RecordDelay.apply(meta.qos, meta.work);
-                if (hdr.stamp.mark == 1) {
-                    meta.qos.fate = MARKED;
-                    Rewrite.apply(hdr.ipv4, hdr.ipv6, meta.qos.key.dscp, ECN_CE);
+                if (hdr.stamp.mark != 0) {
+                    if (hdr.stamp.mark == MARK_IF_ARMED) {
+                        TakeMark.apply(hdr.stamp, meta.work);
+                    }
+                    if (hdr.stamp.mark == MARK_ALWAYS) {
+                        meta.qos.fate = MARKED;
+                        Rewrite.apply(hdr.ipv4, hdr.ipv6, meta.qos.key.dscp, ECN_CE);
+                    }
                 }
             }
 

@@ -8,6 +8,7 @@
 #include "admit.p4"
 #include "neighbours.p4"
 #include "rewrite.p4"
+#include "watch.p4"
 
 control Enqueue(inout headers_t hdr, inout metadata_t meta, inout standard_metadata_t std) {
     action manage(row_t row, bit<9> loop_port, bit<8> ruleset, bit<1> buffer_in_bytes) {
@@ -24,7 +25,7 @@ control Enqueue(inout headers_t hdr, inout metadata_t meta, inout standard_metad
         hdr.stamp.mark = 0;
         hdr.stamp.port = (bit<16>)meta.out_port;
         hdr.stamp.ether_type = ETHERTYPE_STAMP;
-        hdr.stamp.reserved = 0;
+        hdr.stamp.cell = 0;
     }
 
     action manage_virtually(row_t row, bit<9> loop_port, bit<8> ruleset) {
@@ -67,6 +68,9 @@ control Enqueue(inout headers_t hdr, inout metadata_t meta, inout standard_metad
                     mark_to_drop(std);
                 }
             }
+        }
+        if (meta.flow.isValid() && meta.qos.key.is_ip == 1) {
+            Watch.apply(hdr, meta);
         }
         if (meta.qos.rewrite_dscp == 1) {
             Rewrite.apply(hdr.ipv4, hdr.ipv6, meta.qos.new_dscp, 0);

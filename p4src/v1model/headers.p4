@@ -4,6 +4,7 @@
 
 #include "../shared/headers.p4"
 #include "../shared/types.p4"
+#include "flow_work.p4"
 
 // IEEE 802's two experimental types.
 const bit<16> ETHERTYPE_STAMP = 0x88b5;
@@ -19,14 +20,14 @@ typedef bit<64> tally_t;
 header stamp_h {
     bit<48> arrival_us;
     bit<8> queue;  // the scheduler selects on this byte
-    bit<8> mark;   // set CE on the way out
+    bit<8> mark;   // set CE on the way out: MARK_ALWAYS or MARK_IF_ARMED
     bit<16> slot;
     bit<16> port;
     bit<16> ether_type;
     tally_t sequence;  // all that the class has admitted, this packet included
     bit<32> deadline_us;
     bit<32> deadline_allowance;
-    bit<16> reserved;
+    bit<16> cell;  // of the flow that may be armed
 }
 const bit<32> STAMP_BYTES = 32;
 const bit<8> NEIGHBOUR_QUEUE = 8;
@@ -110,6 +111,8 @@ struct headers_t {
     ipv6_h ipv6;
     ipv6_extension_h[6] ipv6_extensions;
     ports_h ports;
+    tcp_h tcp;
+    timestamps_h timestamps;
 }
 
 // The working variables of all the controls. For every packet BMv2 clears each local variable, and each
@@ -137,6 +140,9 @@ const bit<8> KEPT_WHEN_FLOODED = 1;
 struct metadata_t {
     qos_t qos;
     work_h work;
+    flow_work_h flow;
+    ipv4_tuple_h ipv4_tuple;
+    ipv6_tuple_h ipv6_tuple;
     bit<1> from_loop;
     bit<1> learns;
     bit<1> is_neighbour;  // ARP or neighbour discovery

@@ -175,6 +175,22 @@ parser Parse(packet_in packet, out headers_t hdr, inout metadata_t meta, inout s
         meta.qos.key.has_ports = 1;
         meta.qos.key.sport = hdr.ports.sport;
         meta.qos.key.dport = hdr.ports.dport;
+        transition select(meta.qos.key.proto) {
+            PROTO_TCP: tcp;
+            default: accept;
+        }
+    }
+
+    state tcp {
+        packet.extract(hdr.tcp);
+        transition select(hdr.tcp.data_offset) {
+            8 &&& 8: timestamps;
+            default: accept;
+        }
+    }
+
+    state timestamps {
+        packet.extract(hdr.timestamps);
         transition accept;
     }
 }

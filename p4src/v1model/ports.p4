@@ -16,9 +16,15 @@ control CheckPort(in headers_t hdr, inout metadata_t meta, inout standard_metada
         meta.learns = learns;
     }
 
+    // Every port of a switch that watches flows: their acknowledgements may come in anywhere.
+    action watched_port(bit<1> untrusted, bit<1> learns) {
+        edge_port(untrusted, learns);
+        meta.flow.setValid();
+    }
+
     table port_role {
         key = { meta.in_port : exact @name("port"); }
-        actions = { loop_port; edge_port; @defaultonly NoAction; }
+        actions = { loop_port; edge_port; watched_port; @defaultonly NoAction; }
         const default_action = NoAction();
         size = 512;
     }
@@ -33,7 +39,7 @@ control CheckPort(in headers_t hdr, inout metadata_t meta, inout standard_metada
 
     apply {
         port_role.apply();
-        if (std.parser_error != error.NoError) {
+        if (std.parser_error != error.NoError && !hdr.ports.isValid()) {  // no rule looks behind the ports
             refuse(MALFORMED);
         } else if (hdr.stamp.isValid()) {
             if (meta.from_loop == 0) {

@@ -21,6 +21,16 @@ control WriteRegister(in probe_h probe, inout work_h work) {
             work.cell = (bit<32>)probe.index & (SLOTS * 16 - 1);
             work.balance = (bit<32>)probe.value;
             delay_histogram.write(work.cell, work.balance);
+        } else if (probe.argument == 5) {
+            work.cell = (bit<32>)probe.index & (FLOW_CELLS - 1);
+            flow_totals.write(work.cell, probe.value);
+        } else if (probe.argument == 6) {
+            work.cell = (bit<32>)probe.index & (CONNECTIONS - 1);
+            flow_echo.write(work.cell, probe.value);
+        } else if (probe.argument == 7) {
+            work.cell = (bit<32>)probe.index & (FLOW_CELLS - 1);
+            work.balance = (bit<32>)probe.value;
+            flow_armed.write(work.cell, work.balance);
         }
     }
 }

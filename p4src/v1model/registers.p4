@@ -26,6 +26,11 @@ register<tally_t>(SLOTS) departed;  // the sequence of the last packet to leave 
 register<bit<32>>(ROWS) last_tick;
 register<bit<32>>(ROWS) virtual_backlog;  // in bytes
 
+// Of the tracked flows, what the controller may write.
+register<tally_t>(FLOW_CELLS) flow_totals;
+register<bit<64>>(CONNECTIONS) flow_echo;  // the side whose turn it is, and the timestamp that it must echo
+register<bit<32>>(FLOW_CELLS) flow_armed;
+
 // Frames that were refused before classification, by reason.
 register<bit<64>>(4) refused;
 const bit<32> FORGED_STAMP = 0;

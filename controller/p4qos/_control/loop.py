@@ -7,6 +7,7 @@ from dataclasses import fields, replace
 
 from p4qos._control.actuation import Actuator
 from p4qos._control.commands import Commands, Listener
+from p4qos._control.flows.watch import FlowWatch
 from p4qos._control.host_loss import HostLoss
 from p4qos._control.sampling import Sampler, one_port
 from p4qos._control.virtual_queue import VirtualActuator
@@ -48,7 +49,12 @@ class Loop:
         return [probes.snapshot_probe(row, self._slots_read, serial) for row in self.ports]
 
     def on_snapshot(
-        self, snapshot: probes.Snapshot, now_s: float, latency_s: float, listener: Listener | None
+        self,
+        snapshot: probes.Snapshot,
+        now_s: float,
+        latency_s: float,
+        listener: Listener | None,
+        flows: FlowWatch,
     ) -> Commands:
         commands = Commands()
         classes = self._gather(snapshot)
@@ -65,15 +71,19 @@ class Loop:
                 fix="return dataclasses.replace(self.standing, ...)",
             )
         alone = len(self._actuators) == 1
-        for position, (actuator, name) in enumerate(zip(self._actuators, self._names, strict=True)):
+        for position, (row, actuator, name) in enumerate(
+            zip(self.ports, self._actuators, self._names, strict=True)
+        ):
             own = decision if alone else _decision_at(decision, position)
             if isinstance(actuator, VirtualActuator):
                 level = self._virtual_backlogs[actuator.row]
                 actuator.observe(sample if alone else one_port(sample, position), level)
             actuator.carry_out(own, commands)
+            if row in flows.ports:
+                flows.step(row, sample if alone else one_port(sample, position), own, commands)
             if listener is not None:
                 listener(name, sample if alone else one_port(sample, position), own)
-        commands.registers = self._host_loss.check(
+        commands.registers += self._host_loss.check(
             self._sampler.counters, sample.interval_s, decision.assured_bps
         )
         return commands

@@ -8,6 +8,8 @@ from dataclasses import replace
 from typing import Literal
 
 from p4qos._control.commands import Commands, Listener, SwitchLayout
+from p4qos._control.flows.hitters import Row
+from p4qos._control.flows.watch import FlowWatch
 from p4qos._control.latency import Latency
 from p4qos._control.loop import Loop
 from p4qos._control.stations import Stations
@@ -16,7 +18,8 @@ from p4qos._laws import law_for
 from p4qos._laws.base import Law
 from p4qos._pipeline import probes, tables
 from p4qos._pipeline.entities import Entity
-from p4qos._pipeline.wire import ROWS, SLOTS_PER_ROW, STATION_DIGEST
+from p4qos._pipeline.flows import read_digest
+from p4qos._pipeline.wire import FLOW_DIGESTS, ROWS, SLOTS_PER_ROW, STATION_DIGEST
 from p4qos._policy.model import Link, Policy
 from p4qos._policy.rules import Rule, expand
 
@@ -42,6 +45,8 @@ class Steering:
         self.switch_report: probes.SwitchReport | None = None
         #: Sent packets by delay bin, modulo 2^32, keyed by port and class. See `histogram_probes`.
         self.histograms: dict[tuple[int, str], tuple[int, ...]] = {}
+        #: The heavy hitters, where the policy asks for them or for marking.
+        self.flows = FlowWatch(layout.name)
         self._listener = listener
         self._law = law
         self._virtual = gate == "meter"
@@ -69,6 +74,7 @@ class Steering:
             loop.restate(commands)
         for (rules, slots), ruleset in self._rulesets.items():
             commands.writes += tables.classifier(ruleset, rules, slots)
+        commands.writes += self.flows.entities()
         commands.writes += self._port_entities()
         commands.writes += self._stations.entities()
         return commands
@@ -105,11 +111,17 @@ class Steering:
             self.switch_report = report.switch
             self._latency.answered(report.serial, now_s)
             loop = self._loop_of_row[report.row]
-            return loop.on_snapshot(report, now_s, self._latency.estimate_s, self._listener)
+            return loop.on_snapshot(report, now_s, self._latency.estimate_s, self._listener, self.flows)
         return Commands()
 
     def on_digest(self, name: str, values: Sequence[int], now_s: float) -> Commands:
+        if name in FLOW_DIGESTS:
+            return self.flows.on_digest(read_digest(name, values), now_s)
         return self._stations.learn(*values) if name == STATION_DIGEST else Commands()
+
+    def heavy_hitters(self) -> list[Row]:
+        """Those of the filter's last whole period."""
+        return self.flows.heavy_hitters()
 
     def _keep(self, histogram: probes.Histogram) -> None:
         row, slot = divmod(histogram.slot, SLOTS_PER_ROW)
@@ -139,6 +151,8 @@ class Steering:
             rulesets[rules] = _number_ruleset(rules, self._rulesets | rulesets)
             ruleset_of_row |= dict.fromkeys(ports, rulesets[rules])
 
+        places = {row: (port, loop.policy, loop.slots) for loop in loops for row, port in loop.ports.items()}
+        self.flows.adopt(places)
         self.policy, self._loops, self._rulesets, self._ruleset_of_row = (
             policy,
             loops,
@@ -168,7 +182,8 @@ class Steering:
             )
         for port in self.layout.ports:
             untrusted = self.policy.at(self.layout.name, port).untrusted
-            entities.append(tables.edge_port(port, untrusted=untrusted, learns=self._stations.learns))
+            learns, watched = self._stations.learns, bool(self.flows.ports)
+            entities.append(tables.edge_port(port, untrusted=untrusted, learns=learns, watched=watched))
         return entities
 
 

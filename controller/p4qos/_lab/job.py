@@ -44,6 +44,7 @@ class Job:
     traffic_plan: tuple[str, ...] = ()
     replay_fds: tuple[int, ...] = ()
     records_fd: int | None = None  # where the observer writes; None opens the prompt and sends no traffic
+    keeps_rounds: bool = False  # note each round of the first switch's tracked flows
 
 
 @dataclass(frozen=True)
@@ -60,6 +61,7 @@ class Outcome:
     intervals: dict[str, dict[str, float | None]]  # of the control loop, by switch
     cpu_s: dict[str, float]  # while the traffic ran
     prioritised: bool
+    notes: dict[str, object] = field(default_factory=dict)  # of the heavy hitters
 
 
 def pack_law(law: type[Law] | None) -> bytes | None:

@@ -12,6 +12,7 @@ from collections.abc import Callable
 from contextlib import ExitStack
 from typing import Any
 
+from p4qos._control.flows.watch import notes
 from p4qos._lab.job import LARGEST_FRAME_BYTES, Job, Outcome, Steps, pack
 from p4qos._lab.network import Network
 from p4qos._lab.priority import Urgency, cpu_s, hurry
@@ -66,7 +67,11 @@ def measure(job: Job, records_fd: int, send: Callable[[object], None]) -> None:
         relay.start_s = time.monotonic() + _LEAD_S
         for program in (observer, traffic):
             program.tell(str(round(relay.start_s * 1e9)))
-        send(relay.start_s - bed.origin_s)
+        start_s = relay.start_s - bed.origin_s
+        send(start_s)
+        watches = [runner.steering.flows for runner in bed.runners]
+        for watch in watches:
+            watch.warm_s, watch.estimates = start_s + scenario.warmup_s, [] if job.keeps_rounds else None
 
         _keep_watch(bed, relay, until=(traffic, observer))
         observer.check()
@@ -81,7 +86,7 @@ def measure(job: Job, records_fd: int, send: Callable[[object], None]) -> None:
         _await_steps(bed, relay, scenario)
         reports += traffic.finish() + (bed.delay_line.finish() if bed.delay_line else "")
         relay.flush()
-        send(Outcome(reports, intervals, used_s, prioritised))
+        send(Outcome(reports, intervals, used_s, prioritised, notes(watches, start_s)))
 
 
 def _keep_watch(bed: Testbed, relay: _Relay, until: tuple[Process, ...]) -> None:

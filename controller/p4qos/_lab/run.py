@@ -51,7 +51,7 @@ def emulate(
         with os.fdopen(reading, "rb", buffering=0) as records, os.fdopen(writing, "wb") as their_records:
             with suppress(OSError):
                 fcntl.fcntl(reading, fcntl.F_SETPIPE_SZ, _PIPE_BYTES)
-            job = Job(scenario, target, program, pack_law(law), plan.needs())
+            job = Job(scenario, target, program, pack_law(law), plan.needs(), keeps_rounds=bool(tcp_sample_s))
             job = replace(
                 job, traffic_plan=tuple(plan.lines), replay_fds=tuple(plan.replay_fds), records_fd=writing
             )
@@ -128,6 +128,8 @@ class _Collector:
         witness.note("host", host)
         bmv2 = {"bmv2": bmv2_says("--version")} if target == "bmv2" else {}
         witness.note("versions", {"linux": os.uname().release, **bmv2})
+        for key, value in outcome.notes.items():
+            witness.note(key, value)
         if samples := tcp_samples(plan, reports):
             witness.note("tcp", samples)
         for reason in faults(self._scenario, plan, reports, list(self._accounts.values()), outcome.intervals):

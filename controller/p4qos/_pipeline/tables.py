@@ -42,9 +42,11 @@ def loop_port(port: int) -> TableEntry:
     return TableEntry("port_role", (("port", port),), "loop_port")
 
 
-def edge_port(port: int, *, untrusted: bool = False, learns: bool = False) -> TableEntry:
+def edge_port(
+    port: int, *, untrusted: bool = False, learns: bool = False, watched: bool = False
+) -> TableEntry:
     params = (("untrusted", int(untrusted)), ("learns", int(learns)))
-    return TableEntry("port_role", (("port", port),), "edge_port", params)
+    return TableEntry("port_role", (("port", port),), "watched_port" if watched else "edge_port", params)
 
 
 def forward(address: int, port: int) -> TableEntry:

@@ -103,6 +103,7 @@ class HeavyHitters:
     buckets: int = 1024
     threshold_bytes: int = 25_000
     period_s: float = 1.0
+    rounds: Literal["timestamps", "gaps"] = "timestamps"
 
 
 @dataclass(frozen=True)

@@ -34,15 +34,18 @@ class HeavyHittersSection(Section):
     )
     stages: Annotated[int, values.count(1, 4)] = key("Each has its own hash.", HeavyHitters.stages)
     buckets: Annotated[int, values.count(1, 65536)] = key("Counters in each stage.", HeavyHitters.buckets)
-    threshold: Annotated[int, values.bounded("size", units.size_bytes, show_size, 1, 4e9)] = key(
+    threshold: Annotated[int, values.bounded("size", units.size_bytes, show_size, 1, 1e9)] = key(
         "A flow that sends this much in a period is reported.", show_size(HeavyHitters.threshold_bytes)
     )
     period: Annotated[float, values.time(1e-3, 3600)] = key(
         "How often the counters start again.", show_time(HeavyHitters.period_s)
     )
+    rounds: Annotated[Literal["timestamps", "gaps"], values.choice("timestamps", "gaps")] = key(
+        "How a TCP flow's rounds are found. One without timestamps goes by gaps anyway.", HeavyHitters.rounds
+    )
 
     def settings(self) -> HeavyHitters:
-        return HeavyHitters(self.form, self.stages, self.buckets, self.threshold, self.period)
+        return HeavyHitters(self.form, self.stages, self.buckets, self.threshold, self.period, self.rounds)
 
 
 class AbeSection(Section):

@@ -6,6 +6,7 @@ import math
 from functools import partial
 from typing import Literal
 
+from p4qos._control.flows.watch import notes
 from p4qos._control.steering import Steering
 from p4qos._control.witness import Witness
 from p4qos._laws.base import Law
@@ -86,6 +87,8 @@ class Simulation:
             for node, layout in enumerate(layouts(scenario.topology))
         }
         self._by_node = list(self.controllers.values())
+        for controller in self._by_node:
+            controller.steering.flows.warm_s = scenario.warmup_s
 
     @property
     def now_s(self) -> float:
@@ -119,6 +122,8 @@ class Simulation:
             for log in self._logs:
                 log.close()
         self._report_flows()
+        for key, value in notes(controller.steering.flows for controller in self._by_node).items():
+            self._witness.note(key, value)
         for link, port in enumerate(self._ports):
             if lost := self._network.overflows(link):
                 self._witness.note(f"scheduler_drops {port}", lost)

@@ -1,0 +1,1 @@
+"""ECN marking from projected TCP arrivals (Christin and Liebeherr, 2003). It runs beside any service."""

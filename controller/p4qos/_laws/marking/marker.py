@@ -1,0 +1,109 @@
+"""Chooses the flows to mark: first to keep the delay bounds feasible, then to keep the buffer free."""
+
+from __future__ import annotations
+
+import numpy as np
+
+from p4qos._laws.base import Decision, Floats, Ints, Sample
+from p4qos._laws.marking.forecast import Flows, Forecast
+from p4qos._policy.model import FULL_FRAME_BYTES, Policy
+
+# The forecast is held under this part of the buffer. The rest takes what no forecast sees: new flows'
+# first windows, and slow start until a mark has gone round.
+AIM = 0.25
+_RATE_MEMORY_S = 0.1
+_TINY = 1e-9
+
+
+class Marker:
+    """For one port. Like a law it has no I/O and no clock. Rates are in bytes per second."""
+
+    def __init__(self, policy: Policy) -> None:
+        self._capacity = policy.link.rate_bps / 8
+        self._in_packets = policy.link.buffer_unit == "packets"
+        self._regulates = policy.service == "guarantees"
+        self._floor = np.array([each.min_rate_bps or 0.0 for each in policy.classes]) / 8
+        bounds = np.array([each.max_delay_s or np.inf for each in policy.classes])
+        self._bounded = np.flatnonzero((bounds < np.inf) & self._regulates)
+        self._max_delay_s = bounds[self._bounded]
+        self._sent = np.zeros(len(policy.classes))
+        self._packets_per_s = 0.0
+        # The reference tests the instant of every flow's next round, and the heuristic only the last.
+        self._instants = slice(None) if policy.marking == "reference" else slice(-1, None)
+
+    def step(self, sample: Sample, decision: Decision, flows: Flows, correction: float | None) -> list[int]:
+        """The positions in `flows` of those to mark now."""
+        weight = sample.interval_s / (sample.interval_s + _RATE_MEMORY_S)
+        self._sent += weight * (sample.sent_bytes / sample.interval_s - self._sent)
+        self._packets_per_s += weight * (sample.sent_packets.sum() / sample.interval_s - self._packets_per_s)
+        forecast = Forecast(flows, sample.time_s, correction=correction)
+        if not forecast.markable.any():
+            return []
+        if len(self._bounded):
+            self._regulate(forecast, sample, decision)
+        self._prevent_overflow(forecast, sample, decision)
+        return forecast.marked
+
+    def _regulate(self, forecast: Forecast, sample: Sample, decision: Decision) -> None:
+        """Eq. 12: the rates that would clear each class's projected backlog within its bound fit the link."""
+        bounded, instants = self._bounded, self._instants
+        members = forecast.traffic_class == bounded[:, None]
+        delay_s = (sample.delay_sum_s / (sample.sent_packets + _TINY))[bounded]
+        slack_s = np.maximum(self._max_delay_s - delay_s, _TINY)[:, None]
+        # A class can grow into all that it and those served no later than it leave of the link.
+        unused = self._capacity - (decision.priority <= decision.priority[bounded, None]) @ self._sent
+        drained = np.maximum(unused, 0.0)[:, None] * forecast.until_s[instants]
+        floor, backlog = self._floor[bounded, None], sample.backlog_bytes[bounded, None]
+        room = self._capacity - self._floor.sum()
+
+        def beyond_floors(changes: Floats) -> Floats:
+            projected = backlog + np.cumsum(changes * members, axis=1)[:, instants] - drained
+            return np.maximum(projected / slack_s - floor, 0.0)
+
+        demand = beyond_floors(forecast.change_bytes)
+        if demand.sum(axis=0).max() > room:
+            candidates = forecast.largest_first()
+            needy = members[demand.any(axis=1)].any(axis=0)
+            forecast.mark_until(
+                lambda changes: beyond_floors(changes).sum(axis=0).max() <= room,
+                candidates[needy[candidates]],
+            )
+
+    def _prevent_overflow(self, forecast: Forecast, sample: Sample, decision: Decision) -> None:
+        """Eq. 7. A mark cannot act at once, so the limit comes down to the aim only by the last instant."""
+        sent = float(self._sent.sum())
+        frame_bytes = sent / self._packets_per_s if self._packets_per_s > _TINY else FULL_FRAME_BYTES
+        unit_bytes = frame_bytes if self._in_packets else 1.0
+        limit = np.minimum(decision.limit, decision.gate) if self._regulates else decision.limit
+        buffer = float(limit.max()) * unit_bytes
+        until_s = forecast.until_s[self._instants]
+        allowed = buffer * (1 - (1 - AIM) * (until_s + _TINY) / (until_s[-1] + _TINY))
+        room = allowed - sample.backlog_bytes.sum() + max(self._capacity - sent, 0.0) * until_s
+
+        def holds(changes: Floats) -> bool:
+            return bool((np.cumsum(changes)[self._instants] <= room).all())
+
+        if not holds(forecast.change_bytes):
+            candidates = forecast.largest_first()
+            if decision.queue.any():
+                own_part = np.maximum(buffer * AIM / len(self._floor), decision.reserve * unit_bytes)
+                candidates = self._within_reason(forecast, candidates, sample.backlog_bytes - own_part)
+            forecast.mark_until(holds, candidates)
+
+    def _within_reason(self, forecast: Forecast, candidates: Ints, surplus_bytes: Floats) -> Ints:
+        """A class gives up backlog beyond its own part, and rate beyond its floor and an equal share.
+
+        Otherwise a sender that ignores marks could fill the buffer, and have every other class marked away.
+        """
+        count, classes = len(self._floor), forecast.traffic_class
+        changes = np.bincount(classes, forecast.change_bytes, count)
+        rate_changes = np.bincount(classes, forecast.change_bytes / forecast.rtt_s, count)
+        surplus_rate = self._sent + rate_changes - np.maximum(self._floor, self._capacity / count)
+        members = classes[candidates] == np.arange(count)[:, None]
+        gains = members * forecast.gain_bytes[candidates]
+        for_backlog = np.cumsum(gains, axis=1) - gains < (surplus_bytes + changes)[:, None]
+        for_rate = np.cumsum(gains / forecast.rtt_s[candidates], axis=1) <= surplus_rate[:, None]
+        chosen: Ints = candidates[
+            ((for_backlog & (surplus_bytes > 0)[:, None] | for_rate) & members).any(axis=0)
+        ]
+        return chosen

@@ -1,0 +1,110 @@
+"""The entries and digests of the controls that follow flows, as in p4src/v1model/watch.p4."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from ipaddress import IPv4Address, IPv6Address
+from typing import NamedTuple
+
+from p4qos._pipeline.entities import TableEntry
+from p4qos._pipeline.wire import FLOW_EVENT_DIGEST, NEW_IPV4_FLOW_DIGEST
+from p4qos._policy.model import HeavyHitters
+
+CONNECTIONS = 1024  # each has two cells, one for each direction
+FILTER_BUCKETS = 65536  # in each stage, for all of a switch's ports together
+WORD = 1 << 32
+TCP = 6
+
+#: The bits of `FlowEvent.events`.
+HEAVY, ROUND, SIGNAL, COUNT = 1, 2, 4, 8
+
+_NO_PORT = 511
+_PROTOCOLS = {TCP: "tcp", 17: "udp"}
+# How many new flows a port may report, so that a threshold which is too low cannot swamp the controller.
+_BUDGET_PER_S, _LEAST_BUDGET, _MOST_BUDGET = 8000, 64, 2 * CONNECTIONS
+
+
+class FlowKey(NamedTuple):
+    """The ports are 0 where a packet has none."""
+
+    version: int
+    src: int
+    dst: int
+    proto: int
+    sport: int
+    dport: int
+
+    @property
+    def reverse(self) -> FlowKey:
+        return FlowKey(self.version, self.dst, self.src, self.proto, self.dport, self.sport)
+
+    @property
+    def name(self) -> str:
+        """As in flows.csv."""
+
+        def end(address: int, port: int) -> str:
+            text = str(IPv4Address(address)) if self.version == 4 else f"[{IPv6Address(address)}]"
+            return f"{text}:{port}" if self.sport or self.dport else text
+
+        return f"{end(self.src, self.sport)}>{end(self.dst, self.dport)}/{_PROTOCOLS.get(self.proto, self.proto)}"
+
+
+class NewFlow(NamedTuple):
+    """The filter has passed a flow that is not tracked."""
+
+    serial: int
+    slot: int
+    key: FlowKey
+
+
+class FlowEvent(NamedTuple):
+    """The totals and the time are modulo 2^32, and `rounds` modulo 2^16."""
+
+    serial: int
+    slot: int
+    cell: int
+    events: int
+    ecn: int
+    time_us: int
+    packets: int
+    size_bytes: int
+    rounds: int  # only with ROUND
+
+
+def read_digest(name: str, values: Sequence[int]) -> NewFlow | FlowEvent:
+    head = values[0]
+    serial, slot, last = head >> 32, head >> 16 & 0xFFFF, head & 0xFFFF
+    if name == FLOW_EVENT_DIGEST:
+        _, total, detail = values
+        events, ecn, rounds = detail >> 8 & 0xFF, detail & 0xFF, detail >> 16 & 0xFFFF
+        return FlowEvent(serial, slot, last, events, ecn, detail >> 32, total % WORD, total >> 32, rounds)
+    version, (src, dst) = (4, divmod(values[2], WORD)) if name == NEW_IPV4_FLOW_DIGEST else (6, values[2:])
+    return NewFlow(serial, slot, FlowKey(version, src, dst, last, *divmod(values[1], 1 << 16)))
+
+
+def watch(
+    port: int, settings: HeavyHitters, period: int, *, first_bucket: int = 0, marks: bool = False
+) -> TableEntry:
+    """An entry with another `period` empties the filter."""
+    is_serial = settings.form == "serial"
+    # A flow's bytes pass the serial stages one after another, so each may hold back only its share.
+    threshold = max(settings.threshold_bytes // (settings.stages if is_serial else 1), 1)
+    params = (
+        ("is_serial", int(is_serial)),
+        ("stages", settings.stages),
+        ("first_bucket", first_bucket),
+        ("buckets", settings.buckets),
+        ("threshold", threshold),
+        ("base", period * (threshold + 1) % WORD),
+        ("salt", ((period << 9 | port) + 1) * 0x9E3779B1 % WORD),
+        ("budget", min(max(round(_BUDGET_PER_S * settings.period_s), _LEAST_BUDGET), _MOST_BUDGET)),
+        ("marks", int(marks)),
+    )
+    return TableEntry("watch", (("port", port),), "set_filter", params)
+
+
+def tracked(key: FlowKey, cell: int, port: int | None, gap_us: int = 0) -> TableEntry:
+    """Without a port, the entry only names the way back of the flow in the neighbouring cell."""
+    match = tuple(zip(FlowKey._fields[1:], key[1:], strict=True))
+    params = (("cell", cell), ("port", _NO_PORT if port is None else port), ("gap_us", gap_us))
+    return TableEntry(f"tracked_ipv{key.version}", match, "track", params)
