@@ -15,6 +15,12 @@ def test_delay_and_loss_ratios_hold_for_random_policies_and_loads(seed):
     assert wires.rate.sum() > 0.99
 
 
+@pytest.mark.parametrize("load", [0.27, 0.3, 0.4])
+def test_periodic_sources_find_no_phase_that_spares_a_class(load):
+    wires = run(scenario(FOUR, [(load, {"kind": "cbr", "size": "500B"})] * 4, mbit=10, seconds=15))
+    assert max(wires.worst("delay"), wires.worst("loss")) < 0.03
+
+
 def test_fifo_keeps_no_ratio():
     wires = run(scenario(FOUR, [0.3] * 4, seconds=5, policy={"service": "fifo"}))
     assert wires.errors("delay") == pytest.approx(-0.5, abs=0.03)
@@ -41,7 +47,7 @@ def test_ratios_hold_when_the_buffer_is_far_shorter_than_the_interval():
 
 def test_separate_groups_and_a_class_in_none_do_not_disturb_each_other():
     classes = [*chain(2, delay=3, loss=4), *chain(2, first=2, delay=0.5, loss=2), {}]
-    wires = run(scenario(classes, [0.2, 0.3, 0.1, 0.3, 0.4], seconds=10))
+    wires = run(scenario(classes, [0.2, 0.3, 0.1, 0.3, 0.4]))
     assert max(wires.worst("delay"), wires.worst("loss")) < 0.03
 
 

@@ -34,7 +34,7 @@ class _Discard:
         pass
 
 
-def _recorder(scenario: Scenario) -> Recorder:
+def discarding_recorder(scenario: Scenario) -> Recorder:
     """As in `p4qos run`, but for the files."""
     return Recorder(scenario, "sim", lambda _: _Discard(), packets=False, progress=None)
 
@@ -57,7 +57,9 @@ def sim(quick: bool) -> Iterator[Figure]:
     scenario = load_scenario(workloads.overload(_GIGABIT, "10ms", 1 if quick else 20))
     packets, seconds = _timed_run(scenario)
     yield Figure("sim at 1 Gbit/s", packets / seconds, "packets/s", least=1e6)
-    steps_s = _control_steps_s(Simulation(scenario, _recorder(scenario)), 0.010, 50 if quick else 500)
+    steps_s = control_steps_s(
+        Simulation(scenario, discarding_recorder(scenario)), 0.010, 50 if quick else 500
+    )
     yield Figure("control step, 4 classes", 1e6 * statistics.median(steps_s), "µs", most=300)
 
 
@@ -89,7 +91,7 @@ def law(quick: bool) -> Iterator[Figure]:
             spent_s[sample.time_s] = spent_s.get(sample.time_s, 0) + time.process_time() - started
             return decision
 
-    whole_s = _control_steps_s(Simulation(scenario, _recorder(scenario), law=Timed), 0.010, steps)
+    whole_s = control_steps_s(Simulation(scenario, discarding_recorder(scenario), law=Timed), 0.010, steps)
     size = f"{_PORTS} ports × {_CLASSES} classes"
     yield Figure(f"law, {size}", 1e3 * statistics.median(spent_s.values()), "ms", most=2)
     yield Figure(f"whole control step, {size}", 1e3 * statistics.median(whole_s), "ms")
@@ -98,7 +100,7 @@ def law(quick: bool) -> Iterator[Figure]:
 def _timed_run(scenario: Scenario) -> tuple[float, float]:
     """The packets offered and the CPU seconds, from loading the program to the verdicts."""
     started = time.process_time()
-    program, recorder = load_program(), _recorder(scenario)
+    program, recorder = load_program(), discarding_recorder(scenario)
     simulate(scenario, recorder, program=program)
     summary = recorder.finish(program.hash, None, None)
     seconds = time.process_time() - started
@@ -114,7 +116,7 @@ def _cost(duration_s: float) -> tuple[float, float | None]:
     return time.process_time(), int(peak[1]) * 1024 / 1e6 if peak else None
 
 
-def _control_steps_s(simulation: Simulation, interval_s: float, count: int) -> list[float]:
+def control_steps_s(simulation: Simulation, interval_s: float, count: int) -> list[float]:
     """Each step's cost, from sending the probes to the last write, with the series recorded."""
     costs_s = []
     for step in range(1, count + 1):

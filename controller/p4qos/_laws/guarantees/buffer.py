@@ -54,6 +54,9 @@ class Buffer:
             gate = np.minimum(gate, np.maximum(fits, lowest))
         return np.ceil(gate * self._class_gate)
 
+    def lowered(self, gate: Floats, frames: Floats) -> Floats:
+        return np.maximum(gate - frames * (1 if self._in_packets else FULL_FRAME_BYTES), gate / 2)
+
     def reserve(self, floor: Floats, held: Floats, delay_s: Floats, frame_bytes: Floats) -> Floats:
         """A class that is promised a rate is not dropped while its queue is short, so it can always use that rate."""
         plan = self._plan

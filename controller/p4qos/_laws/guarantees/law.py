@@ -28,7 +28,7 @@ _MOST_MARGIN = 0.25  # of a delay bound
 _WORTH_A_WRITE = 0.06  # each change of a class's treatment is a table write
 # With drop precedences, weights are kept near the loss that is needed, so that the candidates
 # can all be found among the worst protected packets.
-_PRECEDENCE_GAIN, _LEAST_PRECEDENCE_WEIGHT, _MOST_PRECEDENCE_WEIGHT = 1.5, 0.15, 0.95
+_PRECEDENCE_GAIN, _LEAST_PRECEDENCE_WEIGHT, _MOST_PRECEDENCE_WEIGHT = 1.15, 0.1, 0.95
 
 
 class Guarantees(Law):
@@ -50,6 +50,7 @@ class Guarantees(Law):
         self._ahead = ((self._priority[:, None] < self._priority) & plan.urgent).astype(np.float64)
         self._start((count,))
         weights = np.where(plan.rate.tied, plan.rate.factor, 1 / self._delay.factor)
+        self._in_force = self._treatment(latency_s=0.0)
         self._decision = self.standing = replace(
             self.standing,
             queue=np.arange(count),
@@ -57,7 +58,7 @@ class Guarantees(Law):
             share_bps=self._shares(weights * plan.capacity / weights.sum()),
             assured_bps=self._rate.assured() * 8,
             precedence_limits=False,
-            **self._treatment(latency_s=0.0),
+            **self._in_force,
         )
 
     def step(self, sample: Sample) -> Decision:
@@ -107,9 +108,10 @@ class Guarantees(Law):
             self._decision = replace(self._decision, assured_bps=self._rate.assured() * 8)
         if self._has_rate_ratios:
             self._rate.hold_ratios(load, self._loss.weights * self._gate_duty())
-        changes = {
-            name: _unless_slight(new, getattr(self._decision, name))
-            for name, new in self._treatment(sample.latency_s).items()
+        wanted = self._treatment(sample.latency_s)
+        self._in_force = {name: _unless_slight(wanted[name], old) for name, old in self._in_force.items()}
+        changes = self._in_force | {
+            "gate": self._buffer.lowered(self._in_force["gate"], self._loss.sooner_frames)
         }
         self._decision = replace(self._decision, relaxations=self._relaxations.review(), **changes)
 
@@ -122,7 +124,8 @@ class Guarantees(Law):
         spared = spared & (load.steady_bytes <= plan.capacity / len(plan.floor))
         weights = bounds.shift_loss_away(load, self._loss.weights * ~spared)
         if self._has_precedences:
-            needed = self._gate_duty() * _PRECEDENCE_GAIN + _LEAST_PRECEDENCE_WEIGHT
+            duty = load.steady_dropped / (load.steady_packets * self._loss.weights + 1)
+            needed = duty.max(axis=-1, keepdims=True) * _PRECEDENCE_GAIN + _LEAST_PRECEDENCE_WEIGHT
             weights = weights * np.minimum(needed, _MOST_PRECEDENCE_WEIGHT)
 
         outranked = plan.has_delay_bound & plan.gives_way("loss", to="delay")

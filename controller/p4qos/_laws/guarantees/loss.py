@@ -16,6 +16,8 @@ from p4qos._laws.guarantees.plan import Plan
 
 _REPAY_REVIEWS = 2  # a debt is repaid over this many
 _LEAST_SCALE_PACKETS = 0.7
+_LEAST_LOSS = 0.001  # so that the weights do not swing as an overload begins on a fast link
+_MOST_GATE_FRAMES = 4
 _MOST_LEAN = 1.5  # as a power of e
 _MOST_DEBT_SCALES = 5  # beyond this and the next, the ratio cannot be had, and the rest is forgiven
 _MOST_DEBT_PACKETS = 20
@@ -29,6 +31,9 @@ class LossLaw:
         self._offered = np.zeros(shape)
         self._dropped = np.zeros(shape)
         self.weights: Floats = np.broadcast_to(plan.loss.factor, shape)
+        #: How far below the gate a class in debt starts to be dropped. Periodic sources can fall into a
+        #: phase in which one class always arrives just after a departure, and no weight would reach it.
+        self.sooner_frames: Floats = np.zeros(shape)
         self.owes_too_much: Flags = np.zeros(shape, dtype=np.bool_)
 
     def count(self, sample: Sample) -> None:
@@ -49,12 +54,16 @@ class LossLaw:
         self._offered[...] = 0
         self._dropped[...] = 0
 
-        scale = load.steady_packets * loss * (_REPAY_REVIEWS * elapsed_s) + _LEAST_SCALE_PACKETS
+        dropping = np.maximum(load.steady_dropped @ together, load.dropped_packets @ together) * share
+        dropping += load.steady_packets * _LEAST_LOSS
+        scale = dropping * (_REPAY_REVIEWS * elapsed_s) + _LEAST_SCALE_PACKETS
         most = _MOST_DEBT_SCALES * scale + _MOST_DEBT_PACKETS
         self.owes_too_much = debt > most * 0.9
         self._debt = np.minimum(np.maximum(debt, -most), most)
 
-        weights = factor * np.exp(np.minimum(np.maximum(self._debt / scale, -_MOST_LEAN), _MOST_LEAN))
+        lean = self._debt / scale
+        self.sooner_frames = np.minimum(np.maximum(np.floor(lean), 0.0), _MOST_GATE_FRAMES)
+        weights = factor * np.exp(np.minimum(np.maximum(lean, -_MOST_LEAN), _MOST_LEAN))
         can_pay = (
             load.offered_packets > (load.offered_packets @ together) * _ACTIVE_SHARE
         ) & ~self.owes_too_much

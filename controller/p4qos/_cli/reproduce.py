@@ -1,0 +1,105 @@
+"""`p4qos reproduce`."""
+
+from __future__ import annotations
+
+import json
+from dataclasses import asdict, dataclass, field
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from p4qos._cli.terminal import console, table
+from p4qos._errors import InputError, RunError
+from p4qos._experiments.reproduce import experiments
+from p4qos._experiments.reproduce.experiment import Experiment, Row, Trial
+
+
+@dataclass
+class _Outcome:
+    name: str
+    title: str
+    target: str
+    assumptions: tuple[str, ...]
+    rows: list[Row] = field(default_factory=list)
+    invalid: list[str] = field(default_factory=list)
+
+
+def command(
+    names: Annotated[
+        list[str] | None,
+        typer.Argument(
+            metavar="[NAME]...", help="An experiment, or the first word of several. Default: all."
+        ),
+    ] = None,
+    quick: Annotated[bool, typer.Option("--quick", help="Short runs, whose figures are not judged.")] = False,
+    target: Annotated[
+        str | None, typer.Option(metavar="NAME", help="Another target than the experiment's first choice.")
+    ] = None,
+    out: Annotated[Path | None, typer.Option(metavar="DIR", help="Keep each run's results here.")] = None,
+    only_list: Annotated[bool, typer.Option("--list", help="Name the experiments, and run none.")] = False,
+    as_json: Annotated[bool, typer.Option("--json", help="Print JSON.")] = False,
+) -> int:
+    """Run a paper's experiment, and print its published figures beside ours.
+
+    Exits with 1 if a goal was missed, and with 3 if a run proved nothing or could not start.
+    """
+    chosen = experiments(names or [])
+    if target is not None:
+        able = [each for each in chosen if target in each.targets]
+        if not able:
+            usable = sorted({name for each in chosen for name in each.targets})
+            raise InputError(f"that does not run on {target}", fix=f"use --target {' or '.join(usable)}")
+        chosen = able
+    if only_list:
+        grid = table("experiment", "targets", "shows")
+        for each in chosen:
+            grid.add_row(each.name, ", ".join(each.targets), each.title)
+        console().print(grid)
+        return 0
+
+    outcomes = []
+    for each in chosen:
+        outcomes.append(_attempt(each, target or _first_usable(each), quick, out))
+        if not as_json:
+            _show(outcomes[-1], quick)
+    if as_json:
+        print(json.dumps({"quick": quick, "experiments": [asdict(outcome) for outcome in outcomes]}))
+    if any(outcome.invalid for outcome in outcomes):
+        return RunError.exit_status
+    return int(not quick and any(row.met is False for outcome in outcomes for row in outcome.rows))
+
+
+def _first_usable(experiment: Experiment) -> str:
+    from p4qos._lab.switch import installed
+
+    return next(
+        (name for name in experiment.targets if name == "sim" or installed(name)), experiment.targets[0]
+    )
+
+
+def _attempt(experiment: Experiment, target: str, quick: bool, out: Path | None) -> _Outcome:
+    """An experiment that cannot run here does not stop the others."""
+    console(stderr=True).print(f"running {experiment.name} on {target}")
+    trial = Trial(target, quick=quick, out=out and out / experiment.name)
+    outcome = _Outcome(
+        experiment.name, experiment.title, target, experiment.assumptions, invalid=trial.invalid
+    )
+    try:
+        outcome.rows.extend(experiment.measure(trial))
+    except RunError as error:
+        outcome.invalid.append(str(error))
+    return outcome
+
+
+def _show(outcome: _Outcome, quick: bool) -> None:
+    print(f"\n{outcome.name}: {outcome.title}{' (short form)' if quick else ''}")
+    grid = table("measure", "published", f"p4qos on {outcome.target}", "goal", "")
+    for row in outcome.rows:
+        verdict = "" if quick or outcome.invalid or row.met is None else "met" if row.met else "missed"
+        grid.add_row(row.measure, row.published, row.ours, row.goal, verdict)
+    console().print(grid)
+    for assumption in outcome.assumptions:
+        console().print(f"- {assumption}")
+    for reason in outcome.invalid:
+        console().print(f"INVALID: {reason}")

@@ -1,0 +1,54 @@
+import json
+
+import pytest
+
+from p4qos._cli import main
+from p4qos._experiments.reproduce import experiments
+
+ON_SIM = [each.name for each in experiments([]) if each.targets[0] == "sim"]
+
+
+def reproduce(capsys, *words):
+    status = main(["reproduce", *words, "--json"])
+    return status, json.loads(capsys.readouterr().out)["experiments"]
+
+
+@pytest.mark.parametrize("name", ON_SIM)
+def test_the_short_form_gives_every_figure(capsys, name):
+    status, (outcome,) = reproduce(capsys, name, "--quick")
+    assert (status, outcome["target"], outcome["invalid"]) == (0, "sim", [])
+    assert outcome["assumptions"]
+    assert outcome["rows"]
+    assert [row["measure"] for row in outcome["rows"] if "nan" in row["ours"].split(", ")] == []
+
+
+def test_assured_forwarding_orders_its_precedences_and_keeps_its_packets_in_order(capsys):
+    status, (outcome,) = reproduce(capsys, "guarantees-assured-forwarding")
+    assert status == 0
+    assert [row["met"] for row in outcome["rows"]] == [True] * 6
+
+
+@pytest.mark.realtime
+def test_the_two_hop_experiment_runs_at_both_routers(capsys):
+    status, (outcome,) = reproduce(capsys, "guarantees-two-hops", "--quick")
+    if status == 3 and outcome["rows"]:
+        pytest.skip(f"this host is too slow: {outcome['invalid'][0]}")
+    on_time = [float(row["ours"].split()[0]) for row in outcome["rows"] if "class 1 within" in row["measure"]]
+    assert len(on_time) == 2
+    assert min(on_time) > 90
+
+
+def test_a_first_word_chooses_a_whole_paper():
+    assert len(experiments(["guarantees", "guarantees-cost"])) == 7
+
+
+@pytest.mark.parametrize(
+    ("words", "message"),
+    [
+        (["guarantees-lod-wave"], "did you mean guarantees-load-wave"),
+        (["guarantees-two-hops", "--target", "sim"], "use --target bmv2 or embedded"),
+    ],
+)
+def test_what_cannot_be_run_is_refused_with_a_fix(capsys, words, message):
+    assert main(["reproduce", *words]) == 2
+    assert message in capsys.readouterr().err
