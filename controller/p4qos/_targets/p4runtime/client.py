@@ -23,8 +23,8 @@ _LARGEST_BATCH = 64
 _LOAD_TIMEOUT_S = 60.0
 # The switch holds back a digest that it has sent and that is not yet acknowledged, for at most this long.
 _DIGEST_ACK_TIMEOUT_NS = 1_000_000_000
-_DIGEST_WAIT_NS = 1_000_000
-_DIGEST_LIST_SIZE = 32
+_DIGEST_WAIT_NS = 10_000_000  # a list costs far more than a digest does
+_DIGEST_LIST_SIZE = 128
 
 _Update = tuple["p4r.Update.Type.ValueType", Entity]
 
