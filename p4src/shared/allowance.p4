@@ -8,14 +8,13 @@
 // Drops that can be saved up. Any stretch of traffic exceeds its allowance by less than this many packets.
 const bit<32> MOST_CREDIT = 4 * ONE;
 
-void earn_or_spend(inout bit<32> credit, in bit<32> allowance, in bool wanted, out bit<1> granted) {
-    granted = 0;
-    if (wanted && credit >= ONE) {
-        credit = credit - ONE;
-        granted = 1;
-    } else if (credit < MOST_CREDIT) {
-        credit = credit + allowance;
+#define earn_or_spend(credit, allowance, wanted, granted) \
+    granted = 0;                                          \
+    if (wanted && credit >= ONE) {                        \
+        credit = credit - ONE;                            \
+        granted = 1;                                      \
+    } else if (credit < MOST_CREDIT) {                    \
+        credit = credit + allowance;                      \
     }
-}
 
 #endif

@@ -11,14 +11,15 @@
 
 #include "types.p4"
 
-void spread(inout bit<32> account, in bit<32> drop_odds, in bit<32> patience, out bit<1> candidate) {
-    if (account >= patience) {
-        account = account |-| ONE;
-        candidate = 1;
-    } else {
-        account = account + drop_odds;
-        candidate = 0;
+// Register updates are macros: a function copies its arguments, and Tofino's stateful ALU has no room
+// for the copies.
+#define spread(account, drop_odds, patience, candidate) \
+    if (account >= patience) {                          \
+        account = account |-| ONE;                      \
+        candidate = 1;                                  \
+    } else {                                            \
+        account = account + drop_odds;                  \
+        candidate = 0;                                  \
     }
-}
 
 #endif

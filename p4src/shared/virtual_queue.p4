@@ -56,18 +56,18 @@ control SelectPace(in qos_t qos, inout virtual_queue_t queue) {
 
 // Ticks in which no packet came are made up by the packets that follow, one each. When the clock wraps,
 // one tick is lost.
-void follow_clock(inout bit<32> last, in bit<32> tick, out bit<8> step) {
-    step = SAME_TICK;
-    if (last + IDLE_TICKS < tick) {
-        last = tick;
-        step = LONG_IDLE;
-    } else if (last < tick) {
-        last = last + 1;
-        step = NEXT_TICK;
-    } else {
-        last = tick;
+#define follow_clock(last, tick, step)                    \
+    step = SAME_TICK;                                     \
+    if (last + IDLE_TICKS < (tick)) {                     \
+        step = LONG_IDLE;                                 \
+    } else if (last < (tick)) {                           \
+        step = NEXT_TICK;                                 \
+    }                                                     \
+    if (last < (tick) && !(last + IDLE_TICKS < (tick))) { \
+        last = last + 1;                                  \
+    } else {                                              \
+        last = tick;                                      \
     }
-}
 
 // Whether the packet is to be dropped should the port turn out to be full enough. The loss allowance pays
 // for it either way, so a loss bound holds with room to spare. Tofino needs this inside an `if`.
@@ -101,15 +101,14 @@ control PrepareAdmission(inout qos_t qos, inout virtual_queue_t queue) {
     }
 }
 
-void fill(inout int<32> level, in int<32> change, in int<32> threshold, out bit<1> is_over) {
-    is_over = 0;
-    if (level > threshold) {
-        is_over = 1;
-    } else if (level + change < 0) {
-        level = 0;
-    } else {
-        level = level + change;
+#define fill(level, change, threshold, is_over) \
+    is_over = 0;                                \
+    if (level > threshold) {                    \
+        is_over = 1;                            \
+    } else if (level + change < 0) {            \
+        level = 0;                              \
+    } else {                                    \
+        level = level + change;                 \
     }
-}
 
 #endif
