@@ -89,7 +89,8 @@ class Loop:
         return commands
 
     def _gather(self, snapshot: probes.Snapshot) -> bytes | None:
-        """All the ports' counters, once each has answered the same probe. Late and doubled ones are ignored."""
+        """All the ports' counters, once each has answered the same probe. Late and doubled ones are
+        ignored."""
         if snapshot.serial > self._serial:
             self._serial, self._gathered = snapshot.serial, {}
         whole = len(snapshot.classes) == self._slots_read * len(probes.CLASS_COLUMNS) * 8

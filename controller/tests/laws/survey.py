@@ -21,7 +21,8 @@ def main():
     options = parser.parse_args()
 
     print(
-        "seed classes Mbit/s  load | shortest delay, fewest drops | delay error, loss error, windows, link use"
+        "seed classes Mbit/s  load | shortest delay, fewest drops | delay error, loss error, "
+        "windows, link use"
     )
     rows = []
     for seed in range(options.first, options.first + options.cases):

@@ -12,7 +12,8 @@ from support.simulated import record
 def scenario(
     classes, loads, *, mbit=20, buffer="200 packets", interval="5ms", seconds=20, sources=(), **more
 ):
-    """Class c0 has DSCP 1, c1 DSCP 2, and so on. A load is a fraction of the link, or (fraction, other keys)."""
+    """Class c0 has DSCP 1, c1 DSCP 2, and so on. A load is a fraction of the link, or (fraction, other
+    keys)."""
     named = {
         f"c{index}": {"match": {"dscp": index + 1}, **promises} for index, promises in enumerate(classes)
     }

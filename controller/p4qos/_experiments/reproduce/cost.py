@@ -47,8 +47,10 @@ COST = Experiment(
     "The processing cost of the four policy sets",
     ("sim",),
     (
-        "The paper timed a 1 GHz Pentium III; this is CPU time on this machine. Compare the sets, not the columns.",
-        "A packet's time is both passes of the P4 program on the executor, with the simulator's sources and queues.",
+        "The paper timed a 1 GHz Pentium III; this is CPU time on this machine. Compare the sets, "
+        "not the columns.",
+        "A packet's time is both passes of the P4 program on the executor, with the simulator's "
+        "sources and queues.",
         "The load is Poisson at 113 %, in the paper's mean packet of 451 bytes, with a step every 5 ms.",
     ),
     _cost,

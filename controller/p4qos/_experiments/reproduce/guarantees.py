@@ -111,7 +111,8 @@ EXPERIMENTS = (
             "The paper gives no buffer, packet size, source rate or period: 2000 packets of 1024 bytes, "
             "sources of 2.5 Mbit/s, so 75 % to 137 % of the link, and 5 s.",
             "Each class has 100 Pareto sources whose rate swings, in place of sources that come and go.",
-            "Figures are medians of 0.1 s windows. The controller acts every 5 ms; the paper's, on every packet.",
+            "Figures are medians of 0.1 s windows. The controller acts every 5 ms; the paper's, on "
+            "every packet.",
         ),
         _load_wave,
     ),
@@ -120,10 +121,12 @@ EXPERIMENTS = (
         "Experiment 2: bounds and ratios over two bottlenecks, with TCP",
         ("embedded", "bmv2"),
         (
-            "The sinks' places are only drawn: source 1 crosses both bottlenecks, 2 the first and 3 the second.",
+            "The sinks' places are only drawn: source 1 crosses both bottlenecks, 2 the first and 3 "
+            "the second.",
             "The paper gives no propagation delay or TCP window: none, and Linux's own. TCP is Linux's Reno.",
             "The run lasts 30 s, not 60.",
-            f"On bmv2 everything is {_BMV2_SLOWDOWN} times slower: the links, the floor, the bound and the pauses.",
+            f"On bmv2 everything is {_BMV2_SLOWDOWN} times slower: the links, the floor, the bound "
+            "and the pauses.",
         ),
         _two_hops,
     ),

@@ -152,7 +152,8 @@ REAL_TIME = Experiment(
     "Bounds, ratios and a floor at 20 Mbit/s, at 120 % Poisson load and under TCP",
     ("bmv2", "embedded"),
     (
-        "Not from the paper. Delay runs from the switch's input to its output, so it includes the switch's own.",
+        "Not from the paper. Delay runs from the switch's input to its output, so it includes the "
+        "switch's own.",
     ),
     _real_time,
 )

@@ -42,7 +42,8 @@ class Buffer:
         )
 
     def gate(self, headroom: Floats, admitted: Floats, frame_bytes: Floats, delay_factor: Floats) -> Floats:
-        """Where a delay bound is tied into ratios, the gate comes down until the whole group fits under it."""
+        """Where a delay bound is tied into ratios, the gate comes down until the whole group fits under
+        it."""
         plan = self._plan
         bounded = plan.has_delay_bound & plan.delay.tied
         gate = self._gate * (1 - headroom)
@@ -58,7 +59,8 @@ class Buffer:
         return np.maximum(gate - frames * (1 if self._in_packets else FULL_FRAME_BYTES), gate / 2)
 
     def reserve(self, floor: Floats, held: Floats, delay_s: Floats, frame_bytes: Floats) -> Floats:
-        """A class that is promised a rate is not dropped while its queue is short, so it can always use that rate."""
+        """A class that is promised a rate is not dropped while its queue is short, so it can always use
+        that rate."""
         plan = self._plan
         own_part = np.where(
             plan.rate.tied,

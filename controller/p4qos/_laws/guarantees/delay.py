@@ -67,7 +67,8 @@ class DelayLaw:
         return (due - slope * step_s - assured) / self.horizon_s
 
     def trim(self, sample: Sample, load: Load, elapsed_s: float) -> None:
-        """Integrates what the fluid model leaves out: whole frames, queues that empty, a scheduler's error."""
+        """Integrates what the fluid model leaves out: whole frames, queues that empty, a scheduler's
+        error."""
         together = self._plan.delay.together
         level_s = (self._waited_s @ together) / ((self._sent * self.factor) @ together + TINY)
         excess_s = self._waited_s - self._sent * self.factor * level_s

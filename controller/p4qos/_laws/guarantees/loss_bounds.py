@@ -28,7 +28,8 @@ class LossBounds:
         protects = (plan.has_loss_bound | (plan.floor > 0)).any()
         #: The part of the buffer that only classes with a loss bound or a floor may use.
         self.headroom: Floats = np.full((*shape[:-1], 1), _LEAST_HEADROOM if protects else 0.0)
-        # The most that the worst class of each group may lose, if the group's ratios are to hold with its bounds.
+        # The most that the worst class of each group may lose, if the group's ratios are to hold with its
+        # bounds.
         levels = np.where(plan.has_loss_bound & plan.loss.tied, plan.max_loss / plan.loss.factor, np.inf)
         self._highest_level = np.where(plan.loss.together, levels, np.inf).min(axis=1) * _AIM_WITHIN_BOUND
 
@@ -53,7 +54,8 @@ class LossBounds:
         return np.where(self._overdraft > 0, 0.0, self._plan.max_loss)
 
     def shift_loss_away(self, load: Load, weights: Floats) -> Floats:
-        """Lowers the weights of a group with a bound in it, if other classes can take the rest of the loss."""
+        """Lowers the weights of a group with a bound in it, if other classes can take the rest of the
+        loss."""
         limited = self._highest_level < 1
         if not limited.any():
             return weights

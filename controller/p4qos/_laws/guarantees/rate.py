@@ -37,7 +37,8 @@ class RateLaw:
         return np.maximum(self._plan.capacity - total(self.floor), self._plan.capacity * _LEAST_PART)
 
     def assured(self) -> Floats:
-        """The urgent classes split what the floors leave. Beyond their part, they still come first for the rest."""
+        """The urgent classes split what the floors leave. Beyond their part, they still come first for
+        the rest."""
         urgent = self._plan.urgent
         assured = self.floor + urgent * self.spare() / max(int(urgent.sum()), 1)
         return assured * np.minimum(self._plan.capacity / (total(assured) + TINY), 1.0)
