@@ -1,7 +1,7 @@
 // p4qos-delay: holds frames for a set time, in place of netem, which some kernels lack.
 //
 //   lane FROM TO MTU SECONDS     frames that come in by device FROM leave by TO after SECONDS
-//   flow SPORT DPORT SECONDS     TCP segments with these ports wait this much longer in the last lane
+//   flow SPORT DPORT SECONDS     packets with these ports wait this much longer in the last lane
 //
 // It reports "delayed FRAMES LATE LOST".
 #include <sys/prctl.h>
@@ -38,7 +38,7 @@ struct Lane {
   [[nodiscard]] Nanos delay_of(const Sighting& frame) const {
     if (extra.empty()) return delay;
     const Fields fields = parse(frame.data, frame.captured).fields;
-    const auto found = fields.proto == kTcp ? extra.find(key(fields.sport, fields.dport)) : extra.end();
+    const auto found = fields.has_ports ? extra.find(key(fields.sport, fields.dport)) : extra.end();
     return delay + (found == extra.end() ? 0 : found->second);
   }
 };

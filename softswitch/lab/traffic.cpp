@@ -3,13 +3,14 @@
 //   window WARMUP DURATION     in seconds; comes first
 //   host NAMESPACE DEVICE      the next host; sources name hosts by their place in this list
 //
-// open_loop.h and tcp_flows.h give the other statements. It says "stopped" when the traffic is over. Its report starts
-// with "ran SECONDS", which is less than the duration if it had to give up.
+// open_loop.h, tcp_flows.h and green_flows.h give the other statements. It says "stopped" when the traffic is over. Its
+// report starts with "ran SECONDS", which is less than the duration if it had to give up.
 #include <sys/resource.h>
 
 #include <algorithm>
 #include <thread>
 
+#include "lab/green_flows.h"
 #include "lab/open_loop.h"
 #include "lab/tcp_flows.h"
 
@@ -19,7 +20,7 @@ namespace {
 constexpr Nanos kSinkRound = 20 * kMillisecond;
 constexpr Nanos kMostStarved = 2 * kSecond;
 
-/// Only the timetable needs the priority that the lab gave us. TCP has its buffers to tide it over.
+/// Only paced sources need the priority that the lab gave us. TCP has its buffers to tide it over.
 void give_way() {
   const sched_param lowest{1};
   if (sched_getscheduler(0) == SCHED_RR) sched_setscheduler(0, SCHED_RR, &lowest);
@@ -60,6 +61,7 @@ int generate() {
   Run run;
   OpenLoop open_loop(run);
   TcpFlows tcp(run);
+  GreenFlows green(run);
   for (Statement line; line.read();) {
     if (line.is("window")) {
       run.warmup = nanos(line.next<double>());
@@ -67,7 +69,7 @@ int generate() {
     } else if (line.is("host")) {
       const auto network = line.next<std::string>();
       run.hosts.emplace_back(network, line.next<int>());
-    } else if (!open_loop.understand(line) && !tcp.understand(line)) {
+    } else if (!open_loop.understand(line) && !tcp.understand(line) && !green.understand(line)) {
       throw line.unknown();
     }
   }
@@ -75,10 +77,12 @@ int generate() {
 
   Nanos ran = 0;
   std::thread timetable = spawn([&] { open_loop.send(); });
+  std::thread paced = spawn([&] { green.serve(); });
   give_way();
   std::thread connections = spawn([&] {
     tcp.serve();
     timetable.join();
+    paced.join();
     ran = std::min(run.elapsed(), run.duration);
     say("stopped");
   });
@@ -89,6 +93,7 @@ int generate() {
   std::cout << "ran " << seconds(ran) << '\n';
   open_loop.report();
   tcp.report();
+  green.report();
   return 0;
 }
 

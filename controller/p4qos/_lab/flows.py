@@ -87,6 +87,10 @@ def flows(
         done = completion_s > 0
         goodput_bps = 8 * received / (completion_s if done else way.active_s(flow))
         yield way.result(flow, goodput_bps, *way.at_taps(flow), completion_s if done else None)
+    for flow, (started, _, received) in zip(plan.green, reports.rows("green"), strict=True):
+        way = ways[flow.source]
+        if started and way.active_s(flow) > 0:
+            yield way.result(flow, 8 * received / way.active_s(flow), *way.at_taps(flow))
     for flow in plan.captured:
         way = ways[flow.source]
         if (sums := way.sums(flow)) and sums[0].offered and way.active_s(flow) > 0:

@@ -48,7 +48,7 @@ def require(target: str, scenario: Scenario) -> None:
     if obstacle := namespaces() or (bmv2() if target == "bmv2" else None):
         raise RunError(f"the target {target} cannot run here: {obstacle.cause}", fix=obstacle.fix)
     for index, source in enumerate(scenario.traffic):
-        if source.ipv6 and source.kind in ("tcp", "web") and not has_ipv6():
+        if source.ipv6 and source.kind in ("tcp", "web", "green") and not has_ipv6():
             raise RunError(f"traffic.{index}: this kernel has no IPv6", fix="remove `ipv6`")
         if source.kind in ("tcp", "web") and not _has_congestion_control(source.cc):
             raise RunError(

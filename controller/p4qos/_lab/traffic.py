@@ -6,7 +6,7 @@ import os
 import struct
 from collections import defaultdict
 from dataclasses import dataclass, replace
-from ipaddress import ip_address
+from ipaddress import IPv4Address, IPv6Address, ip_address
 from itertools import cycle, islice
 from typing import Self
 
@@ -34,7 +34,8 @@ MOST_FLOWS = 10_000
 
 _ETHERNET_BYTES, _TCP_BYTES, _TIMESTAMPS_BYTES = 14, 20, 12
 _LEAST_MSS = 88  # the kernel's
-_TCP = 6
+_UDP_BYTES = 8
+_TCP, _UDP = 6, 17
 _FIRST_TCP_PORT = 10_000
 
 
@@ -49,12 +50,13 @@ class PlannedFlow:
 
 
 class TrafficPlan:
-    """`udp` and `tcp` are in the order of the generator's report."""
+    """`udp`, `tcp` and `green` are in the order of the generator's report."""
 
     def __init__(self, scenario: Scenario, tcp_sample_s: float | None = None) -> None:
         self.lines: list[str] = [f"sample {tcp_sample_s}"] if tcp_sample_s else []
         self.udp: list[PlannedFlow] = []
         self.tcp: list[PlannedFlow] = []
+        self.green: list[PlannedFlow] = []
         self.captured: list[PlannedFlow] = []
         self.replay_fds: list[int] = []
         self._scenario = scenario
@@ -71,7 +73,7 @@ class TrafficPlan:
                 elif source.kind in ("tcp", "web"):
                     self._add_tcp(index, source)
                 else:
-                    raise InputError(f"traffic.{index}: the lab has no source of kind {source.kind}")
+                    self._add_green(index, source)
         except BaseException:
             self.__exit__()
             raise
@@ -143,15 +145,34 @@ class TrafficPlan:
         self.lines.append(f"replay {index} {self._hosts[source.src]} /proc/self/fd/{descriptor}")
         self.captured += [PlannedFlow(index, each, source.start_s, self._stop_s(source)) for each in flows]
 
-    def _add_tcp(self, index: int, source: Source) -> None:
+    def _socket_addresses(self, index: int, source: Source) -> list[IPv4Address | IPv6Address]:
         if source.vlan is not None:
             raise InputError(
                 f"traffic.{index}: a {source.kind} source cannot carry a VLAN tag",
-                fix="remove `vlan`, or use a UDP kind such as cbr",
+                fix="remove `vlan`, or use an open-loop kind such as cbr",
             )
+        hosts = [self._scenario.topology.hosts[self._hosts[name]] for name in (source.src, source.dst)]
+        return [ip_address(host.ipv6 if source.ipv6 else host.ipv4) for host in hosts]
+
+    def _add_green(self, index: int, source: Source) -> None:
+        src, dst = self._socket_addresses(index, source)
+        head_bytes = _ETHERNET_BYTES + (40 if source.ipv6 else 20) + _UDP_BYTES
+        sizes = " ".join(f"{size - head_bytes} {share}" for size, share in source.sizes)
+        ends = f"{self._hosts[source.src]} {self._hosts[source.dst]} {src} {dst}"
+        tos, stop_s = source.dscp << 2 | 2 * source.ecn, self._stop_s(source)
+        random = np.random.default_rng([source_seed(self._scenario.seed, index), 1])
+        sports = self._take_ports(index, source, source.flows)
+        dport = int(flow_ports(self._scenario, index)[0, 1])
+        for sport, delay_s in zip(sports, self._beyond_cables_s(index, len(sports)), strict=True):
+            self._ack_delays_s[source.src][dport, sport] = delay_s
+            start_s, seed = source.start_s + random.uniform(0, source.stagger_s), random.integers(2**63)
+            self.lines.append(f"green {ends} {tos} {sport} {dport} {start_s} {stop_s} {seed} {sizes}")
+            headers = Headers(src.version, source.dscp, _UDP, int(src), int(dst), sport, dport)
+            self.green.append(PlannedFlow(index, headers, start_s, stop_s, delay_s / 2))
+
+    def _add_tcp(self, index: int, source: Source) -> None:
         scenario, stop_s = self._scenario, self._stop_s(source)
-        hosts = [scenario.topology.hosts[self._hosts[name]] for name in (source.src, source.dst)]
-        src, dst = (ip_address(host.ipv6 if source.ipv6 else host.ipv4) for host in hosts)
+        src, dst = self._socket_addresses(index, source)
         frame_bytes = max(size for size, _ in source.sizes)
         self._make_room(index, frame_bytes)
         mss = max(frame_bytes - _ETHERNET_BYTES - (40 if source.ipv6 else 20) - _TCP_BYTES, _LEAST_MSS)
@@ -202,9 +223,9 @@ class TrafficPlan:
             taken.update(ports)
         else:
             ports = list(range(source.sport, 65536)[:count])
-        if len(ports) < (count if source.kind == "tcp" else min(count, 1)):
+        if len(ports) < (min(count, 1) if source.kind == "web" else count):
             raise InputError(
-                f"traffic.{index}: {source.src} has too few ports left for {count} TCP flows",
+                f"traffic.{index}: {source.src} has too few ports left for {count} flows",
                 fix="spread the flows over more hosts with `from`",
             )
         return ports

@@ -41,7 +41,7 @@ def faults(
     sources = list(_slow_sources(reports))
     network = list(_slow_tools(reports))
     for account in accounts:
-        network += _slow_port(account, reports.value("ran"), elastic=bool(plan.tcp))
+        network += _slow_port(account, reports.value("ran"), elastic=bool(plan.tcp or plan.green))
     if cut_short:
         network.append(_Strain(f"the run was ended after {reports.value('ran'):.1f} s", 1))
     if strains := sources + network:
@@ -67,7 +67,8 @@ def _round_down(value: float) -> float:
 def _silent_sources(scenario: Scenario, plan: TrafficPlan, reports: Reports) -> Iterator[str]:
     ran = {int(source) for source, _, sent_bytes in reports.rows("source") if sent_bytes}
     errors: dict[int, int] = {}
-    for flow, (started, error, *_) in zip(plan.tcp, reports.rows("tcp"), strict=True):
+    rows = reports.rows("tcp") + reports.rows("green")
+    for flow, (started, error, *_) in zip(plan.tcp + plan.green, rows, strict=True):
         ran |= {flow.source} if started else set()
         errors |= {flow.source: int(error)} if error else {}
     for index, source in enumerate(scenario.traffic):
