@@ -6,21 +6,16 @@ from importlib import import_module
 
 from p4qos._errors import InputError
 from p4qos._laws.base import Law
-from p4qos._policy.model import Policy
+from p4qos._policy.model import SERVICES, Policy
 
-#: The module and class of each `service:`.
-_SERVICES = {
-    "guarantees": ("guarantees.law", "Guarantees"),
-    "fifo": ("baselines", "Fifo"),
-    "priority": ("baselines", "Priority"),
-    "red": ("red", "Red"),
-    "pi": ("pi", "Pi"),
-}
+#: The law of the service `random-drop` is the class RandomDrop in random_drop.py, and so on, but for these.
+_MODULES = {"guarantees": "guarantees.law", "fifo": "baselines", "priority": "baselines"}
 
 
 def law_for(policy: Policy) -> type[Law]:
-    if policy.service not in _SERVICES:
-        raise InputError(f"there is no service {policy.service}", fix=f"use one of {', '.join(_SERVICES)}")
-    module, name = _SERVICES[policy.service]
-    law: type[Law] = getattr(import_module(f"{__name__}.{module}"), name)
+    service = policy.service
+    if service not in SERVICES:
+        raise InputError(f"there is no service {service}", fix=f"use one of {', '.join(SERVICES)}")
+    module = import_module(f"{__name__}.{_MODULES.get(service, service.replace('-', '_'))}")
+    law: type[Law] = getattr(module, service.title().replace("-", ""))
     return law

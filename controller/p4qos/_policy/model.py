@@ -8,6 +8,7 @@ from typing import Literal
 MAX_CLASSES = 8
 MAX_PRECEDENCES = 4
 FULL_FRAME_BYTES = 1514
+DEFAULT_THRESHOLDS = (0.5, 1.0)  # of a class under `random-drop`
 
 SERVICES = ("guarantees", "random-drop", "abe", "rate-delay", "fifo", "priority", "red", "pi")
 
@@ -112,6 +113,7 @@ class Abe:
     beta: float = 3.0
     blue_offset_s: float = 0.2
     dropper: Literal["red", "estimates"] = "red"
+    rtt_s: float = 0.1
 
 
 @dataclass(frozen=True)

@@ -5,6 +5,7 @@ from __future__ import annotations
 import math
 import platform
 import threading
+from collections import Counter
 from collections.abc import Callable, Mapping
 from typing import Any, cast
 
@@ -13,6 +14,7 @@ import numpy as np
 import p4qos
 from p4qos._control.witness import Flow, Packets
 from p4qos._laws.base import Decision, Sample
+from p4qos._policy.paths import managed_between
 from p4qos._policy.scenario import Scenario
 from p4qos._results import verdicts
 from p4qos._results.figures import figure
@@ -171,6 +173,10 @@ class Recorder:
         flows, self._flows = self._flows, []
         if not flows:
             return
+        for (index, class_name), count in Counter((f.source, f.traffic_class) for f in flows).items():
+            source = self._scenario.traffic[index]
+            for end in managed_between(self._scenario.topology, source.src, source.dst):
+                self._ports[f"{end.node}:{end.port}"].wires.count_flows(source, class_name, count)
         texts = {"flow": "name", "kind": "kind", "class": "traffic_class"}
         numbers = ("source", "goodput_bps", "loss", "delay_mean_s", "completion_s")
         rows = np.arange(len(flows))

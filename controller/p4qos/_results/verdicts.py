@@ -3,8 +3,7 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Callable, Iterator, Mapping
-from dataclasses import dataclass, field
+from collections.abc import Iterator
 from functools import partial
 from typing import Any, cast
 
@@ -12,40 +11,17 @@ import numpy as np
 
 from p4qos._laws.base import Floats
 from p4qos._policy.model import Policy, Ratio
-from p4qos._results.figures import Unit, figure, nearly_all
+from p4qos._results.figures import figure, nearly_all
+from p4qos._results.promises import Finding, Kind, Promise
 from p4qos._results.relaxations import RelaxationLog
 from p4qos._results.schema import Guarantee, Verdict
+from p4qos._results.service_verdicts import SERVICE_KINDS
 from p4qos._results.wires import Wires, quotient
 
 _LEAST_FRAME_TIMES = 5
 _LEAST_DROPS = 100
 _WINDOW_TOLERANCE = 0.10
 _ROUNDING = 1e-9  # a measurement exactly at its limit passes
-
-
-@dataclass(frozen=True)
-class Promise:
-    """Classes are positions in the policy."""
-
-    to: int
-    value: float
-    of: int | None = None
-
-
-@dataclass(frozen=True)
-class Finding:
-    verdict: Verdict
-    measured: float  # NaN if there is no measurement
-    reason: str
-    details: Mapping[str, float] = field(default_factory=dict)  # further entries for the summary
-
-
-@dataclass(frozen=True)
-class Kind:
-    wording: str  # the promise in words, round its {value} and the other class, {of}
-    unit: Unit
-    promises: Callable[[Policy], Iterator[Promise]]
-    judge: Callable[[Promise, Wires], Finding]
 
 
 def judge(port: str, wires: Wires, relaxations: RelaxationLog) -> list[Guarantee]:
@@ -245,4 +221,5 @@ KINDS = {
     "delay": Kind("delay {value} {of}", "factor", partial(_ratios, "delay"), _delay_ratio),
     "loss": Kind("loss {value} {of}", "factor", partial(_ratios, "loss"), _loss_ratio),
     "rate": Kind("rate {value} {of}", "factor", partial(_ratios, "rate"), _rate_ratio),
+    **SERVICE_KINDS,
 }

@@ -11,6 +11,7 @@ from numpy.typing import NDArray
 from p4qos._control.witness import DROPPED, MARKED, Packets
 from p4qos._laws.base import Floats
 from p4qos._policy.model import Policy
+from p4qos._policy.scenario import Source
 from p4qos._results.tables import Columns, Labels
 
 WINDOW_S = 0.5
@@ -63,6 +64,9 @@ class Wires:
         self._window_delay_s = np.zeros((self._windows + 1, count))
         self._histogram = np.zeros((count, _DELAY_BINS))
         self.late_packets = np.zeros(count)
+        #: Flows that take what they can get, each counted by its part of the judged time; and all others.
+        self.greedy_flows = np.zeros(count)
+        self.other_flows = np.zeros(count)
 
     def add(self, packets: Packets) -> None:
         classes = packets.traffic_class.astype(np.intp)
@@ -87,6 +91,16 @@ class Wires:
         cell = window * self._count + classes
         np.add.at(self._window_sent.reshape(-1), cell, 1.0)
         np.add.at(self._window_delay_s.reshape(-1), cell, delay)
+
+    def count_flows(self, source: Source, class_name: str, count: int) -> None:
+        if class_name not in self.policy.names:
+            return
+        index = self.policy.names.index(class_name)
+        if source.kind == "green" or (source.kind == "tcp" and not source.burst_packets):
+            start_s = max(source.start_s + source.stagger_s / 2, self._warmup_s)
+            self.greedy_flows[index] += count * max(source.stop_s - start_s, 0) / self.span_s
+        else:
+            self.other_flows[index] += count
 
     def _bin(self, time_s: Floats) -> NDArray[np.intp]:
         bins = np.floor((time_s - self._warmup_s) / self._bin_s).astype(np.intp) + self._first

@@ -61,9 +61,12 @@ class AbeSection(Section):
     dropper: Annotated[Literal["red", "estimates"], values.choice("red", "estimates")] = key(
         "What sets the drop probability.", Abe.dropper
     )
+    rtt: Annotated[float, values.time(1e-6, 60)] = key(
+        "The flows' usual round trip without queueing.", show_time(Abe.rtt_s)
+    )
 
     def settings(self, green: str) -> Abe:
-        return Abe(green, self.beta, self.blue_offset, self.dropper)
+        return Abe(green, self.beta, self.blue_offset, self.dropper, self.rtt)
 
 
 class RateDelaySection(Section):
