@@ -6,12 +6,13 @@
 #include "../shared/classify.p4"
 #include "../shared/profile.p4"
 #include "admit.p4"
+#include "flow_count.p4"
 #include "neighbours.p4"
 #include "rewrite.p4"
 #include "watch.p4"
 
 control Enqueue(inout headers_t hdr, inout metadata_t meta, inout standard_metadata_t std) {
-    action manage(row_t row, bit<9> loop_port, bit<8> ruleset, bit<1> buffer_in_bytes) {
+    action manage(row_t row, bit<9> loop_port, bit<8> ruleset, bit<1> counts_flows, bit<1> buffer_in_bytes) {
         std.egress_spec = loop_port;
         meta.qos.row = row;
         meta.qos.ruleset = ruleset;
@@ -19,6 +20,7 @@ control Enqueue(inout headers_t hdr, inout metadata_t meta, inout standard_metad
         meta.work.row = (bit<32>)row;
         meta.work.buffer_in_bytes = buffer_in_bytes;
         meta.work.is_virtual = 0;
+        meta.work.counts_flows = counts_flows;
         meta.work.frame = std.packet_length ++ 32w1;
         hdr.stamp.setValid();
         hdr.stamp.arrival_us = meta.arrival_us;
@@ -28,8 +30,8 @@ control Enqueue(inout headers_t hdr, inout metadata_t meta, inout standard_metad
         hdr.stamp.cell = 0;
     }
 
-    action manage_virtually(row_t row, bit<9> loop_port, bit<8> ruleset) {
-        manage(row, loop_port, ruleset, 1);
+    action manage_virtually(row_t row, bit<9> loop_port, bit<8> ruleset, bit<1> counts_flows) {
+        manage(row, loop_port, ruleset, counts_flows, 1);
         meta.work.is_virtual = 1;
     }
 
@@ -62,6 +64,9 @@ control Enqueue(inout headers_t hdr, inout metadata_t meta, inout standard_metad
             } else {
                 Classify.apply(hdr.ipv4, hdr.ipv6, meta.qos);
                 SelectProfile.apply(meta.qos);
+                if (meta.work.counts_flows == 1) {
+                    CountFlows.apply(hdr, meta);
+                }
                 Admit.apply(meta.qos, meta.work, meta.ecn, hdr.stamp);
                 stamp_for((bit<8>)meta.qos.profile.queue);
                 if (meta.qos.fate != ADMITTED) {

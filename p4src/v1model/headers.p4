@@ -2,6 +2,7 @@
 #ifndef P4QOS_V1MODEL_HEADERS_P4
 #define P4QOS_V1MODEL_HEADERS_P4
 
+#include "../shared/flow_count.p4"
 #include "../shared/headers.p4"
 #include "../shared/types.p4"
 #include "flow_work.p4"
@@ -36,7 +37,7 @@ const bit<8> PROBE_SNAPSHOT = 1;   // index: a row; argument: how many of its sl
 const bit<8> PROBE_HISTOGRAM = 2;  // index: a slot
 const bit<8> PROBE_WRITE_OFF = 3;  // index: a slot; value: a sequence that the host has lost
 const bit<8> PROBE_WRITE = 4;      // argument: a register; index and value: what to write there
-const bit<32> SNAPSHOT_PADDING_BYTES = 320;
+const bit<32> SNAPSHOT_PADDING_BYTES = 384;
 
 header probe_h {
     bit<8> operation;
@@ -69,6 +70,7 @@ header class_report_h {
     tally_t deadline_drops;
     tally_t departed;
     bit<64> delay_sum_us;
+    bit<64> flow_time_us;
     tally_t backlog;
     bit<32> padding;
     bit<32> delay_max_us;
@@ -131,8 +133,9 @@ header work_h {
     bit<1> granted;
     bit<1> buffer_in_bytes;  // otherwise packets
     bit<1> is_virtual;       // admit as Tofino does
+    bit<1> counts_flows;
     bit<2> colour;
-    bit<3> padding;
+    bit<2> padding;
 }
 
 const bit<8> KEPT_WHEN_FLOODED = 1;
@@ -141,6 +144,7 @@ struct metadata_t {
     qos_t qos;
     work_h work;
     flow_work_h flow;
+    count_work_h count;
     ipv4_tuple_h ipv4_tuple;
     ipv6_tuple_h ipv6_tuple;
     bit<1> from_loop;

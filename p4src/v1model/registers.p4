@@ -10,6 +10,7 @@ register<bit<32>>(SLOTS) drop_account;
 register<bit<32>>(SLOTS) loss_credit;
 register<tally_t>(SLOTS * 4) arrivals;  // by slot and fate
 register<tally_t>(ROWS) neighbour_frames;
+register<bit<64>>(SLOTS) flow_time_us;  // see shared/flow_count.p4
 
 // The second pass.
 register<bit<32>>(SLOTS) deadline_credit;

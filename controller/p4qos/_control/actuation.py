@@ -35,6 +35,7 @@ class Actuator:
         self._treatments: list[tuple[float, ...]] = [()] * len(slots)
         self._profiles: list[list[TableEntry]] = [[] for _ in slots]
         self._queues: tuple[QueueSetting, ...] = ()
+        self._flow_rules: list[TableEntry] = []
 
     def carry_out(self, decision: Decision, commands: Commands) -> None:
         last, self._decision = self._decision, decision
@@ -48,11 +49,27 @@ class Actuator:
             or (decision.mark_ecn, decision.precedence_limits) != (last.mark_ecn, last.precedence_limits)
         ):
             self._set_profiles(decision, commands)
+        if decision.flow_limit_bps is not (last and last.flow_limit_bps):
+            self._set_flow_rules(decision, commands)
 
     def restate(self, commands: Commands) -> None:
         """Adds all that is in force."""
         commands.queues[self._port] = self._queues
         commands.writes.extend(entry for entries in self._profiles for entry in entries)
+        commands.writes += self._flow_rules
+
+    def _set_flow_rules(self, decision: Decision, commands: Commands) -> None:
+        """The classes in the first one's queue have one timestamp vector, and all others the second."""
+        limits = decision.flow_limit_bps
+        values = self._by_class((decision.queue, [math.inf] * len(self._slots) if limits is None else limits))
+        if not all(limit >= 0 for _, limit in values):
+            raise self._refusal(f"flow_limit_bps {limits}")
+        rules = [
+            tables.flow_rule(self._row, slot, int(queue != values[0][0]), limit)
+            for slot, (queue, limit) in zip(self._slots, values, strict=True)
+        ]
+        commands.writes += [rule for rule in rules if rule not in self._flow_rules]
+        self._flow_rules = rules
 
     def _set_queues(self, decision: Decision, commands: Commands) -> None:
         queues: dict[int, QueueSetting] = {}

@@ -25,6 +25,7 @@ class Loop:
         self.policy = law.policy
         self.slots = tuple(slots)
         self.ports = dict(ports)
+        self.counts_flows = law.standing.flow_limit_bps is not None
         self._law = law
         self._names = [f"{switch}:{port}" for port in ports.values()]
         kind = VirtualActuator if virtual else Actuator

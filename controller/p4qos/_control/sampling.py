@@ -47,6 +47,7 @@ def _combinations() -> Floats:
         "sent_bytes": octets("sent", "marked"),
         "delay_sum_s": seconds("delay_sum_us"),
         "delay_max_s": seconds("delay_max_us"),
+        "flow_time_s": seconds("flow_time_us"),
         "backlog_packets": packets("backlog"),
         "backlog_bytes": octets("backlog"),
     }

@@ -178,6 +178,7 @@ class Steering:
                     ruleset,
                     buffer_in_bytes=in_bytes,
                     virtual=self._virtual,
+                    counts_flows=self._loop_of_row[row].counts_flows,
                 )
             )
         for port in self.layout.ports:

@@ -40,6 +40,7 @@ class Sample:
     delay_max_s: Floats
     backlog_packets: Floats
     backlog_bytes: Floats
+    flow_time_s: Floats  # the live flows times the interval; 0 unless the law sets `flow_limit_bps`
     latency_s: float = 0.0  # what the switch adds outside the queue; a delay bound must leave room for it
 
 
@@ -80,6 +81,9 @@ class Decision:
     mark_ecn: bool = False  # the drop weight marks ECN-capable packets and drops only the others
     precedence_limits: bool = False  # each drop precedence is also cut off at its threshold
     relaxations: tuple[Relaxation, ...] = ()
+    #: Set from the start, it has the switch count flows. A flow's packets beyond it are dropped while the
+    #: port holds more than `gate`, in a class with no drop weight; inf only counts.
+    flow_limit_bps: Floats | None = None
 
 
 class Law:

@@ -18,7 +18,7 @@ WRITABLE = (
 #: Not a register: declares a slot's packets lost, up to the sequence that is written.
 WRITE_OFF = "write_off"
 
-#: The 64-bit columns of one class's report. All but the delays are tallies: bytes << 32 | packets.
+#: The 64-bit columns of one class's report. All but the times are tallies: bytes << 32 | packets.
 CLASS_COLUMNS = (
     "admitted",
     "weight_drops",
@@ -29,11 +29,12 @@ CLASS_COLUMNS = (
     "deadline_drops",
     "departed",
     "delay_sum_us",
+    "flow_time_us",
     "backlog",
     "delay_max_us",
 )
 
-_SNAPSHOT_PADDING = bytes(320)  # the switch puts its report in the place of this
+_SNAPSHOT_PADDING = bytes(384)  # the switch puts its report in the place of this
 _PROBE = struct.Struct("!BBHQHxx")
 _SWITCH = struct.Struct("!8Q")
 _CLASS = struct.Struct(f"!{len(CLASS_COLUMNS)}Q")

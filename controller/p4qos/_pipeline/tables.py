@@ -7,7 +7,7 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from p4qos._pipeline.entities import MeterEntry, TableEntry
-from p4qos._pipeline.wire import ONE, SLOTS_PER_ROW
+from p4qos._pipeline.wire import FLOW_PERIOD_S, ONE, SLOTS_PER_ROW
 from p4qos._policy.rules import Rule
 
 _LARGEST = (1 << 31) - 1
@@ -58,18 +58,31 @@ def known_station(address: int, port: int) -> TableEntry:
 
 
 def managed_port(
-    port: int, row: int, loop_out: int, ruleset: int, *, buffer_in_bytes: bool, virtual: bool = False
+    port: int,
+    row: int,
+    loop_out: int,
+    ruleset: int,
+    *,
+    buffer_in_bytes: bool,
+    virtual: bool = False,
+    counts_flows: bool = False,
 ) -> TableEntry:
     """With `virtual`, admission goes by the virtual queue, which always counts bytes."""
     params = (
         ("row", row),
         ("loop_port", loop_out),
         ("ruleset", ruleset),
+        ("counts_flows", int(counts_flows)),
         ("buffer_in_bytes", int(buffer_in_bytes)),
     )
     if virtual:
         return TableEntry("managed_port", (("port", port),), "manage_virtually", params[:-1])
     return TableEntry("managed_port", (("port", port),), "manage", params)
+
+
+def flow_rule(row: int, slot: int, vector: int, limit_bps: float) -> TableEntry:
+    params = (("vector", vector), ("limit_bytes", int(min(limit_bps / 8 * FLOW_PERIOD_S, _LARGEST))))
+    return TableEntry("flow_rule", (("row", row), ("traffic_class", slot)), "set_flow_rule", params)
 
 
 def pace(row: int, tick_shift: int, drain_bytes: int) -> TableEntry:

@@ -17,6 +17,8 @@ NEIGHBOUR_QUEUE = 8
 IDLE_TICKS = 32  # of the virtual queue's clock; after this many without a packet, it is empty
 TICK_SHIFTS = range(1, 17)
 
+FLOW_PERIOD_S = 2**20 * 1e-6  # in which a flow's bytes are held to its limit
+
 #: The upper edge of each bin of the delay histogram but the last.
 DELAY_BIN_EDGES_S = tuple(64e-6 * 2**index for index in range(15))
 

@@ -15,7 +15,8 @@ _MOST_ROWS = 12_000  # for each class; in a longer run a row covers several step
 
 DROP_REASONS = ("weight", "cap", "overflow", "deadline", "host")
 _COUNTS = ("offered_packets", "sent_packets", "dropped_packets", "marked_packets")
-_SUMS = (*_COUNTS, *(f"{why}_drops" for why in DROP_REASONS), "offered_bytes", "sent_bytes", "delay_sum_s")
+_AMOUNTS = ("offered_bytes", "sent_bytes", "delay_sum_s", "flow_time_s")
+_SUMS = (*_COUNTS, *(f"{why}_drops" for why in DROP_REASONS), *_AMOUNTS)
 _BACKLOG = ("backlog_packets", "backlog_bytes")
 _SAMPLED = (*_SUMS, "delay_max_s", *_BACKLOG)
 _DECIDED = ("priority", "assured_bps", "share_bps", "drop_weight", "cap_bytes", "deadline_s")
@@ -65,4 +66,5 @@ class Series:
             "delay_mean_s": quotient(sums["delay_sum_s"], sums["sent_packets"]),
             "delay_max_s": np.where(sums["sent_packets"] > 0, delay_max_s, np.nan),
             **{name: fields[name][ends].ravel() for name in (*_BACKLOG, *_DECIDED)},
+            "flow_time_s": sums["flow_time_s"],
         }

@@ -55,6 +55,7 @@ LAYOUTS: dict[str, Layout] = {
         "drop_weight": 6,
         "cap_bytes": 0,
         "deadline_s": 9,
+        "flow_time_s": 6,
     },
     "timeline": _MEASURED,
     "delays": {"port": None, "class": None, "delay_s": 9, "share_above": 12},
