@@ -48,6 +48,7 @@ def compile_program(main: Path, out: Path) -> None:
     with tempfile.TemporaryDirectory() as scratch:
         program, p4info = Path(scratch, "p4qos.json"), Path(scratch, "p4qos.p4info.json")
         command = [COMPILER, "-o", str(program), "--p4runtime-files", str(p4info), main.name]
+        command.append(f"-I{ROOT}")  # for `#include <v1model/p4qos.p4>` in a program of your own
         result = subprocess.run(command + _KEEP_VARIABLES, cwd=main.parent, capture_output=True, text=True)
         if "unknown pass" in result.stderr:  # it has another name in older compilers
             result = subprocess.run(command, cwd=main.parent, capture_output=True, text=True)

@@ -5,6 +5,7 @@
 #include "../shared/allowance.p4"
 #include "../shared/spread.p4"
 #include "backlog.p4"
+#include "measure.p4"
 #include "virtual_queue.p4"
 
 control Admit(inout qos_t qos, inout work_h work, in bit<2> ecn, inout stamp_h stamp) {
@@ -43,10 +44,7 @@ control Admit(inout qos_t qos, inout work_h work, in bit<2> ecn, inout stamp_h s
             }
         }
 
-        work.cell = work.slot << 2 | (bit<32>)qos.fate;
-        arrivals.read(work.count, work.cell);
-        stamp.sequence = work.count + work.frame;
-        arrivals.write(work.cell, stamp.sequence);
+        CountArrival.apply(qos, work, stamp);
         if (qos.fate == ADMITTED) {
             port_backlog.write(work.row, work.port_backlog);
         }

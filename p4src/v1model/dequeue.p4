@@ -4,8 +4,8 @@
 #define P4QOS_V1MODEL_DEQUEUE_P4
 
 #include "../shared/allowance.p4"
-#include "../shared/delay_bin.p4"
 #include "backlog.p4"
+#include "measure.p4"
 #include "rewrite.p4"
 #include "track.p4"
 
@@ -21,26 +21,6 @@ control CheckDeadline(inout qos_t qos, inout work_h work, in stamp_h stamp) {
         if (work.granted == 1) {
             qos.fate = DROPPED_BY_DEADLINE;
         }
-    }
-}
-
-// Reads qos.delay_us, and adds it to the class's sum, maximum and histogram.
-control RecordDelay(inout qos_t qos, inout work_h work) {
-    apply {
-        delay_sum_us.read(work.count, work.slot);
-        work.count = work.count + (bit<64>)qos.delay_us;
-        delay_sum_us.write(work.slot, work.count);
-
-        delay_max_us.read(work.level, work.slot);
-        if (qos.delay_us > work.level) {
-            delay_max_us.write(work.slot, qos.delay_us);
-        }
-
-        BinDelay.apply(qos);
-        work.cell = work.slot << 4 | (bit<32>)qos.delay_bin;
-        delay_histogram.read(work.balance, work.cell);
-        work.balance = work.balance + 1;
-        delay_histogram.write(work.cell, work.balance);
     }
 }
 
