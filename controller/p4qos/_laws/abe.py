@@ -1,6 +1,7 @@
-"""The service `abe`: Hurley, Le Boudec, Hamdi, Blazevic and Thiran, "The Asymmetric Best-Effort Service" (1999).
+"""The service `abe`: green waits less, and loses more.
 
-Green waits less and loses more. Pairs of values are (green, blue).
+Hurley, Le Boudec, Hamdi, Blazevic and Thiran, "The Asymmetric Best-Effort Service" (1999).
+Every pair of values is (green, blue).
 """
 
 from __future__ import annotations
@@ -19,9 +20,10 @@ from p4qos._policy.model import Policy
 _LEAST_SHARE = 1 / 256
 _SHARE_STEP = 1 / 32
 _MEMORY_S = 5.0
-_DROP_MEMORY = 200  # drops of a colour
-_PRIOR_DROPS = 10
-_MOST_CORRECTION = 2.0
+_MIX_MEMORY_S = 0.25
+_DEBT_SCALE_S, _MOST_DEBT, _DOUBLINGS_PER_DEBT = 0.25, 1.5, 3
+_PAUSE_ROUND_TRIPS = 2
+_LIGHT_CONGESTION = 0.25  # of RED's ramp
 _WORTH_A_WRITE = 0.03
 
 # The appendix gives none of its constants.
@@ -31,6 +33,7 @@ _SMOOTHING_S = 0.05
 _GREEN_TARGET_OF_OFFSET = 0.25
 _REVIEW_S = 0.25
 _LOSS_GAIN, _BACKLOG_GAIN_PER_S = 0.5, 0.5
+_MOST_CORRECTION = 2.0
 
 
 def target_alpha(beta: float, blue_loss: float) -> float:
@@ -38,12 +41,12 @@ def target_alpha(beta: float, blue_loss: float) -> float:
     return beta**2 / (1 + (beta - 1) * (math.sqrt(blue_loss * (blue_loss + 2)) - blue_loss))
 
 
-def excess_drops(green_bps: float, blue_bps: float, link_bps: float, alpha: float) -> tuple[float, float]:
-    """The appendix's two probabilities, which together drop just what the link cannot carry."""
-    if green_bps + blue_bps <= link_bps:
-        return 0.0, 0.0
-    blue = (green_bps + blue_bps - link_bps) / (blue_bps + alpha * green_bps)
-    return (alpha * blue, blue) if alpha * blue <= 1 else (1.0, 1 - link_bps / blue_bps)
+def split(fraction: float, green: float, alpha: float) -> tuple[float, float]:
+    """Drop weights in the ratio `alpha` that take `fraction` of arrivals; `green` is green's part of them."""
+    blue = fraction / (1 - green + alpha * green)
+    if alpha * blue <= 1:
+        return alpha * blue, min(blue, 1.0)
+    return 1.0, min((fraction - green) / (1 - green), 1.0) if green < 1 else 1.0
 
 
 class Deadlines:
@@ -88,7 +91,7 @@ class Estimate:
     def __init__(self, interval_s: float, *, delay_s: float = 0.0, backlog_bytes: float = 0.0) -> None:
         self.rate = 0.0  # bytes per second
         self._delay_s, self._backlog_bytes = delay_s, backlog_bytes
-        # For each start of a stretch in the window: the bytes and the time since, and the most that it needed.
+        # For each sample in the window: the bytes and the time since, and the most that a stretch needed.
         self._stretches = np.zeros((3, min(max(round(_WINDOW_S / interval_s), 1), _MOST_WINDOW_SAMPLES)))
         self._oldest = 0
         self._smoothed, self._correction = 0.0, 1.0
@@ -112,7 +115,7 @@ class Estimate:
             if self.rate > 1:
                 loss = _LOSS_GAIN * self._lost / self._unreviewed_s
                 change = (loss + _BACKLOG_GAIN_PER_S * (self._peak - allowed)) / self.rate
-                self._correction = _bounded(self._correction + change)
+                self._correction = min(max(self._correction + change, 1 / _MOST_CORRECTION), _MOST_CORRECTION)
             self._peak = self._lost = self._unreviewed_s = 0.0
         self.rate = self._correction * self._smoothed
 
@@ -131,9 +134,10 @@ class Abe(Law):
             Estimate(policy.interval_s, delay_s=target_s),
             Estimate(policy.interval_s, backlog_bytes=policy.link.buffer_bytes / 2),
         )
-        self.alpha = settings.beta**2
         self._recent = np.zeros((5, 2))  # the first five of a step's sums, faded with time
-        self._meant, self._lost = [0.0, 0.0], [0.0, 0.0]  # drops, faded with their number
+        self._mix = np.zeros(2)  # packets offered lately
+        self._debt = 0.0
+        self._paused_until_s = -math.inf
         self._weights, self._blue_share = (0.0, 0.0), 0.5
 
         queue = np.where(self._is_green, self._is_green.argmax(), self._is_green.argmin())
@@ -149,24 +153,30 @@ class Abe(Law):
             @ self._colours
         )
         self._recent = self._recent * math.exp(-sample.interval_s / _MEMORY_S) + sums[:5]
+        self._mix = self._mix * math.exp(-sample.interval_s / _MIX_MEMORY_S) + sums[0]
         packets, octets, losses, _, _, admitted, backlog, overflows = sums.tolist()
-        self.alpha = max(self._target() * self._correction(packets, losses), 1.0)
+        green, target = float(self._mix[0] / (self._mix.sum() or 1)), self._target()
+        drops_per_s = float(self._recent[2].sum()) / _MEMORY_S
 
         if self._settings.dropper == "red":
             plain = self._red.step(sample)
-            weights, mark_ecn = self._biased(float(plain.drop_weight[0])), plain.mark_ecn
+            # With RED's count shared, a drop comes every 1 / (p * (mean multiplier + 1)) arrivals.
+            fraction, mark_ecn = float(plain.drop_weight[0]) * (2 - green + target * green), plain.mark_ecn
+            if self._is_paused(sample.time_s, any(losses), drops_per_s):
+                fraction = 0.0
         else:
             for estimate, size, count, dropped in zip(
                 self._estimates, octets, packets, overflows, strict=True
             ):
                 estimate.update(size, size * dropped / max(count, 1.0), sample.interval_s)
-            green, blue = (8 * estimate.rate for estimate in self._estimates)
-            weights, mark_ecn = excess_drops(green, blue, self.policy.link.rate_bps, self.alpha), False
+            load = 8 * sum(estimate.rate for estimate in self._estimates) / self.policy.link.rate_bps
+            fraction, mark_ecn = 1 - 1 / max(load, 1.0), False
+        alpha = max(target * self._correction(target, green, losses, drops_per_s), 1.0)
         share = self._deadlines.blue_share(sample.time_s, sample.interval_s, admitted, backlog)
-        return self._decide(weights, share, mark_ecn=mark_ecn)
+        return self._decide(split(min(fraction, 1.0), green, alpha), share, mark_ecn=mark_ecn)
 
     def _target(self) -> float:
-        """A flow's window is its bit rate times its round trip, over its frame size. Eq. 7 relates windows."""
+        """Eq. 7 relates windows: a flow's bit rate times its round trip, over its frame size."""
         packets, octets, losses, sent, waited_s = self._recent.tolist()
         beta = self._settings.beta
         if min(*sent, *octets) >= 1:
@@ -176,25 +186,20 @@ class Abe(Law):
             beta = max(beta * blue / green, 1.0)
         return target_alpha(beta, min(losses[1] / max(packets[1], 1.0), 1.0))
 
-    def _correction(self, packets: list[float], losses: list[float]) -> float:
-        """In place of Eq. 2, which halves an error at best: what each colour lost, over what it was meant to."""
-        for colour in (0, 1):
-            meant = self._weights[colour] * packets[colour]
-            kept = (1 - 1 / _DROP_MEMORY) ** max(meant, losses[colour])
-            self._meant[colour] = self._meant[colour] * kept + meant
-            self._lost[colour] = self._lost[colour] * kept + losses[colour]
-        green, blue = ((self._lost[c] + _PRIOR_DROPS) / (self._meant[c] + _PRIOR_DROPS) for c in (0, 1))
-        return _bounded(blue / green)
+    def _correction(self, target: float, green: float, losses: list[float], drops_per_s: float) -> float:
+        """In place of Eq. 2, which at best halves an error: keeps count of the drops that green is owed."""
+        due = target * green / (1 - green + target * green)
+        scale = max(drops_per_s * _DEBT_SCALE_S, 1.0)
+        debt = self._debt + (due * sum(losses) - losses[0]) / scale
+        self._debt = min(max(debt, -_MOST_DEBT), _MOST_DEBT)
+        return math.exp2(_DOUBLINGS_PER_DEBT * self._debt)
 
-    def _biased(self, probability: float) -> tuple[float, float]:
-        """With RED's count shared, a drop comes every 1 / (probability * (mean + 1)) packets.
-
-        `mean` is the mean multiplier of an arrival: alpha for green, and 1 for blue.
-        """
-        green, blue = self._recent[0].tolist()
-        mean = (self.alpha * green + blue + 1) / (green + blue + 1)
-        weight = probability * (1 + 1 / mean)
-        return min(self.alpha * weight, 1.0), min(weight, 1.0)
+    def _is_paused(self, now_s: float, has_lost: bool, drops_per_s: float) -> bool:
+        """With few flows, a second drop before the first has had its effect spoils the ratio of rates."""
+        rtt_s, (low, high) = self._settings.rtt_s, self.policy.red.thresholds
+        if has_lost and drops_per_s * rtt_s * _PAUSE_ROUND_TRIPS < 1:
+            self._paused_until_s = now_s + _PAUSE_ROUND_TRIPS * rtt_s
+        return now_s < self._paused_until_s and self._red.average < low + (high - low) * _LIGHT_CONGESTION
 
     def _decide(self, weights: tuple[float, float], blue_share: float, *, mark_ecn: bool) -> Decision:
         decision = self._decision
@@ -216,7 +221,3 @@ class Abe(Law):
 
     def _by_class(self, green: float, blue: float) -> Floats:
         return np.where(self._is_green, green, blue)
-
-
-def _bounded(correction: float) -> float:
-    return min(max(correction, 1 / _MOST_CORRECTION), _MOST_CORRECTION)

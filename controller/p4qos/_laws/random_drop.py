@@ -1,8 +1,8 @@
 """The service `random-drop`: Pletka, Droz and Stiller, "A Buffer-Management Scheme for Bandwidth and Delay
 Differentiation using a Virtual Scheduler" (2001).
 
-The paper draws a queue at each arrival and may push a packet out of it. Here each queue loses as many packets,
-but as they arrive. Lengths are in the buffer's unit.
+The paper draws a queue at each arrival and may push a packet out of it. Here each queue loses as many
+packets, but as they arrive. Lengths are in the buffer's unit.
 """
 
 from __future__ import annotations
@@ -18,7 +18,7 @@ from p4qos._policy.model import DEFAULT_THRESHOLDS, FULL_FRAME_BYTES, Policy
 LENGTH_WEIGHT = 1 / 16  # of one arrival in the average lengths
 _RATE_WEIGHT = 1 / 128
 _FREE_AT_FULL_SIZE = 0.3  # with less of the buffer free, all thresholds shrink in proportion
-_GUARD = (0.75, 0.95)  # of a queue's limit: over this stretch its drop weight rises to 1, whatever was drawn
+_GUARD = (0.75, 0.95)  # of a queue's limit: here its drop weight rises to 1 in any case
 _SPARED_FRAMES = 2
 _NARROWEST_RAMP_FRAMES = 2
 _WORTH_A_WRITE = 0.05

@@ -45,7 +45,7 @@ def _share(promise: Promise, wires: Wires) -> Finding:
 
 
 def _orders(scheduler: str, policy: Policy) -> Iterator[Promise]:
-    """Among classes with the same settings, a later one waits less under `virtual` and loses more under `fcfs`."""
+    """Of two classes with like settings, the later waits less under `virtual` and loses more under `fcfs`."""
     if not _is_random_drop(policy) or policy.random_drop.scheduler != scheduler:
         return
     latest: dict[object, int] = {}
