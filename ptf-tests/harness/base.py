@@ -54,6 +54,9 @@ class SwitchTest(BaseTest):  # type: ignore[misc]
         super().setUp()
         self.dataplane = ptf.dataplane_instance
         self.target = connected_target()
+        for name in (type(self).__module__, f"{type(self).__module__}.{type(self).__name__}"):
+            if name in self.target.lacks:
+                self.skipTest(self.target.lacks[name])
         routes = {} if self.learns else {mac(port): port for port in self.target.layout.ports}
         self.steering = Steering(read_policy(self.policy), replace(self.target.layout, routes=routes))
         self.classes = self.steering.policy.names
@@ -126,6 +129,12 @@ class SwitchTest(BaseTest):  # type: ignore[misc]
         set_dscp = self.steering.policy.classes[slot].set_dscp
         entry = tables.profile(0, slot, tables.Treatment(**standing | treatment), set_dscp=set_dscp)
         self.target.apply(Commands(writes=[entry]))
+
+    def steer(self) -> None:
+        """One step of the policy's own law at every port. The first only notes the counters."""
+        for probe in self.steering.probes():
+            report = self.target.exchange(probe, TIMEOUT_S) or b""
+            self.target.apply(self.steering.on_report(report, time.monotonic()))
 
     def probe(self, probe: bytes) -> Any:
         report = probes.read_report(self.target.exchange(probe, TIMEOUT_S) or b"")

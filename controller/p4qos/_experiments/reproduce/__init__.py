@@ -8,7 +8,12 @@ from importlib import import_module
 from p4qos._errors import InputError
 from p4qos._experiments.reproduce.experiment import Experiment
 
-_PAPERS = ("guarantees",)
+_PAPERS = (
+    "guarantees",
+    "random_drop",
+    "abe",
+    "marking",
+)
 
 
 def experiments(names: list[str]) -> list[Experiment]:
