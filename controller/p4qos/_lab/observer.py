@@ -75,7 +75,7 @@ class PortRecords:
         self.work_s = 0.0
 
         self._scenario, self._end = scenario, end
-        self._bounds_s = np.array([each.max_delay_s or np.inf for each in self.policy.classes])
+        self._bounds_s = np.array([bound_s or np.inf for bound_s in self.policy.delay_bounds_s])
         self._passes = np.zeros(_BINS, np.int64)
         self._busy_until_s = 0.0
         self._codes: dict[bytes, int] = {}  # 256 times the row in `_flow_sums`, plus the class

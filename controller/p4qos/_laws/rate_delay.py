@@ -40,8 +40,7 @@ class RateDelay(Law):
         self._k = policy.rate_delay.k
         self._d = policy.names.index(policy.rate_delay.delay_class)
         self._is_d = np.arange(len(policy.classes)) == self._d
-        own_bound_s = policy.classes[self._d].max_delay_s or math.inf
-        self._bound_s = self._deadline_s = min(policy.rate_delay.max_delay_s, own_bound_s)
+        self._bound_s = self._deadline_s = policy.delay_bounds_s[self._d] or policy.rate_delay.max_delay_s
         self._link_bps = policy.link.rate_bps
 
         self._now_s = self._updated_s = 0.0
@@ -57,7 +56,7 @@ class RateDelay(Law):
 
     def step(self, sample: Sample) -> Decision:
         self._now_s += sample.interval_s
-        self._totals = self._totals + (sample.flow_time_s, sample.sent_bytes)
+        self._totals = self._totals + np.array([sample.flow_time_s, sample.sent_bytes])
         self._history.append((self._now_s, self._totals))
         while self._history[1][0] <= self._now_s - LIFE_S:
             self._history.popleft()
@@ -83,14 +82,14 @@ class RateDelay(Law):
         limit_bps = max(r_bps / counts[0], _LEAST_LIMIT_BPS) if r_flows else math.inf
         self._decision = self._admitting(self._decision, limit_bps)
 
-        # The paper flushes D when its share falls. Here the old rate stays until all that it admitted is gone.
+        # The paper flushes D when its share falls. Here the old rate stays until its packets are gone.
         if self._rate_bps < self._decision.assured_bps[self._d]:
             self._lower_at_s = self._now_s + self._bound_s + self.policy.interval_s
         else:
             self._decision = self._serving(self._decision)
 
     def _d_rate_bps(self, r_flows: float, d_flows: float) -> float:
-        """Eq. 7. The paper shuts D out where that cannot clear a frame in time; here it gets enough for one."""
+        """Eq. 7. The paper shuts D out where that cannot clear a frame in time; here it gets that much."""
         share_bps = self._link_bps * d_flows / (d_flows + self._k * r_flows)
         one_frame_bps = 8 * FULL_FRAME_BYTES / max(self._clearing_s(), 1e-9)
         return max(share_bps, min(one_frame_bps, self._link_bps / (1 + self._k)))

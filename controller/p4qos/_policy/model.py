@@ -10,7 +10,8 @@ MAX_PRECEDENCES = 4
 FULL_FRAME_BYTES = 1514
 DEFAULT_THRESHOLDS = (0.5, 1.0)  # of a class under `random-drop`
 
-SERVICES = ("guarantees", "random-drop", "abe", "rate-delay", "fifo", "priority", "red", "pi")
+BASELINES = ("fifo", "priority", "red", "pi")
+SERVICES = ("guarantees", "random-drop", "abe", "rate-delay", *BASELINES)
 
 Concern = Literal["ratios", "delay", "rate", "loss"]
 Marking = Literal["off", "heuristic", "reference"]
@@ -168,6 +169,15 @@ class Policy:
     @property
     def names(self) -> tuple[str, ...]:
         return tuple(traffic_class.name for traffic_class in self.classes)
+
+    @property
+    def delay_bounds_s(self) -> tuple[float | None, ...]:
+        """Each class's `max_delay`, with Rate-Delay's bound under that service and under a baseline."""
+        bounds = {each.name: each.max_delay_s for each in self.classes}
+        if self.rate_delay and self.service in ("rate-delay", *BASELINES):
+            name, bound_s = self.rate_delay.delay_class, self.rate_delay.max_delay_s
+            bounds[name] = min(bounds[name] or bound_s, bound_s)
+        return tuple(bounds.values())
 
     def at(self, switch: str, port: int) -> Policy:
         """The policy in force at one port."""

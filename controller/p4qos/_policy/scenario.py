@@ -81,6 +81,7 @@ class Source:
     cc: str = "reno"
     arrivals_per_s: float | None = None  # web
     codec: Literal["amr", "g711", "g729a"] = "amr"  # voip
+    jitter_buffer_s: float = 0.060  # voip
     file: Path | None = None  # capture
 
 

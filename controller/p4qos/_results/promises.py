@@ -5,12 +5,10 @@ from __future__ import annotations
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, field
 
-from p4qos._policy.model import Policy
+from p4qos._policy.model import BASELINES, Policy
 from p4qos._results.figures import Unit
 from p4qos._results.schema import Verdict
 from p4qos._results.wires import Wires
-
-_BASELINES = ("fifo", "priority", "red", "pi")
 
 
 @dataclass(frozen=True)
@@ -40,4 +38,4 @@ class Kind:
 
 def judged_as(policy: Policy, service: str) -> bool:
     """Whether a service's own promises count. A baseline is held to those of each that the policy sets up."""
-    return policy.service == service or policy.service in _BASELINES
+    return policy.service == service or policy.service in BASELINES

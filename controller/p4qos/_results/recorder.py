@@ -21,6 +21,7 @@ from p4qos._results.figures import figure
 from p4qos._results.port import PortRecord
 from p4qos._results.schema import LawFile, Summary
 from p4qos._results.tables import Labels, Sink
+from p4qos._results.voice import CallLog
 
 RATES_COUNT = "Ethernet frames without preamble and FCS"
 _BATCH_STEPS = 256  # few enough that writing them holds up a control step by about a millisecond
@@ -59,6 +60,7 @@ class Recorder:
         self._step_lock, self._packet_lock = threading.Lock(), threading.Lock()
         self._waiting_steps = 0
         self._flows: list[Flow] = []
+        self._calls: dict[int, CallLog] = {}  # by source
         self._invalid: list[str] = []
         self._notes: dict[str, object] = {}
 
@@ -133,6 +135,8 @@ class Recorder:
             "own_program": own_program,
             "law": law,
         }
+        if self._calls:
+            summary["voice"] = [calls.figures() for calls in self._calls.values()]
         notes = {key: value for key, value in self._notes.items() if key not in summary}
         return cast(Summary, _plain({**summary, **notes}))
 
@@ -184,8 +188,19 @@ class Recorder:
             {
                 **{column: Labels(rows, [getattr(f, name) for f in flows]) for column, name in texts.items()},
                 **{name: np.array([getattr(f, name) for f in flows], dtype=np.float64) for name in numbers},
+                "mos": np.array([self._rate_call(f) if f.kind == "voip" else math.nan for f in flows]),
             }
         )
+
+    def _rate_call(self, flow: Flow) -> float:
+        if flow.source not in self._calls:
+            source = self._scenario.traffic[flow.source]
+            ends = managed_between(self._scenario.topology, source.src, source.dst)
+            records = [self._ports[f"{end.node}:{end.port}"] for end in ends]
+            for record in records:
+                record.flush()
+            self._calls[flow.source] = CallLog(flow.source, source, [record.wires for record in records])
+        return self._calls[flow.source].rate(flow)
 
 
 def _plain(value: Any) -> Any:

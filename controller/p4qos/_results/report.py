@@ -32,6 +32,7 @@ def _parts(results: Results) -> Iterator[str]:
         for title, charts in run_charts(results, port).items():
             yield page.charts(f"{title}, at {port}" if len(summary["ports"]) > 1 else title, charts)
     yield page.table(wording.relaxations(summary, _MOST_ROWS))
+    yield page.table(wording.voice(summary))
     yield page.table(wording.heavy_hitters(summary, _MOST_ROWS))
     yield page.table(wording.tolerances(summary))
     yield page.listing(

@@ -88,6 +88,19 @@ HeavyHitter = TypedDict(
 )
 
 
+class Calls(TypedDict):
+    """The calls of one `voip` source, by the E-model. All but `mos_least` are means over the calls."""
+
+    source: Count
+    codec: str
+    calls: Count
+    mos: float
+    mos_least: float
+    mouth_to_ear_s: Amount
+    loss: Share
+    late: Annotated[Share, Field(description="The share of packets that missed the jitter buffer.")]
+
+
 class LawFile(TypedDict):
     """The user's own law that steered the run."""
 
@@ -110,6 +123,7 @@ class Summary(TypedDict):
     guarantees: list[Guarantee]
     relaxations: list[RelaxationEntry]
     heavy_hitters: NotRequired[list[HeavyHitter]]
+    voice: NotRequired[list[Calls]]
     duration_s: Annotated[float, Field(gt=0)]
     warmup_s: Amount
     rates_count: Annotated[str, Field(description="The layer that rates and sizes count.")]

@@ -44,6 +44,7 @@ LAYOUTS: dict[str, Layout] = {
         "loss": 6,
         "delay_mean_s": 9,
         "completion_s": 6,
+        "mos": 3,
     },
     "series": {
         **_MEASURED,

@@ -13,6 +13,7 @@ from p4qos._laws.base import Floats
 from p4qos._policy.model import Policy, Ratio
 from p4qos._results.figures import figure, nearly_all
 from p4qos._results.promises import Finding, Kind, Promise
+from p4qos._results.rate_delay_verdicts import RATE_DELAY_KINDS
 from p4qos._results.relaxations import RelaxationLog
 from p4qos._results.schema import Guarantee, Verdict
 from p4qos._results.service_verdicts import SERVICE_KINDS
@@ -207,6 +208,10 @@ def _bounds(attribute: str, policy: Policy) -> Iterator[Promise]:
             yield Promise(index, value)
 
 
+def _delay_bounds(policy: Policy) -> Iterator[Promise]:
+    return (Promise(index, each) for index, each in enumerate(policy.delay_bounds_s) if each is not None)
+
+
 def _ratios(attribute: str, policy: Policy) -> Iterator[Promise]:
     for index, traffic_class in enumerate(policy.classes):
         ratio: Ratio | None = getattr(traffic_class, attribute)
@@ -215,11 +220,12 @@ def _ratios(attribute: str, policy: Policy) -> Iterator[Promise]:
 
 
 KINDS = {
-    "max_delay": Kind("delay ≤ {value}", "s", partial(_bounds, "max_delay_s"), _max_delay),
+    "max_delay": Kind("delay ≤ {value}", "s", _delay_bounds, _max_delay),
     "max_loss": Kind("loss ≤ {value}", "share", partial(_bounds, "max_loss"), _max_loss),
     "min_rate": Kind("rate ≥ {value}", "bps", partial(_bounds, "min_rate_bps"), _min_rate),
     "delay": Kind("delay {value} {of}", "factor", partial(_ratios, "delay"), _delay_ratio),
     "loss": Kind("loss {value} {of}", "factor", partial(_ratios, "loss"), _loss_ratio),
     "rate": Kind("rate {value} {of}", "factor", partial(_ratios, "rate"), _rate_ratio),
     **SERVICE_KINDS,
+    **RATE_DELAY_KINDS,
 }

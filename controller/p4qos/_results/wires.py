@@ -47,7 +47,7 @@ class Wires:
         self._duration_s, self._warmup_s = duration_s, warmup_s
         self.span_s = duration_s - warmup_s
         self._count = count = len(policy.classes)
-        self._bounds_s = np.array([c.max_delay_s or np.inf for c in policy.classes]) + _HALF_TICK_S
+        self._bounds_s = np.array([bound_s or np.inf for bound_s in policy.delay_bounds_s]) + _HALF_TICK_S
 
         # Bins meet at the end of the warm-up. One more takes whatever comes after the run's end.
         self._bin_s = round_step(max(duration_s / _TIMELINE_BINS, 1e-6))
@@ -67,6 +67,8 @@ class Wires:
         #: Flows that take what they can get, each counted by its part of the judged time; and all others.
         self.greedy_flows = np.zeros(count)
         self.other_flows = np.zeros(count)
+        #: Of either kind, those that did not run for all of the judged time.
+        self.passing_flows = np.zeros(count)
 
     def add(self, packets: Packets) -> None:
         classes = packets.traffic_class.astype(np.intp)
@@ -96,6 +98,8 @@ class Wires:
         if class_name not in self.policy.names:
             return
         index = self.policy.names.index(class_name)
+        lasts = source.start_s + source.stagger_s <= self._warmup_s and source.stop_s >= self._duration_s
+        self.passing_flows[index] += count * (source.kind == "web" or not lasts)
         if source.kind == "green" or (source.kind == "tcp" and not source.burst_packets):
             start_s = max(source.start_s + source.stagger_s / 2, self._warmup_s)
             self.greedy_flows[index] += count * max(source.stop_s - start_s, 0) / self.span_s

@@ -127,6 +127,18 @@ def heavy_hitters(summary: Summary, most: int | None = None) -> Rows:
     return _by_port(summary, title, ("flow", "class", "rate", "window (packets)", "round trip"), rows)
 
 
+def voice(summary: Summary) -> Rows:
+    rows: list[tuple[str, ...]] = [
+        (
+            *(f"traffic.{calls['source']}", calls["codec"], figure(calls["calls"], "count")),
+            *(f"{calls['mos']:.2f}", f"{calls['mos_least']:.2f}", figure(calls["mouth_to_ear_s"], "s")),
+            *(figure(calls["loss"], "share"), figure(calls["late"], "share")),
+        )
+        for calls in summary.get("voice", [])
+    ]
+    return Rows("Calls", ("source", "codec", "calls", "MOS", "worst", "mouth to ear", "loss", "late"), rows)
+
+
 def _longest(shown: int, total: int, word: str) -> str:
     return f" (the {shown} {word} of {total})" if shown < total else ""
 

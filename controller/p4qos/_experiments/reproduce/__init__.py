@@ -13,6 +13,7 @@ _PAPERS = (
     "random_drop",
     "abe",
     "marking",
+    "rate_delay",
 )
 
 

@@ -22,7 +22,7 @@ KIND_KEYS: dict[str, tuple[tuple[str, ...], tuple[str, ...]]] = {
     "pareto": (("rate",), ("size", "wave", "shape")),
     "onoff": ((), ("rate", "size", "wave", "on", "off", "burst")),
     "capture": (("file",), ()),
-    "voip": ((), ("codec",)),
+    "voip": ((), ("codec", "jitter_buffer")),
     "tcp": ((), ("size", "cc", "burst", "off")),
     "web": (("arrivals",), ("size", "cc", "burst", "shape")),
     "green": ((), ("size",)),
@@ -66,6 +66,7 @@ def resolve_source(section: SourceSection, topology: Topology, duration_s: float
         cc=section.cc,
         arrivals_per_s=section.arrivals,
         codec=section.codec,
+        jitter_buffer_s=section.jitter_buffer or Source.jitter_buffer_s,
         file=_capture(section),
     )
 
