@@ -52,10 +52,14 @@ header timestamps_h {
     }
 
 // Christin and Liebeherr's estimator: a long gap opens a round (Eq. 4), and so does a packet that would
-// make this window more than one larger than the last (Eq. 3).
-#define COUNT_WINDOW(window, last_window, after_gap, opens)   \
-    if ((after_gap) || window > last_window) {                \
-        last_window = window;                                 \
+// make this window more than one larger than the largest so far. The paper has "the last" (Eq. 3), but
+// once that has split a burst, the two parts are each other's limit for good.
+#define COUNT_WINDOW(window, largest, after_gap, opens)       \
+    if (window > largest) {                                   \
+        largest = window;                                     \
+        window = 1;                                           \
+        opens = 1;                                            \
+    } else if (after_gap) {                                   \
         window = 1;                                           \
         opens = 1;                                            \
     } else {                                                  \

@@ -24,16 +24,16 @@ control FollowEcho(in timestamps_h timestamps, inout flow_work_h flow) {
 control FollowGaps(inout flow_work_h flow) {
     register<bit<32>>(FLOW_CELLS) flow_arrival_us;
     register<bit<32>>(FLOW_CELLS) flow_window;
-    register<bit<32>>(FLOW_CELLS) flow_last_window;
+    register<bit<32>>(FLOW_CELLS) flow_largest_window;
 
     apply {
         flow_arrival_us.read(flow.least, flow.cell);
         flow_arrival_us.write(flow.cell, flow.time_us);
         flow_window.read(flow.first, flow.cell);
-        flow_last_window.read(flow.second, flow.cell);
+        flow_largest_window.read(flow.second, flow.cell);
         COUNT_WINDOW(flow.first, flow.second, flow.time_us - flow.least > flow.gap_us, flow.opens)
         flow_window.write(flow.cell, flow.first);
-        flow_last_window.write(flow.cell, flow.second);
+        flow_largest_window.write(flow.cell, flow.second);
     }
 }
 

@@ -46,7 +46,8 @@ class FlowKey(NamedTuple):
             text = str(IPv4Address(address)) if self.version == 4 else f"[{IPv6Address(address)}]"
             return f"{text}:{port}" if self.sport or self.dport else text
 
-        return f"{end(self.src, self.sport)}>{end(self.dst, self.dport)}/{_PROTOCOLS.get(self.proto, self.proto)}"
+        proto = _PROTOCOLS.get(self.proto, self.proto)
+        return f"{end(self.src, self.sport)}>{end(self.dst, self.dport)}/{proto}"
 
 
 class NewFlow(NamedTuple):

@@ -9,9 +9,10 @@ from collections import Counter, deque
 import pytest
 
 from p4qos._control.commands import Commands
-from p4qos._pipeline import probes, tables, wire
+from p4qos._pipeline import flows, probes, tables, wire
 from p4qos._pipeline.entities import MeterEntry, MulticastGroup, RegisterWrite, TableEntry
 from p4qos._pipeline.program import Program, load_program
+from p4qos._policy.model import HeavyHitters
 from p4qos._targets.executor import Executor
 from support import seeded_frames
 from support.features import WIDTHS, Feature, Request, features_json
@@ -74,10 +75,13 @@ def profile(draw, row, slot, precedence):
 def configuration(draw):
     writes = [MulticastGroup(wire.FLOOD_GROUP, EDGES)]
     for port in EDGES:
-        writes += [tables.edge_port(port, untrusted=port == 2, learns=port == 1), tables.forward(port, port)]
+        role = tables.edge_port(port, untrusted=port == 2, learns=port == 1, watched=port > 2)
+        writes += [role, tables.forward(port, port)]
     for row, (out, back) in enumerate(LOOPS.items()):
         writes += [tables.loop_port(out), tables.loop_port(back), MeterEntry("neighbour_share", row, 0, 5000)]
         writes.append(tables.managed_port(out - 100, row, out, 0, buffer_in_bytes=row == 1))
+        settings = HeavyHitters(("parallel", "serial")[row], stages=4, buckets=50, threshold_bytes=3000)
+        writes.append(flows.watch(out - 100, settings, 1, first_bucket=50 * row, marks=True))
         writes += [profile(draw, row, slot, precedence) for slot in range(SLOTS) for precedence in range(2)]
     return writes + [rule(draw, family, priority) for family in (4, 6) for priority in range(1, 30)]
 
@@ -106,7 +110,10 @@ def traffic(draw, queues, count):
         else:
             yield draw.choice(EDGES), seeded_frames.frame(draw, draw.choice([1, 2, 3, 3, 3, 4, 4, 4]))
     for _ in range(FLOODS):
-        yield draw.choice(EDGES), seeded_frames.frame(draw, 2**48 - 1)
+        yield (
+            draw.choice(EDGES[:2]),
+            seeded_frames.frame(draw, 2**48 - 1),
+        )  # unwatched: the filter feels order
 
 
 def assert_same_on_bmv2(program, switch, writes, packets, expected, folder, order=list):

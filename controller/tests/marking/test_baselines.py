@@ -1,9 +1,9 @@
 import numpy as np
 import pytest
-from support.simulated import record, scenario_of
 
 from p4qos._control.witness import DROPPED, MARKED
 from p4qos._laws.pi import coefficients
+from support.simulated import record, scenario_of
 
 
 def overloaded(service, rate, ecn, buffer="150kB", duration="10s"):

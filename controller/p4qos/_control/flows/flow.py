@@ -76,6 +76,11 @@ class Flow:
             self.rounds.signal(now_s, is_mark=False)
         return estimated
 
+    def bytes_in(self, period_s: float) -> float:
+        """What it sent in the period that is ending. Without rounds its counts come too seldom to say."""
+        totals = self.totals
+        return totals.size_bytes * (1 if totals.rounds else period_s / max(totals.span_s, period_s / 4))
+
     def has_lost_its_rounds(self, now_s: float) -> bool:
         """True once for each long wait. After two in a row, or one from the start, it goes by gaps."""
         since_s, packets = self._waiting

@@ -99,7 +99,9 @@ class WatchedPort:
 
     def begin_period(self, now_s: float, commands: Commands) -> None:
         """L1 becomes L2, and the filter starts again."""
-        listed_bytes = sum(flow.totals.size_bytes for flow in self.flows.values() if flow.in_l1)
+        listed_bytes = sum(
+            flow.bytes_in(self.settings.period_s) for flow in self.flows.values() if flow.in_l1
+        )
         if listed_bytes:
             self.correction = min(max(self._offered_bytes / listed_bytes, 1.0), _MOST_CORRECTION)
         for flow in self.flows.values():

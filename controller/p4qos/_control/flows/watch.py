@@ -111,7 +111,7 @@ class FlowWatch:
         self.table.begin_period()
         for flow in list(port.flows.values()):
             if flow.totals.span_s:
-                flow.rate = flow.totals.size_bytes / max(flow.totals.span_s, port.settings.period_s / 2)
+                flow.rate = flow.bytes_in(port.settings.period_s) / port.settings.period_s
             flow.totals, flow.is_heavy = Totals(), False
             if not flow.in_l2 and sample.time_s - flow.reported_s > _LINGER_S:
                 self._remove(port, flow, commands)

@@ -14,6 +14,7 @@ BENCHMARKS = {
     "sim": "simulated",
     "scaling": "simulated",
     "law": "simulated",
+    "forecast": "marking",
     "forwarding": "real_time",
     "overhead": "real_time",
     "loop": "real_time",

@@ -44,7 +44,10 @@ class Forecast:
         order = np.argsort(until_s)
         #: Each flow's position in `flows`.
         self.positions = order = order[(until_s > (1 - _IDLE_ROUNDS) * flows.rtt_s)[order]]
-        self.until_s = np.maximum(until_s[order], 0.0)
+        until_s = np.maximum(until_s[order], 0.0)
+        #: The last flow of each instant that is tested: all of them, or for the heuristic only the latest.
+        self.instants = np.flatnonzero(np.diff(until_s, append=np.inf))[0 if correction is None else -1 :]
+        self.until_s = until_s[self.instants]
         self.traffic_class = flows.traffic_class[order].astype(np.int64)
         self.window_bytes = window = flows.window_bytes[order]
         self.rtt_s = flows.rtt_s[order]
@@ -58,7 +61,7 @@ class Forecast:
             cut = next_cut = np.full(len(order), window.mean() / 2)
             growth = growth * correction
         #: What each flow adds to the backlog, and by how much a mark would lower that.
-        self.change_bytes = np.where(flagged, -cut * np.minimum(rounds_left, 1.0) * heeds, growth)
+        self.change_bytes = np.where(flagged, -cut * np.clip(rounds_left, 0.0, 1.0) * heeds, growth)
         self.gain_bytes = growth + next_cut
         self.markable = ~flagged & (heeds > 0)
         self.marked: list[int] = []

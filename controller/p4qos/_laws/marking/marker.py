@@ -28,11 +28,9 @@ class Marker:
         self._max_delay_s = bounds[self._bounded]
         self._sent = np.zeros(len(policy.classes))
         self._packets_per_s = 0.0
-        # The reference tests the instant of every flow's next round, and the heuristic only the last.
-        self._instants = slice(None) if policy.marking == "reference" else slice(-1, None)
 
     def step(self, sample: Sample, decision: Decision, flows: Flows, correction: float | None) -> list[int]:
-        """The positions in `flows` of those to mark now."""
+        """The positions in `flows` of those to mark now. With a correction factor, by the heuristic."""
         weight = sample.interval_s / (sample.interval_s + _RATE_MEMORY_S)
         self._sent += weight * (sample.sent_bytes / sample.interval_s - self._sent)
         self._packets_per_s += weight * (sample.sent_packets.sum() / sample.interval_s - self._packets_per_s)
@@ -46,13 +44,13 @@ class Marker:
 
     def _regulate(self, forecast: Forecast, sample: Sample, decision: Decision) -> None:
         """Eq. 12: the rates that would clear each class's projected backlog within its bound fit the link."""
-        bounded, instants = self._bounded, self._instants
+        bounded, instants = self._bounded, forecast.instants
         members = forecast.traffic_class == bounded[:, None]
         delay_s = (sample.delay_sum_s / (sample.sent_packets + _TINY))[bounded]
         slack_s = np.maximum(self._max_delay_s - delay_s, _TINY)[:, None]
         # A class can grow into all that it and those served no later than it leave of the link.
         unused = self._capacity - (decision.priority <= decision.priority[bounded, None]) @ self._sent
-        drained = np.maximum(unused, 0.0)[:, None] * forecast.until_s[instants]
+        drained = np.maximum(unused, 0.0)[:, None] * forecast.until_s
         floor, backlog = self._floor[bounded, None], sample.backlog_bytes[bounded, None]
         room = self._capacity - self._floor.sum()
 
@@ -74,19 +72,22 @@ class Marker:
         sent = float(self._sent.sum())
         frame_bytes = sent / self._packets_per_s if self._packets_per_s > _TINY else FULL_FRAME_BYTES
         unit_bytes = frame_bytes if self._in_packets else 1.0
-        limit = np.minimum(decision.limit, decision.gate) if self._regulates else decision.limit
-        buffer = float(limit.max()) * unit_bytes
-        until_s = forecast.until_s[self._instants]
-        allowed = buffer * (1 - (1 - AIM) * (until_s + _TINY) / (until_s[-1] + _TINY))
+        buffer = float(decision.limit.max()) * unit_bytes
+        aim = AIM * buffer
+        if self._regulates:  # the law starts to drop at its gate, which can be far below the limit
+            buffer = min(buffer, float(decision.gate.max()) * unit_bytes)
+            aim = min(aim, buffer / 2)
+        until_s = forecast.until_s
+        allowed = buffer - (buffer - aim) * (until_s + _TINY) / (until_s[-1] + _TINY)
         room = allowed - sample.backlog_bytes.sum() + max(self._capacity - sent, 0.0) * until_s
 
         def holds(changes: Floats) -> bool:
-            return bool((np.cumsum(changes)[self._instants] <= room).all())
+            return bool((np.cumsum(changes)[forecast.instants] <= room).all())
 
         if not holds(forecast.change_bytes):
             candidates = forecast.largest_first()
             if decision.queue.any():
-                own_part = np.maximum(buffer * AIM / len(self._floor), decision.reserve * unit_bytes)
+                own_part = np.maximum(aim / len(self._floor), decision.reserve * unit_bytes)
                 candidates = self._within_reason(forecast, candidates, sample.backlog_bytes - own_part)
             forecast.mark_until(holds, candidates)
 

@@ -1,0 +1,38 @@
+"""The multistage filter passes a flow when every stage says that it may have sent the threshold."""
+
+from harness.flows import FlowTest, tcp
+
+
+class ParallelReportsAtTheThreshold(FlowTest):
+    def runTest(self):
+        for stages in (1, 2, 3, 4):
+            self.begin_period(stages=stages)
+            self.assertEqual(self.reported(tcp(1, size=899), tcp(2, size=900), tcp(1), tcp(2)), [2])
+
+
+class SerialStagesFillOneAfterAnother(FlowTest):
+    def runTest(self):
+        self.begin_period(form="serial", stages=2)
+        self.assertEqual(self.reported(*[tcp(1)] * 8), [])  # the fifth packet counts in both stages
+        self.assertEqual(self.reported(tcp(1)), [1])
+
+
+class UpdateIsConservative(FlowTest):
+    """A plain update would fill the buckets of every stage with the sum of these flows."""
+
+    def runTest(self):
+        self.begin_period(stages=4, buckets=8)
+        self.assertEqual(self.reported(*(tcp(sport, size=250) for sport in range(1, 15))), [])
+
+
+class StagesHaveIndependentHashes(FlowTest):
+    """With two buckets, half of all flows share a large flow's in one stage, and a sixteenth in four."""
+
+    def runTest(self):
+        counts = []
+        for stages in (1, 4):
+            self.begin_period(stages=stages, buckets=2, threshold_bytes=1500)
+            small = [tcp(sport, size=60) for sport in range(2, 24)]
+            counts.append(len(self.reported(tcp(1, size=1500), *small)) - 1)
+        self.assertGreaterEqual(counts[0], 7)
+        self.assertLessEqual(counts[1], 4)
