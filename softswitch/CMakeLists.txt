@@ -67,5 +67,6 @@ if(lab)
   add_subdirectory(lab)
 endif()
 
-install(DIRECTORY ${checkout}/p4src ${checkout}/topologies DESTINATION p4qos/_data PATTERN __pycache__ EXCLUDE)
+install(DIRECTORY ${checkout}/p4src ${checkout}/ptf-tests ${checkout}/topologies
+  DESTINATION p4qos/_data PATTERN __pycache__ EXCLUDE)
 install(DIRECTORY ${checkout}/docs/labs DESTINATION p4qos/_data/docs OPTIONAL PATTERN __pycache__ EXCLUDE)

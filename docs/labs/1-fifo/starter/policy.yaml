@@ -1,0 +1,6 @@
+link: {rate: 10Mbit, buffer: 100 packets}
+service: fifo
+classes:
+  voice: {match: {dscp: ef}, max_delay: 10ms, max_loss: 1%}
+  video: {match: {dscp: af41}}
+  backup: {default: true}
