@@ -18,10 +18,12 @@ from p4qos._policy.model import DEFAULT_THRESHOLDS, FULL_FRAME_BYTES, Policy
 LENGTH_WEIGHT = 1 / 16  # of one arrival in the average lengths
 _RATE_WEIGHT = 1 / 128
 _FREE_AT_FULL_SIZE = 0.3  # with less of the buffer free, all thresholds shrink in proportion
-_GUARD = (0.75, 0.95)  # of a queue's limit: here its drop weight rises to 1 in any case
+_GUARD = (0.75, 0.95)  # of a queue's limit: here its drop weight rises to 1
 _SPARED_FRAMES = 2
+_SPARED_OF_LOW = 0.25  # a queue that early drops empty would lose its share
 _NARROWEST_RAMP_FRAMES = 2
 _WORTH_A_WRITE = 0.05
+_SHARE_MARGIN = 1.25
 _TINY = 1e-9
 
 
@@ -74,14 +76,15 @@ class RandomDrop(Law):
 
         self._virtual = VirtualFifo(count)
         self._average = np.zeros(count)
-        self._offered = np.zeros(count)
+        self._offered, self._sent = np.zeros(count), np.zeros(count)
+        self._share_scale = 1.0
         spared = np.minimum(self._low, _SPARED_FRAMES * frame)
         self._decision = self.standing = replace(
             self.standing,
             queue=self.standing.queue if self._scheduler == "fcfs" else np.arange(count),
             share_bps=self._shares * link.rate_bps,
             gate=spared,
-            reserve=spared,
+            reserve=np.maximum(spared, self._low * _SPARED_OF_LOW),
             cap_bytes=np.where(high < 1, high * link.buffer_bytes, np.inf),
             precedence_limits=False,
         )
@@ -98,7 +101,10 @@ class RandomDrop(Law):
         arrivals = float(sample.offered_packets.sum())
         kept = (1 - LENGTH_WEIGHT) ** arrivals if total else 0.0
         self._average = tested + kept * (self._average - tested)
-        self._offered = self._offered * (1 - _RATE_WEIGHT) ** arrivals + sample.offered_packets
+        kept = (1 - _RATE_WEIGHT) ** arrivals
+        self._offered = self._offered * kept + sample.offered_packets
+        self._sent = self._sent * kept + sample.sent_bytes
+        self._scale_shares()
 
         free = 1 - total / self.policy.link.buffer
         scale = min(max(free / _FREE_AT_FULL_SIZE, _TINY), 1.0)
@@ -113,6 +119,14 @@ class RandomDrop(Law):
         if not self._in_packets:
             return sample.admitted_bytes
         return sample.offered_packets - sample.weight_drops - sample.cap_drops - sample.overflow_drops
+
+    def _scale_shares(self) -> None:
+        """The scheduler heeds only their proportions. Tofino also meters each cap at its class's share,
+        so that must not be less than the class gets out of spare capacity."""
+        needed = float((self._sent / self._shares).max() / max(self._sent.sum(), 1.0))
+        if needed and not needed <= self._share_scale <= needed * _SHARE_MARGIN**2:
+            self._share_scale = needed * _SHARE_MARGIN
+            self._decision = replace(self._decision, share_bps=self.standing.share_bps * self._share_scale)
 
     def _decide(self, weight: Floats) -> Decision:
         """Each weight that changes costs a table write for each of its class's precedences."""

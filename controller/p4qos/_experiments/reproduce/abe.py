@@ -72,8 +72,8 @@ def _estimates(trial: Trial) -> Iterator[Row]:
 
 
 _COMMON = (
-    "The paper only draws its network: 10 Mbit/s, 1000-byte frames and a 100 ms round trip. Blue is Linux's Reno.",
-    "RED starts at 3 packets, not 0, because real hosts send in bursts. Blue's offset is 0.2 s.",
+    "The paper only draws its network: 10 Mbit/s, 1000-byte frames, a 100 ms round trip. Blue is Linux Reno.",
+    "RED starts at 3 packets, not 0, and has a max_p of 0.05, not 0.2. Blue's offset is 0.2 s.",
 )
 _FLAT_QUEUE = "The paper gives no queue for flat best effort, so both drop-tail and the same RED are run."
 

@@ -144,8 +144,8 @@ EXPERIMENTS = (
         (
             *_COMMON,
             "The run lasts 30 s, not 100. A tail drop is any that the drop weight did not make.",
-            "The paper gives no settings for RED. This is the baseline `red`, whose gentle ramp goes on rising "
-            "above its upper threshold.",
+            "The paper gives no settings for RED. This is the baseline `red`, whose gentle ramp goes on "
+            "rising above its upper threshold.",
         ),
         _overload,
     ),

@@ -1,0 +1,78 @@
+"""Both services, and the green source, in real time and with Tofino's admission."""
+
+import pytest
+
+import p4qos
+from p4qos._errors import InputError
+from p4qos._lab.probe import has_ipv6
+from p4qos._targets.tofino.fit import fit
+from p4qos._targets.tofino.runner import Session, steering_for
+from p4qos._targets.tofino.site import load_site
+from support.emulated import TARGETS, document, observe
+from support.tofino_client import stand_in
+
+
+@pytest.mark.realtime
+def test_a_green_flow_adds_a_packet_each_round_trip_and_backs_off_from_drops_and_marks():
+    green = {"kind": "green", "size": "1000B"}
+    traffic = [
+        green | {"rtt": "100ms", "size": "100B", "ipv6": has_ipv6(), "from": "h3", "to": "h1"},  # no queue
+        green | {"dscp": 2, "rtt": "20ms", "ecn": True, "from": "h2"},
+    ]
+    policy = {"service": "red", "red": {"thresholds": ["5%", "60%"], "weight": 0.05}}
+    observed = observe(document(*traffic, rate="5Mbit", warmup="0s", policy=policy))
+    (free,), (marked,) = observed.flows_of(0), observed.flows_of(1)
+    packets = free.goodput_bps * 2 / 8 / (38 if has_ipv6() else 58)
+    assert packets == pytest.approx(20 * 20 / 2, rel=0.3)
+    assert marked.goodput_bps > 2e6
+    assert marked.loss < 0.05
+
+
+@pytest.mark.realtime
+def test_a_green_source_with_a_vlan_tag_is_refused():
+    with pytest.raises(InputError, match="cannot carry a VLAN tag"):
+        observe(document({"kind": "green", "vlan": 7}))
+
+
+@pytest.mark.parametrize("target", TARGETS)
+def test_green_flows_wait_less_and_get_less_than_reno_flows(target):
+    quick = [
+        f"traffic.{index}.{change}" for index in (0, 1) for change in ("flows=4", "rtt=30ms", "stagger=0.1s")
+    ]
+    light = [
+        "policy.link.rate=4Mbit",
+        "policy.abe.rtt=30ms",
+        "policy.interval=10ms",
+        "duration=3s",
+        "warmup=1s",
+    ]
+    green, blue = p4qos.run("abe-15-flows", target=target, overrides=quick + light).classes.values()
+    assert green["delay_mean_s"] < 0.7 * blue["delay_mean_s"]
+    assert 1.3 < blue["throughput_bps"] / green["throughput_bps"] < 9
+
+
+@pytest.mark.parametrize("name", ["random-drop-overload", "abe-open-loop"])
+def test_the_promises_hold_with_the_admission_and_rounding_of_tofino(name):
+    results = p4qos.run(name, overrides=["duration=7s", "warmup=1s"], tofino_model=True)
+    assert results.verdict == "pass"
+    assert results.summary["utilization"] > 0.95
+
+
+@pytest.mark.parametrize("name", ["random-drop", "abe"])
+def test_a_backlog_on_tofino_becomes_a_drop_weight_in_its_table(monkeypatch, tmp_path, name):
+    switch, path = stand_in(monkeypatch, tmp_path)
+    policy = p4qos.load_policy(name, ["link.rate=25Gbit", "link.buffer=1ms", "interval=10ms"])
+    assert fit(policy).fits
+    site = load_site(path)
+    steering, session = steering_for(policy, site, None, None), Session(site)
+    session.switch.install(steering.links, steering.setup())
+
+    def step():
+        session.apply(*(steering.on_report(report, 0.0) for report in session.answer(steering.probes())))
+        return {entry["drop_odds"] for entry in switch.entries("profile") if entry["slot"] == 1}
+
+    assert step() == {0}
+    switch.count("admitted", 1, 1000, 1000)
+    switch.queue("counter.queue", 142, 1).update(usage_cells=1000 * 13)
+    assert min(step()) > 0
+    assert session.switch.traffic_manager.differences() == []
