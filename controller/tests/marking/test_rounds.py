@@ -40,7 +40,11 @@ def test_timestamps_give_the_round_however_the_packets_are_spaced(spacing, windo
 def test_gaps_give_the_round_of_bursts_and_collapse_on_paced_packets():
     rounds = play(watched(rounds="gaps"), bursts(60, 0.064), 0.064)
     assert (rounds.rtt_s, rounds.measured) == pytest.approx((0.064, 12), rel=0.05)
-    assert play(watched(rounds="gaps"), paced(30, 0.064), 0.064).rtt_s < 0.032
+    switch = watched(rounds="gaps")
+    rounds = play(switch, paced(60, 0.064), 0.064)
+    assert rounds.seen == pytest.approx((1, 0.008), rel=0.1)
+    assert rounds.measured / rounds.rtt_s == pytest.approx(8 / 0.064, rel=0.1)  # the forecast keeps the rate
+    assert [row["rtt_s"] for row in switch.steering.heavy_hitters()] == [None]
 
 
 def test_a_flow_without_timestamps_goes_by_gaps():

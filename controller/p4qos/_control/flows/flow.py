@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from dataclasses import dataclass
 
-from p4qos._control.flows.rounds import FIRST_GUESS_S, GAPS_PER_ROUND, Rounds
+from p4qos._control.flows.rounds import GAPS_PER_ROUND, Rounds
 from p4qos._pipeline.flows import ROUND, SIGNAL, TCP, WORD, FlowEvent, FlowKey
 
 # A flow that sends this much, for this long, without a round has no timestamps that can be followed.
@@ -68,7 +68,8 @@ class Flow:
         estimated = False
         if event.events & ROUND:
             self._waiting = (now_s, 0)
-            if estimated := self.rounds.open(event, now_s):
+            estimated = self.rounds.open(event, now_s)
+            if estimated and not self.rounds.has_collapsed:
                 self.totals.rounds += 1
                 self.totals.window_sum += self.rounds.measured
                 self.totals.rtt_sum_s += self.rounds.rtt_s or 0.0
@@ -102,4 +103,4 @@ class Flow:
     def _wanted_gap_us(self) -> int:
         if not self.rounds.by_gaps:
             return 0
-        return max(round((self.rounds.rtt_s or FIRST_GUESS_S) * 1e6 / GAPS_PER_ROUND), _LEAST_GAP_US)
+        return max(round(self.rounds.seen[1] * 1e6 / GAPS_PER_ROUND), _LEAST_GAP_US)

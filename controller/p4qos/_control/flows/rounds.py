@@ -12,6 +12,7 @@ FIRST_GUESS_S = 0.1  # the paper's first estimate is a round trip only if it spa
 
 # The weight of the old estimate: the paper's for gaps, and less for timestamps, whose samples are true ones.
 _KEPT_BY_GAPS, _KEPT_BY_TIMESTAMPS = 0.9, 0.5
+_LEAST_BURST = 4
 _PAUSE_S = 0.2  # beyond the round trip. Linux then starts again from its initial window
 _MOST_PAUSES = 2  # in a row; more, and the round trip has grown
 _INITIAL_WINDOW = 10
@@ -33,6 +34,10 @@ class Rounds:
         self.growth = 1.0
         self.signal_s = -math.inf
         self.cut = 0.0
+        #: The window and round trip as the rounds give them, whether or not they can be believed.
+        self.seen = (0.0, FIRST_GUESS_S)
+        self.has_collapsed = False
+        self._mean_window = 0.0
         self._opened: FlowEvent | None = None
         self._pauses = 0
         self._measured_at_mark = 0.0
@@ -49,8 +54,9 @@ class Rounds:
         if last is None or not count or (packets := (event.packets - last.packets) % WORD) > WORD // 2:
             return False
         sample_s = max((event.time_us - last.time_us) % WORD, 1) * 1e-6 / count
+        window = packets / count
         if self.by_gaps:
-            self.rtt_s = _KEPT_BY_GAPS * (self.rtt_s or FIRST_GUESS_S) + (1 - _KEPT_BY_GAPS) * sample_s
+            window, self.rtt_s = self._from_gaps(window, sample_s)
         elif self.rtt_s is None or sample_s < self.rtt_s / 2 or self._pauses >= _MOST_PAUSES:
             self.rtt_s = sample_s
         elif sample_s > 2 * self.rtt_s + _PAUSE_S:
@@ -59,8 +65,9 @@ class Rounds:
             return False
         else:
             self.rtt_s += (1 - _KEPT_BY_TIMESTAMPS) * (min(sample_s, 2 * self.rtt_s) - self.rtt_s)
-        self._pauses = 0
-        self._note_window(packets / count, since_signal=(now_s - self.signal_s) / self.rtt_s)
+        if not self.by_gaps:
+            self._pauses, self.seen = 0, (window, self.rtt_s)
+        self._note_window(window, since_signal=(now_s - self.signal_s) / self.rtt_s)
         return True
 
     def signal(self, now_s: float, *, is_mark: bool) -> None:
@@ -77,6 +84,13 @@ class Rounds:
     def forgive(self) -> None:
         """A flow that has ignored its marks gets one more."""
         self._unheeded = min(self._unheeded, _MOST_UNHEEDED - 1)
+
+    def _from_gaps(self, window: float, sample_s: float) -> tuple[float, float]:
+        """Where packets come singly or in pairs, each gap opens a round. Only their rate can then be used."""
+        rtt_s = _KEPT_BY_GAPS * self.seen[1] + (1 - _KEPT_BY_GAPS) * sample_s
+        self._mean_window += (1 - _KEPT_BY_GAPS) * (window - self._mean_window)
+        self.seen, self.has_collapsed = (window, rtt_s), self._mean_window < _LEAST_BURST
+        return (self._mean_window / rtt_s * FIRST_GUESS_S, FIRST_GUESS_S) if self.has_collapsed else self.seen
 
     def _note_window(self, measured: float, since_signal: float) -> None:
         before, self.measured = self.measured, measured

@@ -164,7 +164,7 @@ class FlowWatch:
             self._counts["reports"] += 1
             self._note_report(port, flow, now_s)
         if flow.update(event, now_s) and self.estimates is not None:
-            self.estimates.append(Estimate(now_s, flow.key, flow.rounds.measured, flow.rounds.rtt_s or 0.0))
+            self.estimates.append(Estimate(now_s, flow.key, *flow.rounds.seen))
         if flow.has_lost_its_rounds(now_s):
             self.table.restart_echo(flow, commands)
         if flow.needs_another_gap():
