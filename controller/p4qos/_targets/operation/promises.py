@@ -29,7 +29,7 @@ class Promise:
 def promises(view: PortView) -> Iterator[Promise]:
     for index, each in enumerate(view.policy.classes):
         stated: dict[GuaranteeKind, float | Ratio | None] = {
-            "max_delay": each.max_delay_s,
+            "max_delay": view.policy.delay_bounds_s[index],
             "max_loss": each.max_loss,
             "min_rate": each.min_rate_bps,
             "delay": each.delay,
