@@ -1,4 +1,4 @@
-description: Lab 3. Two ratios, which the controller can hold only if it can measure.
+description: Lab 3. Two classes with a delay and a loss ratio, at 140 % load.
 policy:
   link: {rate: 10Mbit, buffer: 100 packets}
   classes:
