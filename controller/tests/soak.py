@@ -36,24 +36,25 @@ PHASES = [
 RATIOS = ("delay ratio", "loss ratio", "floor")
 
 
-def policy_of(mbit, ratio, service, turn):
+def policy_of(mbit, ratio, service, turn, interval):
     classes = {
         "voice": {"match": {"dscp": VOICE}, "max_delay": "10ms", "max_loss": "1%"},
         "video": {"match": {"dscp": VIDEO}, "min_rate": f"{0.35 * mbit:g}Mbit"},
         "web": {"match": [{"dscp": WEB}, {"dport": 10_000 + turn % 50_000}]},  # new rules every time
         "bulk": {"default": True, "delay": f"{ratio}x web", "loss": f"{ratio}x web"},
     }
-    return {"link": {"rate": f"{mbit}Mbit", "buffer": "150 packets"}, "service": service, "classes": classes}
+    link = {"rate": f"{mbit}Mbit", "buffer": "150 packets"}
+    return {"link": link, "interval": interval, "service": service, "classes": classes}
 
 
-def run_phase(bed, path, turn, seconds):
+def run_phase(bed, path, turn, options):
     mbit, ratio, service, load = PHASES[turn % len(PHASES)]
-    path.write_text(json.dumps(policy_of(mbit, ratio, service, turn)))
+    path.write_text(json.dumps(policy_of(mbit, ratio, service, turn, options.interval)))
     bed.signal("soak", signal.SIGHUP)
     bed.wait_for("soak", "policy_changed", turn + 1)
     parts = {VOICE: 0.08, VIDEO: 0.32, WEB: 0.3, BULK: 0.3}
     start_s = bed.offer({dscp: part * load * mbit * 1e6 for dscp, part in parts.items()})
-    time.sleep(seconds)
+    time.sleep(options.phase_seconds)
     stop_s = time.time() - 1
     bed.metrics("soak")
     packets = bed.packets(stop_s).between(start_s + SETTLING_S, stop_s)
@@ -69,8 +70,8 @@ def run_phase(bed, path, turn, seconds):
     return figures
 
 
-def run_round(bed, path, number, seconds):
-    phases = [run_phase(bed, path, number * len(PHASES) + n, seconds) for n in range(len(PHASES))]
+def run_round(bed, path, number, options):
+    phases = [run_phase(bed, path, number * len(PHASES) + n, options) for n in range(len(PHASES))]
     names = (*RATIOS, "voice late or lost", "loss with room")
     figures = {name: np.mean([phase[name] for phase in phases if name in phase]) for name in names}
     return figures | {f"{what} MB": bed.resident_bytes(name) / 1e6 for what, name in PROCESSES.items()}
@@ -102,18 +103,19 @@ def main():
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
     parser.add_argument("--minutes", type=float, default=30)
     parser.add_argument("--phase-seconds", type=float, default=15)
+    parser.add_argument("--interval", default="5ms")
     parser.add_argument("--target", choices=["embedded", "bmv2"], default="embedded")
     options = parser.parse_args()
     with tempfile.TemporaryDirectory() as folder, isolated(testbed) as bed:
         path = Path(folder, "policy.json")
-        path.write_text(json.dumps(policy_of(10, 2, "fifo", 0)))
+        path.write_text(json.dumps(policy_of(10, 2, "fifo", 0, options.interval)))
         bed.start_switch(options.target)
         bed.start_controller("soak", path)
         bed.wait_for("soak", "steering")
         print(f"{options.target}, {'real-time' if bed.hurry('s1', 'soak') else 'ordinary'} priority")
         start_s, start_cpu_s, rounds = time.monotonic(), bed.cpu_s("soak"), []
         while len(rounds) < 3 or time.monotonic() - start_s < 60 * options.minutes:
-            rounds.append(run_round(bed, path, len(rounds), options.phase_seconds))
+            rounds.append(run_round(bed, path, len(rounds), options))
             figures = ", ".join(f"{name} {value:.4g}" for name, value in rounds[-1].items())
             print(f"{(time.monotonic() - start_s) / 60:5.1f} min: {figures}", flush=True)
         return conclude(bed, rounds, (bed.cpu_s("soak") - start_cpu_s) / (time.monotonic() - start_s))

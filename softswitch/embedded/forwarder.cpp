@@ -14,6 +14,33 @@ constexpr std::size_t kNoPort = std::numeric_limits<std::size_t>::max();
 constexpr int kTurnFrames = 32;  // so a flooded port holds up the others, loop ports among them, for this many at most
 constexpr std::size_t kMaxPacketIns = 1024;
 
+// Being woken for each frame costs more than forwarding it. So while frames are dense, the thread takes short naps
+// and serves what has gathered, as a network card moderates its interrupts.
+class Moderation {
+ public:
+  static constexpr std::chrono::microseconds kNap{150};
+
+  void count(int frames) { frames_ += frames; }
+
+  bool is_dense() {
+    const auto now = std::chrono::steady_clock::now();
+    if (now - since_ >= kWindow) {
+      dense_ = (now - since_) < frames_ * kDenseGap;
+      since_ = now;
+      frames_ = 0;
+    }
+    return dense_;
+  }
+
+ private:
+  static constexpr std::chrono::milliseconds kWindow{2};
+  static constexpr std::chrono::microseconds kDenseGap{75};
+
+  std::chrono::steady_clock::time_point since_;
+  std::int64_t frames_ = 0;
+  bool dense_ = false;
+};
+
 int make_event() { return checked(eventfd(0, EFD_NONBLOCK | EFD_CLOEXEC), "eventfd"); }
 
 void drain(const Descriptor& event) {
@@ -67,15 +94,21 @@ void Forwarder::stop() {
 void Forwarder::run() {
   pthread_setname_np(pthread_self(), "forward");
   Outbox outbox(ports_.size());
+  Moderation moderation;
   while (!stopping_) {
     bool idle = true;
     for (const auto& port : ports_) {
       if (!port->has_frame()) continue;
-      serve(*port, outbox);
+      moderation.count(serve(*port, outbox));
       flush(outbox);
       idle = false;
     }
-    if (idle) wait();
+    if (!idle) continue;
+    if (moderation.is_dense()) {
+      std::this_thread::sleep_for(Moderation::kNap);
+    } else {
+      wait();
+    }
   }
 }
 
@@ -88,19 +121,22 @@ void Forwarder::wait() {
   }
 }
 
-void Forwarder::serve(Port& port, Outbox& outbox) {
+// Returns how many frames it took.
+int Forwarder::serve(Port& port, Outbox& outbox) {
   std::unique_lock<std::mutex> lock;
   if (switch_ != nullptr) lock = std::unique_lock(switch_->mutex());
   bool for_controller = false;
-  for (int served = 0; served < kTurnFrames && port.has_frame(); ++served) {
+  int served = 0;
+  for (; served < kTurnFrames && port.has_frame(); ++served) {
     const auto frame = port.frame();
     if (frame && switch_ != nullptr) for_controller |= process(*frame, outbox);
     port.release();
   }
-  if (switch_ == nullptr) return;
+  if (switch_ == nullptr) return served;
   for_controller |= switch_->has_digests();
   lock.unlock();
   if (for_controller && !event_pending_.exchange(true)) eventfd_write(event_.get(), 1);
+  return served;
 }
 
 // The switch's mutex is held, so the clock that the program sees never runs backwards. True if a packet-in was left.

@@ -46,7 +46,7 @@ class Forwarder {
   void run();
   void stop();
   void wait();
-  void serve(Port& port, Outbox& outbox);
+  int serve(Port& port, Outbox& outbox);
   bool process(const executor::Frame& frame, Outbox& outbox);
   void flush(Outbox& outbox);
 

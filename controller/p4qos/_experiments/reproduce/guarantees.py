@@ -20,9 +20,10 @@ from p4qos._experiments.reproduce.experiment import (
 )
 from p4qos._experiments.reproduce.quality import PER_PACKET, REAL_TIME, SHALLOW_BUFFER, ratios, windows
 from p4qos._policy.load import load_scenario
+from p4qos._results.saved import Results
 
 _WINDOW_S = 0.1
-_BMV2_SLOWDOWN = 10
+_SLOWDOWNS = {"embedded": (1, 2, 5), "bmv2": (10, 20)}
 
 
 def _load_wave(trial: Trial) -> Iterator[Row]:
@@ -60,16 +61,25 @@ def _load_wave(trial: Trial) -> Iterator[Row]:
     yield Row("Delay ratios in underload", "missed", ours)
 
 
-def _two_hops(trial: Trial) -> Iterator[Row]:
-    slowdown = _BMV2_SLOWDOWN if trial.target == "bmv2" else 1
+def _slowed(trial: Trial, slowdown: int) -> Results:
     traffic = load_scenario("guarantees-two-hops").traffic
-    scaled = [
+    return trial.run(
+        "guarantees-two-hops",
         f"policy.link.rate={100 / slowdown}Mbit",
         f"policy.classes.class1.max_delay={8 * slowdown}ms",
         f"policy.classes.class2.min_rate={35 / slowdown}Mbit",
         *(f"traffic.{index}.off={150 * slowdown}ms" for index, source in enumerate(traffic) if source.off_s),
-    ]
-    results = trial.run("guarantees-two-hops", *scaled, *trial.lasting(6, 2))
+        *trial.lasting(6, 2),
+    )
+
+
+def _two_hops(trial: Trial) -> Iterator[Row]:
+    for slowdown in _SLOWDOWNS[trial.target][-1 if trial.quick else 0 :]:
+        trial.invalid.clear()
+        results = _slowed(trial, slowdown)
+        if not trial.invalid:
+            break
+    yield Row("Link rate", "100 Mbit/s", f"{100 / slowdown:g} Mbit/s")
     for hop, (port, figures) in enumerate(results.summary["ports"].items(), 1):
         first, second = figures["classes"]["class1"], figures["classes"]["class2"]
         on_time = number(results.guarantee("class1", "max_delay", port).get("within"))
@@ -125,8 +135,8 @@ EXPERIMENTS = (
             "the second.",
             "The paper gives no propagation delay or TCP window: none, and Linux's own. TCP is Linux's Reno.",
             "The run lasts 30 s, not 60.",
-            f"On bmv2 everything is {_BMV2_SLOWDOWN} times slower: the links, the floor, the bound "
-            "and the pauses.",
+            "The third router, which has no bottleneck, is left out, and the controller acts every 10 ms.",
+            "On bmv2, or where the host is too slow, the links, floor, bound and pauses are all slowed alike.",
         ),
         _two_hops,
     ),
