@@ -24,6 +24,10 @@ _MIX_MEMORY_S = 0.25
 _DEBT_SCALE_S, _MOST_DEBT, _DOUBLINGS_PER_DEBT = 0.25, 1.5, 3
 _PAUSE_ROUND_TRIPS = 2
 _LIGHT_CONGESTION = 0.25  # of RED's ramp
+_MOST_GREEN_LOSS = 0.5  # Eq. 7 is about the rates sent, and would take all of green's packets
+_MOSTLY_GREEN = (0.6, 0.9)  # over these parts of the arrivals, RED gives way to the projected backlog
+_LEAD_ROUND_TRIPS, _GROWTH_MEMORY_S = 4, 0.05
+_LEAST_LOSS, _MOST_OF_RECENT_LOSS = 0.002, 2.0
 _WORTH_A_WRITE = 0.03
 
 # The appendix gives none of its constants.
@@ -135,8 +139,8 @@ class Abe(Law):
             Estimate(policy.interval_s, backlog_bytes=policy.link.buffer_bytes / 2),
         )
         self._recent = np.zeros((5, 2))  # the first five of a step's sums, faded with time
-        self._mix = np.zeros(2)  # packets offered lately
-        self._debt = 0.0
+        self._mix = np.zeros((3, 2))  # the first three, faded sooner
+        self._debt = self._filled = self._growth_per_s = 0.0
         self._paused_until_s = -math.inf
         self._weights, self._blue_share = (0.0, 0.0), 0.5
 
@@ -153,15 +157,19 @@ class Abe(Law):
             @ self._colours
         )
         self._recent = self._recent * math.exp(-sample.interval_s / _MEMORY_S) + sums[:5]
-        self._mix = self._mix * math.exp(-sample.interval_s / _MIX_MEMORY_S) + sums[0]
+        self._mix = self._mix * math.exp(-sample.interval_s / _MIX_MEMORY_S) + sums[:3]
         packets, octets, losses, _, _, admitted, backlog, overflows = sums.tolist()
-        green, target = float(self._mix[0] / (self._mix.sum() or 1)), self._target()
+        (green, blue), _, (_, blue_lost) = self._mix.tolist()
+        most_alpha = max(_MOST_GREEN_LOSS * blue / blue_lost, 2.0) if blue_lost else math.inf
+        green, target = green / (green + blue or 1), min(self._target(), most_alpha)
         drops_per_s = float(self._recent[2].sum()) / _MEMORY_S
 
         if self._settings.dropper == "red":
             plain = self._red.step(sample)
             # With RED's count shared, a drop comes every 1 / (p * (mean multiplier + 1)) arrivals.
             fraction, mark_ecn = float(plain.drop_weight[0]) * (2 - green + target * green), plain.mark_ecn
+            start, end = _MOSTLY_GREEN
+            fraction += (self._projected(sample) - fraction) * min(max((green - start) / (end - start), 0), 1)
             if self._is_paused(sample.time_s, any(losses), drops_per_s):
                 fraction = 0.0
         else:
@@ -185,6 +193,21 @@ class Abe(Law):
             )
             beta = max(beta * blue / green, 1.0)
         return target_alpha(beta, min(losses[1] / max(packets[1], 1.0), 1.0))
+
+    def _projected(self, sample: Sample) -> float:
+        """What to drop of mostly green traffic: the recent loss, scaled by where the backlog is heading.
+
+        A window slows down as the queue grows, but a rate does not. Under RED it swings, and idles the link.
+        """
+        link = self.policy.link
+        backlog = sample.backlog_packets if link.buffer_unit == "packets" else sample.backlog_bytes
+        before, self._filled = self._filled, float(backlog.sum()) / link.buffer
+        change = self._filled - before - self._growth_per_s * sample.interval_s
+        self._growth_per_s += change / max(_GROWTH_MEMORY_S, sample.interval_s)
+        projected = self._filled + self._growth_per_s * _LEAD_ROUND_TRIPS * self._settings.rtt_s
+        packets, _, losses, _, _ = self._recent.sum(axis=1).tolist()
+        loss: float = max(losses / max(packets, 1.0), _LEAST_LOSS)
+        return loss * _MOST_OF_RECENT_LOSS * min(max(projected, 0.0), 1.0)
 
     def _correction(self, target: float, green: float, losses: list[float], drops_per_s: float) -> float:
         """In place of Eq. 2, which at best halves an error: keeps count of the drops that green is owed."""

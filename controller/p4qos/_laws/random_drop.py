@@ -35,7 +35,7 @@ def selection(lengths: Floats) -> Floats:
 
 
 class VirtualFifo:
-    """What one FIFO would hold of each class. It is as full as the real port, but with the latest arrivals."""
+    """What one FIFO would hold of each class: as much as the real port, but of the latest arrivals."""
 
     def __init__(self, classes: int) -> None:
         self._batches: deque[tuple[float, Floats]] = deque()

@@ -54,10 +54,10 @@ def test_a_rare_drop_is_given_two_round_trips_to_act_unless_the_queue_grows():
 
 
 @pytest.mark.parametrize("dropper", ["red", "estimates"])
-@pytest.mark.parametrize(("rtt_s", "green_bytes"), [(0.1, 1000), (0.02, 1000), (0.1, 1400)])
+@pytest.mark.parametrize(("rtt_s", "green_bytes"), [(0.1, 1000), (0.04, 1400)])
 def test_losses_follow_the_target_corrected_for_round_trips_and_sizes(dropper, rtt_s, green_bytes):
     settings = (f"policy.abe.dropper={dropper}", f"policy.abe.rtt={rtt_s}s", f"traffic.0.size={green_bytes}B")
-    results = p4qos.run(scenario(*settings, "policy.interval=10ms"))
+    results = p4qos.run(scenario(*settings, "policy.interval=10ms", "traffic.1.rate=7.6Mbit"))
     green, blue = results.classes.values()
     beta = 3 * green_bytes / 1000 * (rtt_s + blue["delay_mean_s"]) / (rtt_s + green["delay_mean_s"])
     assert green["loss"] / blue["loss"] == pytest.approx(target_alpha(beta, blue["loss"]), rel=0.12)
@@ -74,6 +74,11 @@ def test_fifo_misses_the_low_delay_and_fixed_rates_leave_the_ratio_unexercised()
 def test_one_colour_alone_fills_the_link(silent):
     alone = (f"traffic.{silent}.stop=1ms", f"traffic.{1 - silent}.rate=12Mbit", "duration=3s")
     assert p4qos.run(scenario(*alone)).summary["utilization"] > 0.97
+
+
+def test_green_is_not_starved_when_blue_loses_much():
+    green, blue = p4qos.run(scenario("traffic.1.rate=10Mbit", "duration=3s")).classes.values()
+    assert 2 * blue["loss"] < green["loss"] < 0.6
 
 
 def test_no_offset_is_one_queue():

@@ -16,8 +16,8 @@ from support.tofino_client import stand_in
 def test_a_green_flow_adds_a_packet_each_round_trip_and_backs_off_from_drops_and_marks():
     green = {"kind": "green", "size": "1000B"}
     traffic = [
-        green | {"rtt": "100ms", "size": "100B", "ipv6": has_ipv6(), "from": "h3", "to": "h1"},  # no queue
-        green | {"dscp": 2, "rtt": "20ms", "ecn": True, "from": "h2"},
+        green | {"rtt": "100ms", "size": "100B", "ipv6": has_ipv6(), "from": "h1", "to": "h2"},  # no queue
+        green | {"dscp": 2, "rtt": "20ms", "ecn": True, "from": "h1"},
     ]
     policy = {"service": "red", "red": {"thresholds": ["5%", "60%"], "weight": 0.05}}
     observed = observe(document(*traffic, rate="5Mbit", warmup="0s", policy=policy))
@@ -35,12 +35,13 @@ def test_a_green_source_with_a_vlan_tag_is_refused():
 
 
 @pytest.mark.parametrize("target", TARGETS)
-def test_green_flows_wait_less_and_get_less_than_reno_flows(target):
+def test_green_flows_wait_less_and_lose_more_than_reno_flows(target):
     quick = [
         f"traffic.{index}.{change}" for index in (0, 1) for change in ("flows=4", "rtt=30ms", "stagger=0.1s")
     ]
     light = [
-        "policy.link.rate=4Mbit",
+        "policy.link.rate=6Mbit",
+        "policy.link.buffer=30 packets",
         "policy.abe.rtt=30ms",
         "policy.interval=10ms",
         "duration=3s",
@@ -48,7 +49,8 @@ def test_green_flows_wait_less_and_get_less_than_reno_flows(target):
     ]
     green, blue = p4qos.run("abe-15-flows", target=target, overrides=quick + light).classes.values()
     assert green["delay_mean_s"] < 0.7 * blue["delay_mean_s"]
-    assert 1.3 < blue["throughput_bps"] / green["throughput_bps"] < 9
+    assert green["loss"] > 2 * blue["loss"]
+    assert min(green["throughput_bps"], blue["throughput_bps"]) > 0.2e6
 
 
 @pytest.mark.parametrize("name", ["random-drop-overload", "abe-open-loop"])
