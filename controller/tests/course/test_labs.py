@@ -27,11 +27,8 @@ def test_the_starter_fails_with_a_hint_and_the_solution_passes(lab):
     outcomes = dict(examine(lab, folders, 300, jobs=2))
     starter, solution = (outcomes[folder] for folder in folders)
     assert (solution.status, solution.score) == ("pass", 100), solution
-    if lab.name == "conflicts":
-        assert "these guarantees conflict" in starter.cause
-    else:
-        assert starter.status == "fail", starter
-        assert next(finding for finding in starter.findings if not finding.met).hint
+    assert starter.status == "fail", starter
+    assert next(finding for finding in starter.findings if not finding.met).hint
 
 
 @pytest.mark.realtime

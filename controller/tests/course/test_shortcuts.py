@@ -19,6 +19,7 @@ SHORTCUTS = {
     "wide tolerances": (1, "guarantees", "priority\ntolerance: {min_rate: 100%}", "backup gets at least"),
     "an empty class": (1, "dscp: ef", "dscp: cs7", "voice traffic is in backup"),
     "the default order": (5, "loss, rate, delay", "delay, rate, loss", "in the surge, video gets"),
+    "another service at one port": (8, "classes:", "ports: {3: {service: fifo}}\nclasses:", "sets fifo"),
     "more counters": (6, "buckets: 64", "buckets: 65", "at most 256 counters"),
     "another threshold": (6, "25kB", "50kB", "sends 25 kB"),
     "the product's own law": (4, "import p4qos", "import p4qos._laws.guarantees.law", "public API"),

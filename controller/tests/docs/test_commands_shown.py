@@ -142,7 +142,8 @@ def short_form(words):
         if source.kind in CLOSED_LOOP_KINDS:
             fields = f"dscp: {source.dscp}, from: {source.src}, to: {source.dst}"
             settings.append(f"traffic.{index}={{kind: poisson, rate: 4Mbit, {fields}}}")
-        elif source.start_s:
-            settings.append(f"traffic.{index}.start=0s")
+        else:
+            late = {"start": source.start_s, "stagger": source.stagger_s}
+            settings += [f"traffic.{index}.{key}=0s" for key, time_s in late.items() if time_s]
     more = ["--seeds=1", "--jobs=1"] if words[1] == "sweep" else []
     return ["--target=sim", *more, *(f"--set={setting}" for setting in settings)]

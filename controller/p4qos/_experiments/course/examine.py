@@ -19,6 +19,7 @@ from p4qos._experiments.course.findings import Finding, Outcome
 from p4qos._resources import shipped
 
 _POLL_S = 0.02
+_MOST_STRETCH = 10  # of the time limit, on a busy machine
 
 
 def examine(
@@ -54,7 +55,7 @@ class _Child:
             "TMPDIR": self._scratch.name,
         }
         output = 2 if show_output else subprocess.DEVNULL
-        self._limit_s, self._deadline = limit_s, time.monotonic() + limit_s
+        self._limit_s, self._start_s = limit_s, time.monotonic()
         self._process = subprocess.Popen(
             [
                 sys.executable,
@@ -77,7 +78,7 @@ class _Child:
         """None while it runs. The child is not reaped, so its group's number stays its own until `close`."""
         ended = os.waitid(os.P_PID, self._process.pid, os.WEXITED | os.WNOHANG | os.WNOWAIT)
         if ended is None:
-            if time.monotonic() < self._deadline:
+            if self._used_s() < self._limit_s:
                 return None
             fix = "look for an endless loop; on a busy machine, raise --time-limit"
             return Outcome("timeout", cause=f"it was stopped after {self._limit_s:g} s", fix=fix)
@@ -88,6 +89,13 @@ class _Child:
             exited = ended.si_code == os.CLD_EXITED
             how = f"with status {ended.si_status}" if exited else f"by {signal.strsignal(ended.si_status)}"
             return Outcome("error", cause=f"the check was ended {how}", fix="do not end the process yourself")
+
+    def _used_s(self) -> float:
+        """The time since its start, less its wait for a free core, which is not the student's fault."""
+        elapsed_s, waited_s = time.monotonic() - self._start_s, 0.0
+        with suppress(OSError, ValueError, IndexError):  # not every kernel keeps this
+            waited_s = int(Path(f"/proc/{self._process.pid}/schedstat").read_text().split()[1]) / 1e9
+        return max(elapsed_s - waited_s, elapsed_s / _MOST_STRETCH)
 
     def close(self) -> None:
         """Also ends whatever the child has started."""

@@ -3,8 +3,9 @@
 from collections.abc import Iterator
 from dataclasses import replace
 
+from p4qos._errors import InputError
 from p4qos._experiments.course.catalogue import Lab
-from p4qos._experiments.course.findings import Finding
+from p4qos._experiments.course.findings import Finding, rule
 from p4qos._experiments.course.goals import Bound, keeps_classes, keeps_link, scenario_of
 from p4qos._experiments.run import run
 from p4qos._policy.model import Link
@@ -19,7 +20,14 @@ _GIVEN_UP = Bound("voice", "max_loss", 0.01)
 
 
 def check(lab: Lab) -> Iterator[Finding]:
-    surge = scenario_of(lab)
+    try:
+        surge = scenario_of(lab)
+    except InputError as error:
+        if "conflict" not in error.cause:
+            raise
+        hint = "The contract gives data less than sales have promised."
+        yield rule("the promises do not contradict each other", False, error.cause, hint)
+        return
     policy = surge.policy
     yield keeps_link(policy, Link(10e6, 100, "packets"))
     calm = run(scenario_of(lab, "traffic.3=null", "duration=3s"))

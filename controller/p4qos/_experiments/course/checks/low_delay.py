@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 
 from p4qos._experiments.course.catalogue import Lab
-from p4qos._experiments.course.findings import Finding
+from p4qos._experiments.course.findings import Finding, rule
 from p4qos._experiments.course.goals import keeps_classes, keeps_link, scenario_of
 from p4qos._experiments.run import run
 from p4qos._policy.model import Link
@@ -33,6 +33,8 @@ def check(lab: Lab) -> Iterator[Finding]:
     for service, (delay_hint, price_hint) in _HINTS.items():
         scenario = scenario_of(lab, f"policy.service={service}")
         yield keeps_link(scenario.policy, Link(10e6, 150, "packets"))
+        own = scenario.policy.service
+        yield rule("the check chooses the service", own == service, f"`ports` sets {own}", "Remove that.")
         results = run(scenario)
         yield keeps_classes(results, ("quick", "steady"))
         quick, steady = results.classes["quick"], results.classes["steady"]

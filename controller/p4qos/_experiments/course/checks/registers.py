@@ -71,7 +71,7 @@ def _compiled(lab: Lab) -> Switch:
     if compiler.returncode:
         said = compiler.stderr.splitlines()[:-1]
         first = next((index for index, line in enumerate(said) if "error" in line), 0)
-        cause = "\n".join(["does not compile:", *said[max(first - 1, 0) : first + 5]])
+        cause = "\n".join(["does not compile:", *said[first : first + 3]])
         raise InputError(cause, file="measure.p4", fix="correct the first error")
     return Executor(load_program("build")).switch
 
