@@ -65,7 +65,7 @@ class Codec:
         }
         self._by_name = {(kind, _short(item)): item for kind, items in kinds.items() for item in items}
         self._by_id = {item.preamble.id: item for item in self._by_name.values()}
-        self._templates: dict[tuple[object, ...], tuple[p4r.WriteRequest, list[Any]]] = {}
+        self._templates: dict[tuple[object, ...], bytes] = {}
 
     def has(self, kind: str, name: str) -> bool:
         return (kind, name) in self._by_name
@@ -82,8 +82,9 @@ class Codec:
     def update(self, kind: p4r.Update.Type.ValueType, entity: Entity) -> bytes:
         """A WriteRequest with one update. Joined end to end, such requests make one batch."""
         if isinstance(entity, TableEntry):
-            request, params = self._template(entity)
+            request = p4r.WriteRequest.FromString(self._template(entity))
             request.updates[0].type = kind
+            params = request.updates[0].entity.table_entry.action.action.params
             for param, (_, value) in zip(params, entity.params, strict=True):
                 param.value = _octets(value)
             return bytes(request.SerializeToString())
@@ -116,8 +117,9 @@ class Codec:
         params = tuple((names[p.param_id], int.from_bytes(p.value)) for p in entry.action.action.params)
         return canonical(TableEntry(_short(table), match, _short(action), params, entry.priority))
 
-    def _template(self, entry: TableEntry) -> tuple[p4r.WriteRequest, list[Any]]:
+    def _template(self, entry: TableEntry) -> bytes:
         # An interval changes only the parameters of a few entries, so their messages are kept and refilled.
+        # They are kept encoded, because a protobuf message never frees a value that is overwritten.
         key = (entry.key, entry.action)
         if (template := self._templates.get(key)) is not None:
             return template
@@ -133,11 +135,12 @@ class Codec:
                 field.ternary.value, field.ternary.mask = _octets(value[0]), _octets(value[1])
         call = message.action.action
         call.action_id = action.preamble.id
-        params = [call.params.add(param_id=_member(action, action.params, name)) for name, _ in entry.params]
+        for name, _ in entry.params:
+            call.params.add(param_id=_member(action, action.params, name))
         if len(self._templates) >= _MOST_TEMPLATES:
             self._templates.clear()
-        self._templates[key] = request, params
-        return request, params
+        template = self._templates[key] = bytes(request.SerializeToString())
+        return template
 
     def _find(self, kind: str, name: str) -> Any:
         if (kind, name) not in self._by_name:
