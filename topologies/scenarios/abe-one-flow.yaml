@@ -1,6 +1,6 @@
 description: One green flow waits less than one Reno flow, and gets a third of its rate.
 policy: abe
-duration: 160s  # blue loses a packet only about every 5 s
+duration: 160s  # blue loses a packet only about every 6 s
 warmup: 12s
 traffic:
   - {kind: green, dscp: ef, size: 1000B, rtt: 100ms}

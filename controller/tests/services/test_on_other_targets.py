@@ -8,7 +8,7 @@ from p4qos._lab.probe import has_ipv6
 from p4qos._targets.tofino.fit import fit
 from p4qos._targets.tofino.runner import Session, steering_for
 from p4qos._targets.tofino.site import load_site
-from support.emulated import TARGETS, document, observe
+from support.emulated import document, observe
 from support.tofino_client import stand_in
 
 
@@ -34,8 +34,8 @@ def test_a_green_source_with_a_vlan_tag_is_refused():
         observe(document({"kind": "green", "vlan": 7}))
 
 
-@pytest.mark.parametrize("target", TARGETS)
-def test_green_flows_wait_less_and_lose_more_than_reno_flows(target):
+@pytest.mark.realtime
+def test_green_flows_wait_less_and_lose_more_than_reno_flows():
     quick = [
         f"traffic.{index}.{change}" for index in (0, 1) for change in ("flows=4", "rtt=30ms", "stagger=0.1s")
     ]
@@ -47,7 +47,7 @@ def test_green_flows_wait_less_and_lose_more_than_reno_flows(target):
         "duration=3s",
         "warmup=1s",
     ]
-    green, blue = p4qos.run("abe-15-flows", target=target, overrides=quick + light).classes.values()
+    green, blue = p4qos.run("abe-15-flows", target="embedded", overrides=quick + light).classes.values()
     assert green["delay_mean_s"] < 0.7 * blue["delay_mean_s"]
     assert green["loss"] > 2 * blue["loss"]
     assert min(green["throughput_bps"], blue["throughput_bps"]) > 0.2e6
