@@ -10,8 +10,6 @@ from pathlib import Path
 from p4qos._errors import InputError
 from p4qos._resources import shipped
 
-_HOW_TO_COMPILE = "compile your program with: python p4src/compile.py MAIN.p4 DIR"
-
 
 @dataclass(frozen=True)
 class Program:
@@ -29,13 +27,14 @@ def load_program(folder: Path | str | None = None) -> Program:
 
 
 def _read(path: Path, must_have: str) -> str:
+    fix = f"compile your program with: python {shipped('p4src/compile.py')} MAIN.p4 DIR"
     try:
         text = path.read_text(encoding="utf-8-sig")
         document = json.loads(text)
     except OSError as error:
-        raise InputError(f"cannot read it: {error.strerror}", fix=_HOW_TO_COMPILE, file=str(path)) from error
+        raise InputError(f"cannot read it: {error.strerror}", fix=fix, file=str(path)) from error
     except (ValueError, RecursionError) as error:
-        raise InputError(f"it is not JSON: {error}", fix=_HOW_TO_COMPILE, file=str(path)) from error
+        raise InputError(f"it is not JSON: {error}", fix=fix, file=str(path)) from error
     if not isinstance(document, dict) or must_have not in document:
-        raise InputError(f"it has no {must_have}", fix=_HOW_TO_COMPILE, file=str(path))
+        raise InputError(f"it has no {must_have}", fix=fix, file=str(path))
     return text
