@@ -14,6 +14,7 @@ from p4qos._control.virtual_queue import VirtualActuator
 from p4qos._errors import RunError
 from p4qos._laws.base import Decision, Law
 from p4qos._pipeline import probes
+from p4qos._pipeline.probes import Snapshot
 from p4qos._pipeline.wire import SLOTS_PER_ROW
 
 
@@ -51,7 +52,7 @@ class Loop:
 
     def on_snapshot(
         self,
-        snapshot: probes.Snapshot,
+        snapshot: Snapshot,
         now_s: float,
         latency_s: float,
         listener: Listener | None,
@@ -89,7 +90,7 @@ class Loop:
         )
         return commands
 
-    def _gather(self, snapshot: probes.Snapshot) -> bytes | None:
+    def _gather(self, snapshot: Snapshot) -> bytes | None:
         """All the ports' counters, once each has answered the same probe. Late and doubled ones are
         ignored."""
         if snapshot.serial > self._serial:

@@ -19,6 +19,7 @@ from p4qos._laws.base import Law
 from p4qos._pipeline import probes, tables
 from p4qos._pipeline.entities import Entity
 from p4qos._pipeline.flows import read_digest
+from p4qos._pipeline.probes import Histogram
 from p4qos._pipeline.wire import FLOW_DIGESTS, ROWS, SLOTS_PER_ROW, STATION_DIGEST
 from p4qos._policy.model import Link, Policy
 from p4qos._policy.rules import Rule, expand
@@ -105,7 +106,7 @@ class Steering:
 
     def on_report(self, payload: bytes, now_s: float) -> Commands:
         report = probes.read_report(payload)
-        if isinstance(report, probes.Histogram):
+        if isinstance(report, Histogram):
             self._keep(report)
         elif report is not None and report.serial <= self._serial and report.row in self._loop_of_row:
             self.switch_report = report.switch
@@ -123,7 +124,7 @@ class Steering:
         """Those of the filter's last whole period."""
         return self.flows.heavy_hitters()
 
-    def _keep(self, histogram: probes.Histogram) -> None:
+    def _keep(self, histogram: Histogram) -> None:
         row, slot = divmod(histogram.slot, SLOTS_PER_ROW)
         loop = self._loop_of_row.get(row)
         if loop is not None and slot in loop.slots:

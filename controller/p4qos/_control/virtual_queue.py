@@ -33,6 +33,7 @@ _HORIZON_INTERVALS = 2
 _LEAST_OF_RESERVE = 0.25
 _WORTH_A_RESIZE = 0.04
 _WORTH_A_RATE, _WORTH_A_BURST = 0.02, 0.25  # writing a meter fills its bucket
+_MOST_OF_ASSURED = 0.97  # a cap's meter must stay under the rate that serves it, also when it is stale
 _NO_CAP = (500e9, 1e6)  # bytes per second that no pipe reaches, and a burst
 
 
@@ -43,7 +44,13 @@ def tick_shift(link_bps: float, buffer_bytes: float, frame_bytes: float) -> int:
 
 
 def least_buffer_bytes(link_bps: float, shift: int) -> float:
-    return _LEAST_LIMIT_TICKS * link_bps / 8e6 * 2**shift
+    return _LEAST_LIMIT_TICKS * link_bps / 8e6 * (1 << shift)
+
+
+def open_meters(row: int, slot: int) -> list[MeterEntry]:
+    """For a class with no cap and no reserve."""
+    index = row * SLOTS_PER_ROW + slot
+    return [_meter("class_cap", index, *_NO_CAP), _meter("class_reserve", index, 0, 0)]
 
 
 class VirtualActuator(Actuator):
@@ -98,7 +105,8 @@ class VirtualActuator(Actuator):
         super().carry_out(converted, commands)
 
         pace = tables.pace(self._row, self._shift, round(self._tick_bytes * (1 + self._trim)))
-        changed = [entity for entity in (pace, *self._meters(decision)) if self._is_news(entity)]
+        wanted: list[Entity] = [pace, *self._meters(decision)]
+        changed = [entity for entity in wanted if self._is_news(entity)]
         self._installed |= {entity.key: entity for entity in changed}
         commands.writes += changed
 
@@ -148,6 +156,7 @@ class VirtualActuator(Actuator):
             index = self._row * SLOTS_PER_ROW + slot
             cap, deadline_s = decision.cap_bytes[position], decision.deadline_s[position]
             cap_rate = cap / deadline_s if 0 < deadline_s < math.inf else self._served[position]
+            cap_rate = max(cap_rate, _MOST_OF_ASSURED * assured[position])
             meters.append(_meter("class_cap", index, *((cap_rate, cap) if cap < math.inf else _NO_CAP)))
             meters.append(_meter("class_reserve", index, rates[position], bursts[position]))
         return meters

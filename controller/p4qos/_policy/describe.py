@@ -177,9 +177,12 @@ def source_phrases(source: Source) -> Iterator[str]:
         yield f"wave {source.wave.low:g} to {source.wave.high:g} every {show_time(source.wave.period_s)}"
     if source.arrivals_per_s:
         yield f"{source.arrivals_per_s:g} transfers a second"
-    always = {"tcp": ("cc",), "web": ("cc", "shape"), "pareto": ("shape",), "voip": ("codec", "jitter_buffer_s")}.get(
-        source.kind, ()
-    )
+    always = {
+        "tcp": ("cc",),
+        "web": ("cc", "shape"),
+        "pareto": ("shape",),
+        "voip": ("codec", "jitter_buffer_s"),
+    }.get(source.kind, ())
     given = ("flows", "stagger_s", "ecn", "vlan", "ipv6", "sport", "dport", "on_s", "off_s", "burst_packets")
     for name in (*(name for name in given if getattr(source, name) != getattr(Source, name)), *always):
         yield _show_field(name, getattr(source, name))

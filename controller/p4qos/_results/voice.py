@@ -54,7 +54,7 @@ def _delay_impairment(delay_ms: float) -> float:
     half = (_RO - 10.5 * (_WEPL_DB + 7) * (2 * delay_ms + 1) ** -0.25) / 2
     listener = half + math.hypot(half, 13)
     x = math.log2(max(delay_ms / _UNNOTICED_MS, 1))
-    return talker + listener + 25 * float((1 + x**6) ** (1 / 6) - 3 * (1 + (x / 3) ** 6) ** (1 / 6) + 2)
+    return float(talker + listener + 25 * ((1 + x**6) ** (1 / 6) - 3 * (1 + (x / 3) ** 6) ** (1 / 6) + 2))
 
 
 def late_share(way: Sequence[Wires], class_name: str, jitter_buffer_s: float) -> float:

@@ -40,7 +40,7 @@ def forecast(quick: bool) -> Iterator[Figure]:
         for _ in range(50 if quick else 500):
             rtt_s = random.uniform(0.024, 0.180, _FLOWS)
             flows = Flows(
-                traffic_class=random.integers(count, size=_FLOWS) * 1.0,
+                traffic_class=random.integers(count, size=_FLOWS).astype(np.float64),
                 round_start_s=-rtt_s * random.random(_FLOWS),
                 rtt_s=rtt_s,
                 window_bytes=random.uniform(4, 50, _FLOWS) * _PACKET_BYTES,

@@ -42,6 +42,10 @@ def is_clutter(name: str) -> bool:
     return name.startswith((".", "/")) or name in ("__MACOSX", "__pycache__", "Thumbs.db", "desktop.ini")
 
 
+def _open(path: Path) -> IO[bytes]:
+    return path.open("rb")
+
+
 def _members(lab: Lab, submission: Path) -> Iterator[tuple[PurePath, Opener]]:
     if submission.is_dir():
         for parent, folders, names in os.walk(submission):
@@ -50,7 +54,7 @@ def _members(lab: Lab, submission: Path) -> Iterator[tuple[PurePath, Opener]]:
             folders[:] = [name for name in wanted if lab_in(Path(parent, name)) in (None, lab)]
             for name in names:
                 if not is_clutter(name) and Path(parent, name).is_file():
-                    yield here / name, partial(Path(parent, name).open, "rb")
+                    yield here / name, partial(_open, Path(parent, name))
     elif submission.suffix.casefold() == ".zip":
         archive = zipfile.ZipFile(submission)
         for entry in archive.infolist():
@@ -61,7 +65,7 @@ def _members(lab: Lab, submission: Path) -> Iterator[tuple[PurePath, Opener]]:
         suffix = PurePath(_plain(submission.name)).suffix
         for name in lab.files:
             if name.endswith(suffix or name):
-                yield PurePath(name), partial(submission.open, "rb")
+                yield PurePath(name), partial(_open, submission)
 
 
 def _plain(name: str) -> str:

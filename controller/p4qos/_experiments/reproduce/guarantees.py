@@ -136,7 +136,8 @@ EXPERIMENTS = (
             "The paper gives no propagation delay or TCP window: none, and Linux's own. TCP is Linux's Reno.",
             "The run lasts 30 s, not 60.",
             "The third router, which has no bottleneck, is left out, and the controller acts every 10 ms.",
-            "On bmv2, or where the host is too slow, the links, floor, bound and pauses are all slowed alike.",
+            "On bmv2, or where the host is too slow, the links, floor, bound and pauses are all "
+            "slowed alike.",
         ),
         _two_hops,
     ),

@@ -106,7 +106,7 @@ def _real_time(trial: Trial) -> Iterator[Row]:
     promises = [_VOICE, {}, *({"delay": f"2x c{k}", "loss": f"2x c{k}"} for k in (1, 2))]
     link = {"rate": "20Mbit", "buffer": "200 packets"}
     voice = {"kind": "poisson", "rate": "2Mbit"}
-    loads = {
+    loads: dict[str, dict[str, Any]] = {
         "Poisson": {"kind": "poisson", "rate": "7.333Mbit"},
         "TCP": {"kind": "tcp", "flows": 12, "rtt": "20ms", "stagger": "0.5s"},
     }

@@ -37,9 +37,8 @@ class Buffer:
 
     def limit(self, headroom: Floats) -> Floats:
         """Overflow meets the classes that should lose most first, and those with a bound last."""
-        return np.ceil(
-            self._plan.policy.link.buffer * np.where(self._protected, 1.0, self._stairs * (1 - headroom))
-        )
+        part: Floats = np.where(self._protected, 1.0, self._stairs * (1 - headroom))
+        return np.ceil(self._plan.policy.link.buffer * part)
 
     def gate(self, headroom: Floats, admitted: Floats, frame_bytes: Floats, delay_factor: Floats) -> Floats:
         """Where a delay bound is tied into ratios, the gate comes down until the whole group fits under

@@ -64,7 +64,8 @@ class DelayLaw:
         step_s = surplus / total(following + slope * 0.1 + TINY)
         step_s = np.minimum(np.maximum(step_s, -self._level_s), self._level_s + self.horizon_s)
         self._level_s += step_s
-        return (due - slope * step_s - assured) / self.horizon_s
+        rates: Floats = (due - slope * step_s - assured) / self.horizon_s
+        return rates
 
     def trim(self, sample: Sample, load: Load, elapsed_s: float) -> None:
         """Integrates what the fluid model leaves out: whole frames, queues that empty, a scheduler's

@@ -8,6 +8,7 @@ rate ratio, and the division of the buffer.
 from __future__ import annotations
 
 from dataclasses import replace
+from typing import Any
 
 import numpy as np
 
@@ -48,6 +49,7 @@ class Guarantees(Law):
         order = np.argsort(np.argsort(np.where(plan.urgent, plan.max_delay_s, np.inf), kind="stable"))
         self._priority = np.where(plan.urgent, order, plan.urgent.sum())
         self._ahead = ((self._priority[:, None] < self._priority) & plan.urgent).astype(np.float64)
+        self._unreviewed_s = 0.0
         self._start((count,))
         weights = np.where(plan.rate.tied, plan.rate.factor, 1 / self._delay.factor)
         self._in_force = self._treatment(latency_s=0.0)
@@ -93,7 +95,6 @@ class Guarantees(Law):
         self._loss_bounds = LossBounds(plan, shape)
         self._rate = RateLaw(plan, shape)
         self._relaxations = Relaxations(plan, self._load, self._delay, self._loss, self._rate)
-        self._unreviewed_s = 0.0
         self._spare_bps = self._rate.spare() * 8
 
     def _review(self, sample: Sample) -> None:
@@ -110,12 +111,12 @@ class Guarantees(Law):
             self._rate.hold_ratios(load, self._loss.weights * self._gate_duty())
         wanted = self._treatment(sample.latency_s)
         self._in_force = {name: _unless_slight(wanted[name], old) for name, old in self._in_force.items()}
-        changes = self._in_force | {
+        changes: dict[str, Any] = self._in_force | {
             "gate": self._buffer.lowered(self._in_force["gate"], self._loss.sooner_frames)
         }
         self._decision = replace(self._decision, relaxations=self._relaxations.review(), **changes)
 
-    def _treatment(self, latency_s: float) -> dict[str, Floats]:
+    def _treatment(self, latency_s: float) -> dict[str, Any]:
         plan, load, rate, bounds = self._plan, self._load, self._rate, self._loss_bounds
         frame_bytes = load.frame_bytes()
 

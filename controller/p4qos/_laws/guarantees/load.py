@@ -58,7 +58,8 @@ class Load:
 
     def frame_bytes(self) -> Floats:
         """Each class's mean frame size; that of a full frame while it is silent."""
-        return (self.steady_bytes + FULL_FRAME_BYTES * TINY) / (self.steady_packets + TINY)
+        mean: Floats = (self.steady_bytes + FULL_FRAME_BYTES * TINY) / (self.steady_packets + TINY)
+        return mean
 
 
 def total(values: Floats) -> Floats:

@@ -56,7 +56,8 @@ class Marker:
 
         def beyond_floors(changes: Floats) -> Floats:
             projected = backlog + np.cumsum(changes * members, axis=1)[:, instants] - drained
-            return np.maximum(projected / slack_s - floor, 0.0)
+            beyond: Floats = np.maximum(projected / slack_s - floor, 0.0)
+            return beyond
 
         demand = beyond_floors(forecast.change_bytes)
         if demand.sum(axis=0).max() > room:

@@ -172,7 +172,7 @@ def _match(match: Match) -> CommentedMap:
     keys = {}
     for name, found in match_keys(match).items():
         # Not every YAML reader takes a bare IPv6 address.
-        safe = [DoubleQuotedScalarString(each) if ":" in str(each) else each for each in found]
+        safe = [DoubleQuotedScalarString(str(each)) if ":" in str(each) else each for each in found]
         keys[name] = safe if len(safe) > 1 else safe[0]
     return _inline(keys)
 

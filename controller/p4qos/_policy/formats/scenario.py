@@ -159,7 +159,8 @@ class SourceSection(Section):
         "Sets the size and spacing of a call's packets.", Source.codec
     )
     jitter_buffer: Annotated[float, values.time(1e-3, 10)] | None = key(
-        "How much later than the mean a call's packet may come. It counts only for the MOS. 60 ms if left out."
+        "How much later than the mean a call's packet may come. It counts only for the MOS. 60 ms if "
+        "left out."
     )
     file: Text | None = key("A pcap or pcapng file, relative to the scenario.")
 

@@ -108,7 +108,7 @@ class _Port:
 
     def log_relaxations(self, now_s: float, decision: Decision) -> None:
         for relaxation in decision.relaxations:
-            key = (relaxation.class_name, relaxation.kind)
+            key: tuple[str, str] = (relaxation.class_name, relaxation.kind)
             if key not in self.episodes:
                 self.episodes[key] = _Episode(now_s, now_s, relaxation.reason)
                 self.relaxations[key] += 1
