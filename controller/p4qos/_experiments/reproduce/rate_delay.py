@@ -28,9 +28,11 @@ _R: _Source = {"from": "h1"}
 _D: _Source = {"from": "h2", "dscp": "ef"}
 _FAR, _NEAR = "104ms-300ms", "24ms-300ms"  # round trips, with a bottleneck of 50 ms and of 10 ms
 _CALL_BOUND = "policy.rate-delay.max_delay=50ms"
-_BMV2_SCALE = 5
+_SMALL = ("policy.link.rate=20Mbit", _CALL_BOUND)
 _SETTLING_S = 2.5  # the counts take a life and an update to follow a change, and TCP a few round trips more
 _SHORT = "Runs last 12 to 15 s, not 60, and each is made once. TCP is Linux's Reno."
+_FIFTH = "The link, the flows and the arrivals are 5 times smaller."
+_SAME_BUFFER = "The bound is 5 times longer, so that D's buffer holds as many packets."
 _ONE_WAY = "There is no reverse traffic."
 
 
@@ -38,7 +40,7 @@ def _tcp(flows: int, side: _Source, rtt: str = _FAR, **more: str) -> _Source:
     return {"kind": "tcp", "flows": flows, "size": "1000B", "rtt": rtt, "stagger": "0.5s", **side, **more}
 
 
-def _web(per_s: int, side: _Source, rtt: str = _FAR) -> _Source:
+def _web(per_s: float, side: _Source, rtt: str = _FAR) -> _Source:
     return {"kind": "web", "arrivals": f"{per_s}/s", "size": "1000B", "rtt": rtt, **side}
 
 
@@ -84,12 +86,12 @@ def _gain(measure: str, cheating_bps: float, honest_bps: float) -> Row:
 
 
 def _dumbbell(trial: Trial) -> Iterator[Row]:
-    flows = 100 // (_BMV2_SCALE if trial.target == "bmv2" else 1)
+    flows = 20 if trial.target == "bmv2" else 100
     scaled = (f"policy.link.rate={flows}Mbit", f"traffic.0.flows={flows}", f"traffic.1.flows={flows}")
     results = trial.run("rate-delay-dumbbell", *scaled, *trial.lasting(7, 3))
     yield _split("", results)
     yield _bound("", results)
-    yield at_most("D's loss", "about 7 %", number(results.classes["delay"]["loss"]), 0.1, 1)
+    yield at_most("D's loss", "", number(results.classes["delay"]["loss"]), 0.1, 1)
     yield at_least("Link use", "about full", results.summary["utilization"], 0.97)
     yield Row("R's longest delay", "375 ms", f"{number(results.classes['rate']['delay_max_s']) * 1e3:.0f} ms")
     series, summary = results.table("series"), results.summary
@@ -98,6 +100,8 @@ def _dumbbell(trial: Trial) -> Iterator[Row]:
     counts = [flows_in(series["flow_time_s"][own].sum() / series["interval_s"][own].sum()) for own in rows]
     yield near("Flows counted in R and D", "", counts, flows, 0.05)
 
+
+_PUBLISHED_RATIOS = {(100, 50): 4, (100, 100): 2, (100, 20): 10, (20, 100): 0.5}
 
 #: Each half of A2: its sources, and the end and the flows in R and D of each phase.
 _CHANGES = (
@@ -125,7 +129,7 @@ def _changes(trial: Trial) -> Iterator[Row]:
             )
             case, start_s = f"{r_flows} R and {d_flows} D flows: ", end_s
             if r_flows and d_flows:
-                wanted = 2 * r_flows / d_flows
+                wanted = _PUBLISHED_RATIOS[r_flows, d_flows]
                 yield near(f"{case}R's rate over D's", f"{wanted:g}", [r_bps / d_bps], wanted, 0.1)
             else:
                 yield Row(
@@ -136,8 +140,8 @@ def _changes(trial: Trial) -> Iterator[Row]:
 
 def _with_web(trial: Trial) -> Iterator[Row]:
     losses = []
-    for per_s in (1, 50):
-        results = _run(trial, [_tcp(100, _R), _tcp(100, _D), _web(per_s, _R), _web(per_s, _D)])
+    for per_s in (5, 50):
+        results = _run(trial, [_tcp(20, _R), _tcp(20, _D), _web(per_s / 5, _R), _web(per_s / 5, _D)], *_SMALL)
         yield _split(f"{per_s} a second: ", results)
         yield _bound(f"{per_s} a second: ", results)
         losses.append(number(results.classes["delay"]["loss"]))
@@ -199,10 +203,8 @@ def _voice(trial: Trial) -> Iterator[Row]:
 
 
 def _web_in_d(trial: Trial) -> Iterator[Row]:
-    traffic = [_tcp(100, _R, _NEAR), _web(100, _D, _NEAR)]
-    ours, drop_tail = (
-        _run(trial, traffic, _CALL_BOUND, f"policy.service={s}") for s in ("rate-delay", "fifo")
-    )
+    traffic = [_tcp(20, _R, _NEAR), _web(20, _D, _NEAR)]
+    ours, drop_tail = (_run(trial, traffic, *_SMALL, f"policy.service={s}") for s in ("rate-delay", "fifo"))
     web_bps, other_bps = _goodput_bps(ours, 1), _goodput_bps(drop_tail, 1)
     shown = f"{_kbit(web_bps)} against {_kbit(other_bps)}"
     yield Row("Web goodput, against drop-tail", "50 % to 206 % more", shown, "higher", web_bps > other_bps)
@@ -212,9 +214,9 @@ def _web_in_d(trial: Trial) -> Iterator[Row]:
 
 
 def _udp_senders(trial: Trial) -> Iterator[Row]:
-    others = [_tcp(100, _R, _NEAR), _tcp(100, _D, _NEAR), _web(50, _R, _NEAR), _web(50, _D, _NEAR)]
-    senders = {"kind": "cbr", "flows": 10, "rate": "10Mbit", "size": "1000B"}
-    in_r, in_d = (_run(trial, [senders | side, *others]) for side in (_R, _D))
+    others = [_tcp(20, _R, _NEAR), _tcp(20, _D, _NEAR), _web(10, _R, _NEAR), _web(10, _D, _NEAR)]
+    senders = {"kind": "cbr", "flows": 2, "rate": "2Mbit", "size": "1000B"}
+    in_r, in_d = (_run(trial, [senders | side, *others], *_SMALL) for side in (_R, _D))
     r_bps, d_bps = _goodput_bps(in_r, 0), _goodput_bps(in_d, 0)
     shown = f"{_kbit(r_bps)} against {_kbit(d_bps)}"
     yield Row("A UDP sender's goodput in R, against D", "higher", shown, "higher", r_bps > d_bps)
@@ -231,9 +233,9 @@ def _greedy_in_d(trial: Trial) -> Iterator[Row]:
 
 
 def _empty_flows(trial: Trial) -> Iterator[Row]:
-    honest = [_tcp(100, _R, _NEAR), _tcp(100, _D, _NEAR)]
-    decoys = {"kind": "poisson", "flows": 50_000, "rate": "320kbit", "size": "100B", **_R}
-    without, cheated = _run(trial, honest), _run(trial, [*honest, decoys])
+    honest = [_tcp(20, _R, _NEAR), _tcp(20, _D, _NEAR)]
+    decoys = {"kind": "poisson", "flows": 50_000, "rate": "192kbit", "size": "60B", **_R}
+    without, cheated = _run(trial, honest, *_SMALL), _run(trial, [*honest, decoys], *_SMALL)
     yield _gain(
         "An R flow's gain from 400 one-packet flows a second",
         *(_goodput_bps(r, 0) for r in (cheated, without)),
@@ -252,7 +254,7 @@ EXPERIMENTS = (
         "A1: 100 TCP flows in each class at 100 Mbit/s",
         _dumbbell,
         _ONE_WAY,
-        f"On bmv2 the link and the numbers of flows are {_BMV2_SCALE} times smaller.",
+        "On bmv2 the link and the numbers of flows are 5 times smaller.",
     ),
     _experiment(
         "changes",
@@ -260,10 +262,16 @@ EXPERIMENTS = (
         _changes,
         _ONE_WAY,
         f"Two runs, with phases of 3 or 4 s in place of 20. Rates leave out a phase's first {_SETTLING_S} s.",
-        "For 20 R and 100 D flows the paper prints 1:2, where its equations give 2:5.",
+        "For 20 R and 100 D flows the goal is the 1:2 that the paper measured. Its equations give 2:5.",
     ),
     _experiment(
-        "with-web", "A3: web traffic in both classes", _with_web, _ONE_WAY, "Arrivals are per class."
+        "with-web",
+        "A3: web traffic in both classes",
+        _with_web,
+        _ONE_WAY,
+        _FIFTH,
+        _SAME_BUFFER,
+        "Arrivals are per class.",
     ),
     _experiment("bounds", "A5: bounds of 3 and 15 ms", _bounds, _ONE_WAY, "Arrivals are per class."),
     _experiment(
@@ -288,8 +296,12 @@ EXPERIMENTS = (
         "A call sends 20 ms of speech in each packet, without pauses.",
         "The jitter buffer plays a packet 60 ms after the mean delay. Losses count as independent.",
     ),
-    _experiment("web", "W2: web traffic in D beside 100 long flows, against drop-tail", _web_in_d, _ONE_WAY),
-    _experiment("udp", "S1: ten UDP senders of 1 Mbit/s choose a class", _udp_senders, _ONE_WAY),
+    _experiment(
+        "web", "W2: web traffic in D beside 100 long flows, against drop-tail", _web_in_d, _ONE_WAY, _FIFTH
+    ),
+    _experiment(
+        "udp", "S1: ten UDP senders of 1 Mbit/s choose a class", _udp_senders, _ONE_WAY, _FIFTH, _SAME_BUFFER
+    ),
     _experiment(
         "greedy",
         "S2: a greedy TCP flow hides among calls",
@@ -302,6 +314,8 @@ EXPERIMENTS = (
         "S3: a sender in R adds one-packet flows",
         _empty_flows,
         _ONE_WAY,
-        "The decoys have 100 bytes, and so cost R next to nothing. All of R gains what the cheater does.",
+        "The link and the long flows are 5 times smaller; the decoys are not.",
+        _SAME_BUFFER,
+        "The decoys have 60 bytes, and so cost R next to nothing. All of R gains what the cheater does.",
     ),
 )
