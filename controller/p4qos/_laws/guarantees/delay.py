@@ -19,6 +19,7 @@ from p4qos._policy.model import FULL_FRAME_BYTES
 _HORIZON_INTERVALS = 1.25  # more than 1, since a decision takes effect some time after its snapshot
 _HORIZON_FRAMES = 4  # a scheduler cannot realise a rate over fewer
 _HIGHEST_LEVEL_S = 100.0
+_MOST_LEVERAGE = 20.0
 _LARGEST_TRIM = 0.5  # of the class's delay, plus the horizon
 
 #: A bounded class that is not served first aims at this part of its bound, which leaves room for bursts.
@@ -68,12 +69,14 @@ class DelayLaw:
         return rates
 
     def trim(self, sample: Sample, load: Load, elapsed_s: float) -> None:
-        """Integrates what the fluid model leaves out: whole frames, queues that empty, a scheduler's
-        error."""
+        """Integrates what the fluid model leaves out: whole frames, empty queues, a scheduler's error."""
         together = self._plan.delay.together
         level_s = (self._waited_s @ together) / ((self._sent * self.factor) @ together + TINY)
         excess_s = self._waited_s - self._sent * self.factor * level_s
-        self._trim_s -= excess_s / (load.steady_sent * elapsed_s + self._sent + 1)  # about half of the error
+        # A class that aims below zero is served faster than it arrives, and its delay then falls only in
+        # inverse proportion to the aim. Either way a step removes about half of the error.
+        leverage = np.minimum(np.maximum(-self._trim_s / (2 * self.target_s + TINY), 1.0), _MOST_LEVERAGE)
+        self._trim_s -= leverage * excess_s / (load.steady_sent * elapsed_s + self._sent + 1)
         # By Little's law some class must be waiting about as long as the level says, or the level is stale.
         littles_s = sample.backlog_bytes * self._steered / (load.admitted_bytes * self.factor + TINY)
         highest_s = 2 * np.maximum.reduce(littles_s, axis=-1, keepdims=True) + self.horizon_s
