@@ -1,0 +1,134 @@
+"""Compiles the TNA program for Tofino 1 and 2, with the installed compiler and assembler.
+
+What a switch loads goes to build/tofino/CHIP. The P4Info, the BF Runtime schema and the use of
+resources go to p4src/compiled/CHIP, and from there into the table in docs/tofino.md.
+"""
+
+from __future__ import annotations
+
+import json
+import os
+import re
+import runpy
+import shutil
+import subprocess
+import sys
+from concurrent.futures import ThreadPoolExecutor
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+ROOT = Path(__file__).resolve().parent
+MAIN = ROOT / "tna" / "p4qos.p4"
+PAGE = ROOT.parent / "docs" / "tofino.md"
+COMPILER, ASSEMBLER = "p4c-barefoot", "bfas"
+HASH_FILE = "p4qos.sha256"
+
+#: The compiler's target and architecture, and the value of __TARGET_TOFINO__.
+CHIPS = {"tofino1": ("tofino", "tna", 1), "tofino2": ("tofino2", "t2na", 2)}
+BUILDS = {chip: ROOT.parent / "build" / "tofino" / chip for chip in CHIPS}
+_PER_STAGE = {"SRAM blocks": 80, "TCAM blocks": 24, "Stateful and meter ALUs": 4, "Counter ALUs": 4}
+_TABLE = re.compile(r"(?<=<!-- resources -->\n).*(?=<!-- /resources -->)", re.DOTALL)
+
+Resources = dict[str, list[int]]  # what is used, and what the chip has
+
+
+def source_hash(main: Path) -> str:
+    return str(runpy.run_path(str(ROOT / "compile.py"))["source_hash"](main))
+
+
+def compile_program(main: Path, chip: str, out: Path) -> Resources:
+    for program in (COMPILER, ASSEMBLER):
+        if shutil.which(program) is None:
+            sys.exit(
+                f"{program} is not on the PATH. It comes with the Tofino SDE, and with p4c "
+                "(https://github.com/p4lang/p4c) when that is built with -DENABLE_TOFINO=ON."
+            )
+    target, architecture, number = CHIPS[chip]
+    out = out.resolve()
+    (out / "pipe").mkdir(parents=True, exist_ok=True)
+    compiler = [COMPILER, "--target", target, "--arch", architecture, f"-D__TARGET_TOFINO__={number}", "-g"]
+    compiler.append("--alt-phv-alloc")  # places tables first, and is several times faster
+    if chip == "tofino2":
+        compiler.append(
+            "--no-clot"
+        )  # with CLOTs, the assembler refuses what the compiler makes of IPv4 options
+    schemas = ["--bf-rt-schema", str(out / "bfrt.json"), "--p4runtime-files", str(out / "p4qos.p4info.json")]
+    assembly = out / "pipe" / f"{main.stem}.bfa"
+    settings = {"GC_INITIAL_HEAP_SIZE": "1G", **os.environ}  # with a small heap, it mostly collects garbage
+    for command in (
+        [*compiler, *schemas, "-o", str(out), main.name],
+        [ASSEMBLER, "--no-warn", "--target", target, "-o", str(assembly.parent), str(assembly)],
+    ):
+        result = subprocess.run(
+            command, cwd=main.parent, env=settings, capture_output=True, text=True, check=False
+        )
+        (out / f"{command[0]}.log").write_text(result.stdout + result.stderr, encoding="utf-8")
+        if result.returncode:
+            sys.exit(f"{result.stdout}{result.stderr}{command[0]} failed on {main} for {chip}")
+    return resources_of(out / "pipe" / "logs")
+
+
+def resources_of(logs: Path) -> Resources:
+    report = _load(logs / "resources.json")["resources"]["mau"]
+    stages = [stage for stage in report["mau_stages"] if stage["logical_tables"]["ids"]]
+    used = {
+        "SRAM blocks": sum(len(stage["rams"]["srams"]) for stage in stages),
+        "TCAM blocks": sum(len(stage["tcams"]["tcams"]) for stage in stages),
+        "Stateful and meter ALUs": sum(len(stage["meter_alus"]["meters"]) for stage in stages),
+        "Counter ALUs": sum(len(stage["statistic_alus"]["stats"]) for stage in stages),
+    }
+    phv = _load(logs / "phv.json")
+    containers = [each for each in phv["containers"] if each["container_type"] != "tagalong"]
+    available = sum(len(group["addresses"]) for group in phv["resources"] if group["group_type"] == "mau")
+    return {
+        "Stages": [max(stage["stage_number"] for stage in stages) + 1, report["nStages"]],
+        **{name: [count, _PER_STAGE[name] * report["nStages"]] for name, count in used.items()},
+        "PHV containers": [len(containers), available],
+    }
+
+
+def resource_table(compiled: Path) -> str:
+    chips = [_load(compiled / chip / "resources.json") for chip in CHIPS]
+    rows = [[name, *("{} of {}".format(*chip[name]) for chip in chips)] for name in chips[0]]
+    lines = [["Resource", "Tofino 1", "Tofino 2"], ["---"] * 3, *rows]
+    return "".join(f"| {' | '.join(line)} |\n" for line in lines)
+
+
+def _load(path: Path) -> Any:
+    return json.loads(path.read_text(encoding="utf-8"))
+
+
+def publish(source: str) -> None:
+    """Keeps what is committed of the builds, which are of the source with this hash."""
+    for chip, out in BUILDS.items():
+        kept = ROOT / "compiled" / chip
+        kept.mkdir(exist_ok=True)
+        for name in ("bfrt.json", "p4qos.p4info.json"):
+            shutil.copyfile(out / name, kept / name)
+        resources = json.dumps(resources_of(out / "pipe" / "logs"))
+        (kept / "resources.json").write_text(resources + "\n", encoding="utf-8")
+        (kept / HASH_FILE).write_text(source + "\n", encoding="utf-8")
+    table = resource_table(ROOT / "compiled")
+    PAGE.write_text(_TABLE.sub(table, PAGE.read_text(encoding="utf-8")), encoding="utf-8")
+    print(table, end="")
+
+
+def _make() -> None:
+    """Changes nothing that is committed unless both chips compile."""
+    source = source_hash(MAIN)
+    with ThreadPoolExecutor() as pool:
+        list(pool.map(partial(compile_program, MAIN), BUILDS, BUILDS.values()))
+    publish(source)
+
+
+if __name__ == "__main__":
+    if len(sys.argv) == 1:
+        _make()
+    elif len(sys.argv) == 4 and sys.argv[2] in CHIPS:
+        for name, (used, available) in compile_program(
+            Path(sys.argv[1]), sys.argv[2], Path(sys.argv[3])
+        ).items():
+            print(f"{name}: {used} of {available}")
+    else:
+        sys.exit(f"usage: compile_tofino.py [MAIN.p4 {'|'.join(CHIPS)} OUT_DIR]")

@@ -1,0 +1,56 @@
+// Reads the Ethernet addresses. Selects the output port, or floods. This is all the forwarding there is,
+// and the QoS controls know nothing of it.
+#ifndef P4QOS_TNA_BRIDGE_P4
+#define P4QOS_TNA_BRIDGE_P4
+
+#include "headers.p4"
+
+const DigestType_t NEW_STATION = 1;
+
+struct station_t {
+    bit<48> address;
+    PortId_t port;
+}
+
+control Bridge(in ethernet_h ethernet, in PortId_t in_port, out PortId_t out_port,
+               inout ingress_intrinsic_metadata_for_deparser_t for_deparser,
+               inout ingress_intrinsic_metadata_for_tm_t for_tm) {
+    action announce() {
+        for_deparser.digest_type = NEW_STATION;
+    }
+
+    table known_station {
+        key = {
+            ethernet.src : exact @name("address");
+            in_port : exact @name("port");
+        }
+        actions = { NoAction; @defaultonly announce; }
+        const default_action = announce();
+        size = 4096;
+    }
+
+    action forward_to(PortId_t port) {
+        out_port = port;
+        for_tm.ucast_egress_port = port;
+    }
+
+    // Group 512 + p holds every port but p. The copies are made after ingress, so they meet no admission.
+    action flood() {
+        out_port = NO_PORT;
+        for_tm.mcast_grp_a = 7w1 ++ in_port;
+    }
+
+    table forward {
+        key = { ethernet.dst : exact @name("address"); }
+        actions = { forward_to; @defaultonly flood; }
+        const default_action = flood();
+        size = 4096;
+    }
+
+    apply {
+        known_station.apply();
+        forward.apply();
+    }
+}
+
+#endif

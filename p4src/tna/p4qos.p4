@@ -1,0 +1,42 @@
+// p4qos for Tofino 1 and 2. A packet comes through once:
+//
+//   in -> Bridge -> Enqueue -> the traffic manager -> Dequeue -> out
+#include "pipe.p4"
+
+#include "bridge.p4"
+
+control Ingress(inout headers_t hdr, inout metadata_t meta,
+                in ingress_intrinsic_metadata_t intrinsic,
+                in ingress_intrinsic_metadata_from_parser_t from_parser,
+                inout ingress_intrinsic_metadata_for_deparser_t for_deparser,
+                inout ingress_intrinsic_metadata_for_tm_t for_tm) {
+    Counter<bit<64>, bit<1>>(1, CounterType_t.PACKETS) filtered;
+    PortId_t out_port;
+
+    apply {
+        ReadKey.apply(hdr.frame, intrinsic.ingress_port, meta.qos);
+        Bridge.apply(hdr.frame.ethernet, intrinsic.ingress_port, out_port, for_deparser, for_tm);
+        if (out_port == intrinsic.ingress_port) {  // the station has heard the frame already
+            filtered.count(0);
+            for_deparser.drop_ctl = 1;
+        } else {
+            Enqueue.apply(hdr, meta, out_port, from_parser, for_deparser, for_tm);
+        }
+    }
+}
+
+control DeparseIngress(packet_out packet, inout headers_t hdr, in metadata_t meta,
+                       in ingress_intrinsic_metadata_for_deparser_t for_deparser) {
+    Digest<station_t>() stations;
+
+    apply {
+        if (for_deparser.digest_type == NEW_STATION) {
+            stations.pack({ hdr.frame.ethernet.src, meta.qos.key.port });
+        }
+        packet.emit(hdr);
+    }
+}
+
+Pipeline(ParseIngress(), Ingress(), DeparseIngress(), ParseEgress(), Egress(), DeparseEgress()) pipe;
+
+Switch(pipe) main;
