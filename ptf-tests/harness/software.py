@@ -20,6 +20,7 @@ class SoftwareTarget:
 
     layout = LAYOUT
     has_loop = True
+    lacks: Mapping[str, str] = {}
 
     def __init__(self, params: Mapping[str, str]) -> None:
         self._stack = ExitStack()

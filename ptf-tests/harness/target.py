@@ -27,6 +27,8 @@ class Target(Protocol):
     #: True where the test holds each packet between the passes. False where the switch queues it;
     #: cases that need the loop are then skipped.
     has_loop: bool
+    #: Further cases to skip, as FILE or FILE.CLASS, each with the reason.
+    lacks: Mapping[str, str]
 
     def __init__(self, params: Mapping[str, str]) -> None: ...
 

@@ -104,6 +104,13 @@ class BfRuntime:
                 _with_data(Entry(table, _key_of(key)), data) for data, key, *_ in answers if key is not None
             ]
 
+    def has(self, table: str) -> bool:
+        try:
+            self._info.table_get(table)
+        except KeyError:
+            return False
+        return True
+
     def sync(self, counter: str) -> None:
         """Has the switch's driver fetch the whole table, after which reads need not go to the chip."""
         with self._explained(counter):
@@ -168,7 +175,7 @@ class BfRuntime:
         except (KeyError, ValueError, RuntimeError) as error:  # the client checks names and widths itself
             raise Refused(
                 f"{address} does not have {subject} as p4qos knows it: {error}",
-                fix="load the program that `make tofino` builds, and check `program` and `chip` in the site file",
+                fix="load what `make tofino` builds, and check `program` and `chip` in the site file",
             ) from error
 
 

@@ -11,7 +11,7 @@ from dataclasses import dataclass
 
 CLOCK_UNIT_US = 1.024  # the program keeps time in units of 2^10 ns
 WIRE_OVERHEAD_BYTES = 24  # FCS, preamble and gap: the scheduler counts them, and a policy does not
-STAMP_BYTES = 16  # in front of each frame in the buffer
+STAMP_BYTES = 17  # in front of each frame in the buffer
 FCS_BYTES = 4
 RULES = 512  # in each family's table
 LARGEST_WEIGHT = 1023

@@ -43,8 +43,9 @@ def dry_run(policy: Policy, site: Path, *, law: type[Law] | None = None) -> list
 
 def _warnings(site: Site) -> list[str]:
     text = (
-        f"the ports are in pipes {', '.join(map(str, site.pipes))}. Each pipe admits by what comes in through it "
-        "alone, so an overload from several at once meets only the queues' own limits, and loss ratios do not hold"
+        f"the ports are in pipes {', '.join(map(str, site.pipes))}. Each pipe admits by what comes in "
+        "through it alone, so an overload from several at once meets only the queues' own limits, "
+        "and loss ratios do not hold"
     )
     return [text] * (len(site.pipes) > 1)
 
@@ -69,6 +70,9 @@ class _Printer:
 
     def read(self, entries: Sequence[Entry], *, from_hw: bool = True) -> list[Entry]:
         return [self._port_config(entry) for entry in entries]
+
+    def has(self, table: str) -> bool:
+        return False
 
     def read_all(self, table: str) -> list[Entry]:
         return []

@@ -51,3 +51,6 @@ class Connection(Protocol):
         """The same entries with their data."""
 
     def read_all(self, table: str) -> list[Entry]: ...
+
+    def has(self, table: str) -> bool:
+        """Whether the loaded program has this table, which only some profiles do."""

@@ -15,7 +15,7 @@ from p4qos._policy.reading.units import show_fraction, show_number, show_rate, s
 from p4qos._policy.rules import expand
 from p4qos._targets.tofino.chip import CLOCK_UNIT_US, LARGEST_WEIGHT, RULES, TOFINO1, TOFINO2, Chip
 
-_SERVICES = ("guarantees", "fifo", "priority")
+_SERVICES = ("guarantees", "random-drop", "abe", "fifo", "priority", "red", "pi")
 _SHORTEST_FRAME_BYTES = 60
 _LEAST_LOSS_STEPS = 10  # the allowance is split between ingress and egress, and each part is rounded down
 _WORD = 1 << 32
@@ -67,6 +67,8 @@ def fit(policy: Policy, chip: Chip | None = None) -> Fit:
 def _port(policy: Policy, chip: Chip) -> Iterator[Finding]:
     if policy.service in _SERVICES:
         yield Finding(f"service {policy.service}", "exact")
+    elif policy.service == "rate-delay":
+        yield Finding("service rate-delay", "exact", "with the program p4qos_rate_delay")
     else:
         yield Finding(
             f"service {policy.service}", "unsupported", f"the TNA program has {', '.join(_SERVICES)}"

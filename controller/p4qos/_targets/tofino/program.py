@@ -48,6 +48,8 @@ def _table_entry(entity: TableEntry, site: Site) -> Entry:
         action, data = "manage", {"row": data["row"], "ruleset": data["ruleset"]}
     elif entity.table == "forward":
         data["port"] = site.ports[data["port"]].dev_port
+    elif entity.table == "flow_rule":
+        data["limit_bytes"] = round(data["limit_bytes"] * CLOCK_UNIT_US)
     elif entity.table == "pace":
         data["drain"] = round(data["drain"] * CLOCK_UNIT_US)
     elif entity.table == "profile" and data["deadline_us"]:

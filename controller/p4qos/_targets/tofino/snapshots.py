@@ -22,9 +22,6 @@ from p4qos._targets.tofino.entries import Entry
 from p4qos._targets.tofino.site import Site
 from p4qos._targets.tofino.traffic_manager import TrafficManager
 
-COUNTERS = ("admitted", "dropped", "departures", "delay_histogram", "malformed")
-REGISTERS = ("delays", "delay_max_us", "virtual_backlog")
-
 _FATES = 4  # cells for each slot in `dropped` and `departures`; see types.p4
 _DROPS = {"weight_drops": 1, "cap_drops": 2, "overflow_drops": 3}
 _DEPARTURES = {"sent": 0, "marked": 1, "deadline_drops": 2}
@@ -46,12 +43,18 @@ class _Class:
     mean_delay_us: float = 0.0
     delay_sum_us: float = 0.0
     queue_drops: float = 0.0
+    flow_time: int = 0  # the register, modulo 2^32
+    flow_time_us: float = 0.0
 
     def note_arrivals(self, packets: int, size_bytes: int) -> None:
         self.arrivals = max(packets - self.admitted[0], 0)
         if self.arrivals and size_bytes > self.admitted[1]:
             self.frame_bytes = (size_bytes - self.admitted[1]) / self.arrivals
         self.admitted = (packets, size_bytes)
+
+    def note_flow_time(self, register: int) -> None:
+        self.flow_time_us += (register - self.flow_time) % _WORD * CLOCK_UNIT_US
+        self.flow_time = register
 
     def note_departures(self, sent: int, delays: tuple[int, int]) -> None:
         units, packets = ((now - before) % _WORD for now, before in zip(delays, self.delays, strict=True))
@@ -64,6 +67,7 @@ class _Class:
 class Snapshots:
     def __init__(self, connection: BfRuntime, site: Site, traffic_manager: TrafficManager) -> None:
         self._connection = connection
+        self._counts_flows = connection.has("flow_time_us")
         self._chip = site.chip
         self._ports = [managed.port for managed in site.layout.managed]
         self._traffic_manager = traffic_manager
@@ -84,7 +88,7 @@ class Snapshots:
         rows = [(row, count, serial) for kind, count, row, serial in fields if kind == probes.SNAPSHOT]
         slots = [slot for kind, _, slot, _ in fields if kind == probes.HISTOGRAM]
         snapshots = self._snapshots(rows, queue_of_slot) if rows else []
-        return [probes.report_payload(report) for report in (*snapshots, *self._histograms(slots))]
+        return [*map(probes.report_payload, snapshots), *map(probes.report_payload, self._histograms(slots))]
 
     def _snapshots(
         self, rows: list[tuple[int, int, int]], queue_of_slot: Mapping[int, int]
@@ -125,6 +129,9 @@ class Snapshots:
             Entry("delay_max_us", {"$REGISTER_INDEX": slot}, {"f1": 0}) for slot in slots if longest[slot]
         ]
         self._connection.modify(cleared)
+        if self._counts_flows:
+            for slot, data in self._registers("flow_time_us", slots).items():
+                self._classes[slot].note_flow_time(sum(data["f1"]))
         admitted = self._counters("admitted", slots)
         dropped = self._counters("dropped", _cells(slots, _DROPS))
         departures = self._counters("departures", _cells(slots, _DEPARTURES))
@@ -140,6 +147,7 @@ class Snapshots:
             kept.note_departures(counts["sent"][0] + counts["marked"][0], totals)
             columns[slot] = {name: _tally(*count) for name, count in counts.items()} | {
                 "delay_sum_us": round(kept.delay_sum_us),
+                "flow_time_us": round(kept.flow_time_us),
                 "delay_max_us": round(longest[slot] * CLOCK_UNIT_US),
             }
         return columns

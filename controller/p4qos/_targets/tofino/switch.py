@@ -27,6 +27,7 @@ class Switch:
     def install(self, links: Mapping[int, Link], setup: Commands) -> None:
         """Leaves exactly this in p4qos's tables. The switch forwards throughout."""
         tables = QOS_TABLES + BRIDGE_TABLES * self._site.bridge
+        tables += ("flow_rule",) * self._connection.has("flow_rule")
         found = (entry for table in tables for entry in self._connection.read_all(table))
         self._held = {entry.identity: entry for entry in found if _is_ours(entry)}
         self.configure(links)
@@ -38,7 +39,7 @@ class Switch:
         self.updates += self.traffic_manager.configure(links)
 
     def apply(self, commands: Commands, frame_bytes: Mapping[tuple[int, int], float]) -> None:
-        """`commands.registers` write off what a host has lost. Here the backlog is read, so none are needed."""
+        """`commands.registers` correct a counted backlog. Here it is read, so they are left out."""
         self.updates += self.traffic_manager.update(commands.queues, frame_bytes)
         for entity in commands.writes:
             if isinstance(entity, TableEntry) and entity.table == "profile":

@@ -1,0 +1,101 @@
+"""A Tofino, or its software model, through the driver that `p4qos control --target tofino` uses."""
+
+from __future__ import annotations
+
+import math
+from collections import deque
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from pathlib import Path
+from unittest import SkipTest
+
+from p4qos._control.commands import Commands
+from p4qos._control.virtual_queue import open_meters, tick_shift
+from p4qos._errors import InputError
+from p4qos._pipeline import tables
+from p4qos._pipeline.entities import Entity, TableEntry
+from p4qos._pipeline.wire import SLOTS_PER_ROW, STATION_DIGEST
+from p4qos._policy.model import FULL_FRAME_BYTES, Link
+from p4qos._targets.tofino.entries import Entry
+from p4qos._targets.tofino.runner import Session
+from p4qos._targets.tofino.site import load_site
+
+_BUFFER_BYTES = 100 * FULL_FRAME_BYTES
+_STATE = (
+    *("admitted", "dropped", "departures", "delay_histogram", "malformed", "filtered"),
+    *("delays", "delay_max_us", "drop_account", "loss_credit", "deadline_credit", "virtual_backlog"),
+)
+_COUNTED_IN_PACKETS = ("gate", "limit")
+
+
+class TofinoTarget:
+    """Takes the test parameter `site`: a site file with ports 1 to 4, of which 3 and 4 are managed."""
+
+    has_loop = False
+    lacks: Mapping[str, str] = {
+        "forgeries": "the stamp never leaves the chip, and there are no probes",
+        "neighbours": "ARP and neighbour discovery have no queue of their own",
+        "ipv6_extensions.PortsBehindExtensions": "the parser passes only extension headers of 8 bytes",
+        "malformed_frames": "a MAC pads or drops short frames, and long extension headers are not read",
+        "ecn_bits.OnlyCapablePacketsBecomeCe": "single packets never find the virtual queue over a gate",
+    }
+
+    def __init__(self, params: Mapping[str, str]) -> None:
+        self._site = load_site(Path(params["site"]))
+        self.layout = self._site.layout
+        if self.layout.ports != (1, 2, 3, 4) or [managed.port for managed in self.layout.managed] != [3, 4]:
+            fix = "list ports 1 to 4 in order, each with its `dev_port`, and manage 3 and 4"
+            raise InputError("these are not the ports that the cases use", fix=fix, file=params["site"])
+        self._links = {
+            port: Link(self._site.ports[port].speed_bps, _BUFFER_BYTES, "bytes") for port in (3, 4)
+        }
+        self._session = Session(self._site)
+        self._stations: deque[tuple[int, int]] = deque()
+
+    def reset(self, setup: Commands) -> None:
+        """A new session, since a session remembers the counters that it has read."""
+        self.close()
+        self._session = Session(self._site)
+        for name in _STATE:
+            self._session.connection.clear(name)
+        standing: list[Entity] = []
+        for row, link in enumerate(self._links.values()):
+            shift = tick_shift(link.rate_bps, link.buffer, FULL_FRAME_BYTES)
+            standing.append(tables.pace(row, shift, math.ceil(link.rate_bps / 8e6 * 2**shift)))
+            standing += [meter for slot in range(SLOTS_PER_ROW) for meter in open_meters(row, slot)]
+        writes = [*standing, *map(_in_bytes, setup.writes)]
+        self._session.switch.install(self._links, replace(setup, writes=writes))
+        self._stations.clear()
+
+    def apply(self, commands: Commands) -> None:
+        if commands.registers:
+            raise SkipTest("these registers are the v1model program's")
+        self._session.apply(replace(commands, writes=list(map(_in_bytes, commands.writes))))
+
+    def exchange(self, probe: bytes, timeout_s: float) -> bytes | None:
+        return next(iter(self._session.answer([probe])), None)
+
+    def receive_digest(self, timeout_s: float) -> tuple[str, Sequence[int]] | None:
+        if not self._stations:
+            self._stations += self._session.stations(timeout_s)
+        return (STATION_DIGEST, self._stations.popleft()) if self._stations else None
+
+    def read_counter(self, name: str, index: int) -> tuple[int, int]:
+        if name not in _STATE:
+            raise SkipTest(f"the TNA program has no counter {name}")
+        data = self._session.connection.read([Entry(name, {"$COUNTER_INDEX": index})])[0].data
+        return data["$COUNTER_SPEC_PKTS"], data.get("$COUNTER_SPEC_BYTES", 0)
+
+    def close(self) -> None:
+        self._session.connection.close()
+
+
+def _in_bytes(entity: Entity) -> Entity:
+    """The cases give buffers in packets, and the virtual queue counts bytes."""
+    if not isinstance(entity, TableEntry) or entity.table != "profile":
+        return entity
+    params = dict(entity.params)
+    if not params["limit"]:
+        raise SkipTest("the virtual queue admits the first packet of each tick, whatever the limit")
+    params |= {name: min(params[name] * FULL_FRAME_BYTES, _BUFFER_BYTES) for name in _COUNTED_IN_PACKETS}
+    return replace(entity, params=tuple(params.items()))
