@@ -1,4 +1,4 @@
-// Following single flows: what both architectures keep, and the steps that both take. Each step fits one
+// Following single flows: the parts that need no particular architecture. Each step is written for one
 // stateful ALU: two words of state, two comparisons, two operands and one result. They are macros
 // because a function's parameters would cost every packet on BMv2, watched or not.
 #ifndef P4QOS_FLOWS_P4
