@@ -3,10 +3,12 @@
 import pytest
 
 import p4qos
+from p4qos._control.steering import Steering
 from p4qos._errors import RunError
 from p4qos._policy.load import load_policy
 from p4qos._resources import shipped
-from p4qos._targets.tofino.runner import Session, steering_for
+from p4qos._targets.tofino.fit import fit
+from p4qos._targets.tofino.runner import Session
 from p4qos._targets.tofino.site import load_site
 from support.tofino_client import stand_in
 from support.tofino_schema import read_schema
@@ -23,7 +25,9 @@ POLICY = {
 
 def connect(site_file, samples):
     site = load_site(site_file)
-    steering = steering_for(load_policy(POLICY), site, None, lambda port, s, _: samples.update({port: s}))
+    steering = Steering(
+        load_policy(POLICY), site.layout, listener=lambda port, s, _: samples.update({port: s}), gate="meter"
+    )
     session = Session(site)
     session.switch.install(steering.links, steering.setup())
     return steering, session
@@ -40,6 +44,10 @@ def test_the_driver_writes_the_rules_and_reads_flow_time_across_a_wrap(monkeypat
         for report in session.answer(steering.probes()):
             steering.on_report(report, 0.0)
     assert samples["s1:3"].flow_time_s == pytest.approx([0, 1.024], abs=1e-5)
+
+
+def test_the_service_is_refused_while_its_profile_fits_no_chip():
+    assert [each.value for each in fit(load_policy(POLICY)).unsupported] == ["service rate-delay"]
 
 
 def test_the_plain_program_is_refused(monkeypatch, tmp_path):

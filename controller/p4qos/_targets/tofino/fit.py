@@ -68,7 +68,7 @@ def _port(policy: Policy, chip: Chip) -> Iterator[Finding]:
     if policy.service in _SERVICES:
         yield Finding(f"service {policy.service}", "exact")
     elif policy.service == "rate-delay":
-        yield Finding("service rate-delay", "exact", "with the program p4qos_rate_delay")
+        yield Finding("service rate-delay", "unsupported", "its TNA profile has not been fitted to a chip")
     else:
         yield Finding(
             f"service {policy.service}", "unsupported", f"the TNA program has {', '.join(_SERVICES)}"
