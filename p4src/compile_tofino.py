@@ -28,6 +28,7 @@ HASH_FILE = "p4qos.sha256"
 CHIPS = {"tofino1": ("tofino", "tna", 1), "tofino2": ("tofino2", "t2na", 2)}
 BUILDS = {chip: ROOT.parent / "build" / "tofino" / chip for chip in CHIPS}
 _PER_STAGE = {"SRAM blocks": 80, "TCAM blocks": 24, "Stateful and meter ALUs": 4, "Counter ALUs": 4}
+_CONTAINERS = {"tofino": 224, "tofino2": 280}  # without those that only carry a header along
 _TABLE = re.compile(r"(?<=<!-- resources -->\n).*(?=<!-- /resources -->)", re.DOTALL)
 
 Resources = dict[str, list[int]]  # what is used, and what the chip has
@@ -80,11 +81,10 @@ def resources_of(logs: Path) -> Resources:
     }
     phv = _load(logs / "phv.json")
     containers = [each for each in phv["containers"] if each["container_type"] != "tagalong"]
-    available = sum(len(group["addresses"]) for group in phv["resources"] if group["group_type"] == "mau")
     return {
         "Stages": [max(stage["stage_number"] for stage in stages) + 1, report["nStages"]],
         **{name: [count, _PER_STAGE[name] * report["nStages"]] for name, count in used.items()},
-        "PHV containers": [len(containers), available],
+        "PHV containers": [len(containers), _CONTAINERS[phv["target"].lower()]],
     }
 
 
