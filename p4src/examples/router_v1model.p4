@@ -23,7 +23,7 @@ control Router(inout headers_t hdr, inout metadata_t meta, inout standard_metada
         if (hdr.stamp.isValid()) {
             Dequeue.apply(hdr, meta, std);
         } else if (hdr.probe.isValid()) {
-            AnswerProbe.apply(hdr, std);
+            AnswerProbe.apply(hdr, meta.work, std);
         } else {
             if (!is_flooded_copy) {
                 Route.apply(hdr.ethernet, hdr.ipv4, meta.out_port);
