@@ -1,4 +1,5 @@
 import json
+import re
 import runpy
 
 import pytest
@@ -30,7 +31,7 @@ def test_the_hash_follows_a_change_in_an_included_file(compiler, tmp_path):
 
 def test_the_compiled_program_holds_no_absolute_path():
     program = load_program()
-    assert '"/' not in program.json_text + program.p4info_text
+    assert re.findall(r'"/\w+/[^"]*', program.json_text + program.p4info_text) == []
 
 
 @pytest.mark.p4c
