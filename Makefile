@@ -3,14 +3,17 @@ PYTHON ?= python3
 BIN := .venv/bin
 NATIVE := $(shell find softswitch -type f)
 CXX_FILES := $(filter %.cpp %.h,$(NATIVE))
+REAL_TIME := realtime or bmv2
 
 .PHONY: run test lint fuzz p4 tofino clean
 
 run: .venv/installed
 	$(BIN)/p4qos run quickstart $(ARGS)
 
+# Tests in real time run alone. Status 5 means that ARGS selected none of a kind.
 test: .venv/installed .venv/test-tools
-	$(BIN)/pytest $(ARGS)
+	$(BIN)/pytest -m "not ($(REAL_TIME))" -n auto --dist worksteal $(ARGS) || [ $$? = 5 ]
+	$(BIN)/pytest -m "$(REAL_TIME)" $(ARGS) || [ $$? = 5 ]
 
 lint: .venv/installed .venv/test-tools .venv/lint-tools
 	$(BIN)/ruff check .

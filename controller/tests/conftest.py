@@ -1,6 +1,7 @@
 """Skips a marked test, with the reason, where what it needs is absent."""
 
 import shutil
+import signal
 from functools import cache
 
 import pytest
@@ -21,3 +22,8 @@ def pytest_runtest_setup(item):
 @cache
 def _obstacle():
     return namespace_obstacle()
+
+
+def pytest_configure():
+    # A shell's background job ignores Ctrl-C, and so would every process that a test then interrupts.
+    signal.signal(signal.SIGINT, signal.default_int_handler)
