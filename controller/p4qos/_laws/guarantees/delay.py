@@ -19,7 +19,7 @@ from p4qos._policy.model import FULL_FRAME_BYTES
 _HORIZON_INTERVALS = 1.25  # more than 1, since a decision takes effect some time after its snapshot
 _HORIZON_FRAMES = 4  # a scheduler cannot realise a rate over fewer
 _HIGHEST_LEVEL_S = 100.0
-_MOST_LEVERAGE = 3.0  # more would amplify the noise
+_MOST_LEVERAGE = 20.0
 _LARGEST_TRIM = 0.5  # of the class's delay, plus the horizon
 
 #: A bounded class that is not served first aims at this part of its bound, which leaves room for bursts.
