@@ -159,6 +159,7 @@ Number Json::hex() const {
   while (!digits.empty()) {
     const std::string_view last = digits.substr(digits.size() < 16 ? 0 : digits.size() - 16);
     const char* end = last.data() + last.size();
+    // NOLINTNEXTLINE(bugprone-suspicious-stringview-data-usage): the end is given
     if (std::from_chars(last.data(), end, number.emplace_back(), 16).ptr != end) fail("bad hexadecimal number", text_);
     digits.remove_suffix(last.size());
   }

@@ -67,6 +67,7 @@ void Machine::note_lookup(const Table& table, const Table::Entry& entry) const {
 
 // Handlers jump straight to the next handler, which the processor predicts better than one shared switch.
 std::size_t Machine::run(const Code& code) {
+// NOLINTNEXTLINE(bugprone-macro-parentheses): a label cannot be in parentheses
 #define P4QOS_ADDRESS(name) &&name,
 #define P4QOS_ADDRESS_OF(name, formula) P4QOS_ADDRESS(name)
   static const void* const kHandlers[] = {P4QOS_OPS(P4QOS_ADDRESS, P4QOS_ADDRESS_OF)};

@@ -6,6 +6,7 @@ namespace {
 
 // Strips the wrappers that p4c puts round operands, down to a leaf or to an object with "op".
 const Json& bare(const Json& operand) {
+  // NOLINTNEXTLINE(bugprone-return-const-ref-from-parameter): every operand belongs to the loaded document
   return !operand.has("op") && operand["type"].text() == "expression" ? bare(operand["value"]) : operand;
 }
 

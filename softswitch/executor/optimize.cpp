@@ -165,10 +165,9 @@ class Propagation {
   }
 
   void reuse(Instruction& in) const {
-    if (const Instruction* high = in.op == Op::Or ? source_of(in.a) : nullptr) {
-      if (high->op == Op::Pack && high->c == kZero && high->mask == kOnes)
-        in = {Op::Pack, in.d, high->a, high->b, in.b, 0, in.mask};
-    }
+    const Instruction* high = in.op == Op::Or ? source_of(in.a) : nullptr;
+    if (high != nullptr && high->op == Op::Pack && high->c == kZero && high->mask == kOnes)
+      in = {Op::Pack, in.d, high->a, high->b, in.b, 0, in.mask};
     for (const Instruction& earlier : recent_) {
       if (same_work(earlier, in)) in = {Op::Move, in.d, earlier.d};
     }
@@ -255,8 +254,8 @@ SlotSet remove_dead(Code& code, const Slots& slots, const SlotSet& wanted, bool 
 void straighten(Code& code) {
   Code kept;  // in reverse
   const auto comes_next = [&kept](Label label, std::size_t skip) {
-    for (std::size_t i = kept.size() - skip; i-- > 0 && kept[i].op == Op::Place;) {
-      if (kept[i].n == label) return true;
+    for (std::size_t i = kept.size() - skip; i > 0 && kept[i - 1].op == Op::Place; --i) {
+      if (kept[i - 1].n == label) return true;
     }
     return false;
   };

@@ -7,6 +7,6 @@ traffic:
   - {kind: tcp, dscp: af41, flows: 4, rtt: 20ms}
   # UDP beside the TCP keeps both classes of the ratios backlogged, with enough drops to judge the loss ratio.
   - {kind: tcp, dscp: af21, flows: 6, rtt: 20ms}
-  - {kind: poisson, dscp: af21, rate: 4Mbit, size: 1024B}
+  - {kind: poisson, dscp: af21, rate: 4Mbit, size: 1514B}
   - {kind: tcp, from: h2, flows: 6, rtt: 20ms}
-  - {kind: poisson, from: h2, rate: 4Mbit, size: 1024B}
+  - {kind: poisson, from: h2, rate: 4Mbit, size: 1514B}
