@@ -41,7 +41,7 @@ BUSY = {  # one second of voice, video, web and bulk
 class Watched:
     def __init__(self, policy=None):
         self.now_s = 0.0
-        self.switch = FakeSwitch(policy or load_policy("quickstart"))
+        self.switch = FakeSwitch(policy or load_policy("quickstart", ["interval=5ms"]))
         self.monitor = Monitor(lambda: self.now_s)
         self.monitor.watch([self.switch])
         self.metrics = metrics.Metrics(self.monitor, Reloader(Path("none"), lambda: self.switch.policy))
@@ -148,7 +148,7 @@ def test_the_table_shows_promises_measurements_and_heavy_hitters(watched):
 
 def test_metrics_are_served_on_loopback_and_names_stay_text():
     name = '[red]"a\\\n\x1b[2J'
-    watched = Watched(renamed(load_policy("quickstart"), "voice", name))
+    watched = Watched(renamed(load_policy("quickstart", ["interval=5ms"]), "voice", name))
     watched.step()
     with metrics.serve(watched.metrics, *metrics.listening_address("0")) as url:
         place = url.split("/")[2]
