@@ -29,6 +29,7 @@ _U32_MAX = 0xFFFFFFFF
 _SOL_NETLINK, _CAP_ACK, _EXT_ACK = 270, 10, 11
 _SIOCGIFINDEX = 0x8933
 _CLONE_NEWNET = 0x40000000
+_MOST_AT_ONCE = 256  # the kernel refuses a message that is larger than the socket's send buffer
 
 _HEADER = struct.Struct("=IHHII")  # nlmsghdr
 _TC = struct.Struct("=4xiIII")  # tcmsg
@@ -150,19 +151,26 @@ class Netlink:
 
         A change to something that is not there is no failure.
         """
-        self._socket.send(
-            b"".join(
-                _HEADER.pack(_HEADER.size + len(body), kind, _REQUEST | flags, 0, 0) + body
-                for kind, flags, body in requests
+        failures: list[OSError] = []
+        for start in range(0, len(requests), _MOST_AT_ONCE):
+            self._socket.send(
+                b"".join(
+                    _HEADER.pack(_HEADER.size + len(body), kind, _REQUEST | flags, 0, 0) + body
+                    for kind, flags, body in requests[start : start + _MOST_AT_ONCE]
+                )
             )
-        )
-        # The kernel has done the work when `send` returns, and has answered the failures alone.
-        failures = []
+            failures += self._failures()
+        if failures:
+            raise failures[0]
+
+    def _failures(self) -> list[OSError]:
+        """The kernel has done the work when `send` returns, and has answered the failures alone."""
+        failures: list[OSError] = []
         while True:
             try:
                 reply = self._socket.recv(4096)
             except BlockingIOError:
-                break
+                return failures
             except OSError as error:
                 if error.errno != errno.ENOBUFS:  # more failures than the socket holds
                     raise
@@ -170,8 +178,6 @@ class Netlink:
                 failure, flags = _failure(reply), _HEADER.unpack_from(reply, _HEADER.size + 4)[2]
                 if flags & _CREATE or failure.errno != errno.ENOENT:
                     failures.append(failure)
-        if failures:
-            raise failures[0]
 
 
 def _failure(reply: bytes) -> OSError:
