@@ -49,6 +49,28 @@ class Commands:
     registers: list[RegisterWrite] = field(default_factory=list)
 
 
+@dataclass
+class Batch:
+    """Several commands as one, without their queues. A later value replaces an earlier."""
+
+    writes: dict[tuple[object, ...], Entity] = field(default_factory=dict)
+    deletes: dict[tuple[object, ...], Entity] = field(default_factory=dict)
+    registers: dict[tuple[str, int], RegisterWrite] = field(default_factory=dict)
+
+    def merge(self, commands: Commands) -> None:
+        for entity in commands.writes:
+            self.deletes.pop(entity.key, None)
+            self.writes[entity.key] = entity
+        for entity in commands.deletes:
+            self.writes.pop(entity.key, None)
+            self.deletes[entity.key] = entity
+        for write in commands.registers:
+            self.registers[write.register, write.index] = write
+
+    def commands(self) -> Commands:
+        return Commands({}, [*self.writes.values()], [*self.deletes.values()], [*self.registers.values()])
+
+
 class Scheduler(Protocol):
     """Sets queue service, which is outside P4Runtime on every target."""
 

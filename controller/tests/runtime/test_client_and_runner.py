@@ -9,7 +9,7 @@ from dataclasses import replace
 
 import pytest
 
-from p4qos._control.commands import Commands, ManagedPort, SwitchLayout
+from p4qos._control.commands import Batch, Commands, ManagedPort, SwitchLayout
 from p4qos._errors import InputError, RunError
 from p4qos._laws.base import Law
 from p4qos._pipeline import tables
@@ -21,7 +21,7 @@ from p4qos._targets.p4runtime.blocking import BlockingClient
 from p4qos._targets.p4runtime.channel import Channel
 from p4qos._targets.p4runtime.client import Client, WriteRefused
 from p4qos._targets.p4runtime.endpoint import Endpoint, read_tls
-from p4qos._targets.p4runtime.outbox import Batch, Change, Outbox
+from p4qos._targets.p4runtime.outbox import Change, Outbox
 from p4qos._targets.p4runtime.runner import SwitchRunner
 
 LAYOUT = SwitchLayout("s1", (1, 2, 3), (ManagedPort(2, 102, 202), ManagedPort(3, 103, 203)))

@@ -4,30 +4,9 @@ from __future__ import annotations
 
 import asyncio
 from collections import deque
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 
-from p4qos._control.commands import Commands
-from p4qos._pipeline.entities import Entity, RegisterWrite
-
-
-@dataclass
-class Batch:
-    writes: dict[tuple[object, ...], Entity] = field(default_factory=dict)
-    deletes: dict[tuple[object, ...], Entity] = field(default_factory=dict)
-    registers: dict[tuple[str, int], RegisterWrite] = field(default_factory=dict)
-
-    def merge(self, commands: Commands) -> None:
-        for entity in commands.writes:
-            self.deletes.pop(entity.key, None)
-            self.writes[entity.key] = entity
-        for entity in commands.deletes:
-            self.writes.pop(entity.key, None)
-            self.deletes[entity.key] = entity
-        for write in commands.registers:
-            self.registers[write.register, write.index] = write
-
-    def commands(self) -> Commands:
-        return Commands({}, [*self.writes.values()], [*self.deletes.values()], [*self.registers.values()])
+from p4qos._control.commands import Batch, Commands
 
 
 @dataclass

@@ -6,7 +6,7 @@ import asyncio
 import json
 from collections.abc import Callable
 
-from p4qos._control.commands import Commands, Scheduler
+from p4qos._control.commands import Batch, Commands, Scheduler
 from p4qos._control.steering import Steering
 from p4qos._pipeline.entities import TableEntry
 from p4qos._pipeline.probes import register_write
@@ -17,7 +17,7 @@ from p4qos._targets.operation.difference import outline
 from p4qos._targets.operation.status import SwitchStatus
 from p4qos._targets.p4runtime.channel import ConnectionLost
 from p4qos._targets.p4runtime.client import Client
-from p4qos._targets.p4runtime.outbox import Batch, Outbox
+from p4qos._targets.p4runtime.outbox import Outbox
 
 _MOST_UNANSWERED_ROUNDS = 4
 _RETRY_PROBE_S = 0.05
