@@ -13,10 +13,11 @@ import numpy as np
 
 from p4qos._errors import InputError
 from p4qos._laws.base import Decision, Law, Sample
-from p4qos._policy.model import Policy
+from p4qos._policy.model import MAX_CLASSES, Policy
 from p4qos._results.schema import LawFile
 
 _MODULE = "p4qos_own_law"
+_RATES = ("assured_bps", "share_bps")
 _PER_CLASS = [field.name for field in dataclasses.fields(Decision) if field.default is dataclasses.MISSING]
 
 
@@ -89,8 +90,11 @@ def _valid(decision: object, what: str, like: Decision, file: str) -> Decision:
         if not values.min() >= 0:
             fix = "guard each division: a class may have sent nothing in an interval"
             raise InputError(f"in {what}, {name} is negative or NaN: {values.tolist()}", file=file, fix=fix)
-        if name in ("queue", "priority") and values.max() > 7:
-            raise InputError(f"in {what}, {name} is {values.tolist()}", file=file, fix="use 0 to 7")
+        if name in _RATES and values.max() == np.inf:
+            raise InputError(f"in {what}, {name} is infinite", file=file, fix="use the link's rate at most")
+        highest = {"queue": len(model) - 1, "priority": MAX_CLASSES - 1}.get(name, np.inf)
+        if values.max() > highest:
+            raise InputError(f"in {what}, {name} is {values.tolist()}", file=file, fix=f"use 0 to {highest}")
         arrays[name] = values.astype(model.dtype, copy=False)
     return dataclasses.replace(decision, **arrays)  # type: ignore[arg-type]
 

@@ -51,7 +51,9 @@ def test_the_law_steers_and_a_repeat_must_name_it_again(run, capsys):
         (LAW.format("None"), "is a NoneType, not a Decision"),
         (LAW.format("replace(self.standing, share_bps=[1, 2, 3])"), "share_bps is not 2 numbers"),
         (LAW.format("replace(self.standing, drop_weight=float('nan'))"), "drop_weight is negative or NaN"),
-        (LAW.format("replace(self.standing, queue=[0, 9])"), "use 0 to 7"),
+        (LAW.format("replace(self.standing, queue=[0, 2])"), "use 0 to 1"),
+        (LAW.format("replace(self.standing, priority=[0, 8])"), "use 0 to 7"),
+        (LAW.format("replace(self.standing, share_bps=float('inf'))"), "share_bps is infinite"),
     ],
     ids=lambda value: value[-24:],
 )
