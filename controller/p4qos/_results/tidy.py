@@ -20,6 +20,8 @@ class Metric(NamedTuple):
 def metric_of(guarantee: Guarantee, aspect: str) -> Metric:
     """As in max_delay_measured or delay_ratio_held."""
     kind = guarantee["kind"] + ("_ratio" if guarantee["of"] else "")
+    if guarantee["kind"] == "green_delay":  # the green class has one for each blue class
+        kind += f"_to_{guarantee['of']}"
     return Metric(guarantee["port"], guarantee["class"], f"{kind}_{aspect}")
 
 

@@ -104,3 +104,10 @@ def test_invalid_runs_are_left_out_of_the_means(on_sim):
 def test_a_bad_sweep_is_refused_before_any_run(on_sim, args):
     assert on_sim("sweep", *args) == 2
     assert not Path("results").exists()
+
+
+def test_green_has_a_metric_against_each_blue_class(on_sim):
+    abe = ["policy.service=abe", "policy.abe.green=voice", "policy.classes.idle.match.dscp=cs1"]
+    assert on_sim("sweep", "--seeds", "1", "--out", "s", *(f"--set={each}" for each in abe)) == 0
+    held = [rows("s/sweep.csv", f"green_delay_ratio_to_{blue}_held") for blue in ("bulk", "idle")]
+    assert [row["value"] for (row,) in held] == ["1", ""]
