@@ -15,7 +15,7 @@ import numpy as np
 
 from p4qos._control.actuation import Actuator
 from p4qos._control.commands import Commands
-from p4qos._laws.base import Decision, Floats, Sample
+from p4qos._laws.base import Decision, Floats, Sample, clamp
 from p4qos._pipeline import tables
 from p4qos._pipeline.entities import Entity, MeterEntry
 from p4qos._pipeline.wire import IDLE_TICKS, SLOTS_PER_ROW, TICK_SHIFTS
@@ -97,8 +97,8 @@ class VirtualActuator(Actuator):
         limit = np.maximum(
             self._in_bytes(decision.limit), self._least_bytes * (np.asarray(decision.limit) > 0)
         )
-        gate = np.minimum(np.maximum(self._in_bytes(decision.gate), self._tick_bytes), limit)
-        cap_bytes = np.minimum(np.maximum(decision.cap_bytes, self._tick_bytes), limit)
+        gate = clamp(self._in_bytes(decision.gate), self._tick_bytes, limit)
+        cap_bytes = clamp(decision.cap_bytes, self._tick_bytes, limit)
         converted = replace(
             decision, limit=limit, gate=gate, cap_bytes=cap_bytes, reserve=np.zeros_like(limit)
         )
@@ -117,7 +117,7 @@ class VirtualActuator(Actuator):
     def _resize(self, frame_bytes: float) -> None:
         """A buffer that is given in packets holds that many of the mean size."""
         self._frame_bytes = frame_bytes
-        self._unit_bytes = frame_bytes if self._link.buffer_unit == "packets" else 1.0
+        self._unit_bytes = frame_bytes if self._link.in_packets else 1.0
         self._buffer = self._link.buffer * self._unit_bytes
         self._shift = tick_shift(self._link.rate_bps, self._buffer, frame_bytes)
         self._tick_bytes = self._capacity * 2**self._shift * 1e-6

@@ -9,7 +9,7 @@ from p4qos._laws.base import Law
 from p4qos._policy.model import SERVICES, Policy
 
 #: The law of the service `random-drop` is the class RandomDrop in random_drop.py, and so on, but for these.
-_MODULES = {"guarantees": "guarantees.law", "fifo": "baselines", "priority": "baselines"}
+_MODULES = {"guarantees": "guarantees.law", "abe": "abe.law", "fifo": "baselines", "priority": "baselines"}
 
 
 def law_for(policy: Policy) -> type[Law]:

@@ -11,11 +11,15 @@ from typing import ClassVar
 import numpy as np
 from numpy.typing import NDArray
 
-from p4qos._policy.model import GuaranteeKind, Policy
+from p4qos._policy.model import GuaranteeKind, Link, Policy
 
 Floats = NDArray[np.float64]
 Ints = NDArray[np.int64]
 Flags = NDArray[np.bool_]
+
+TINY = 1e-9  # keeps a divisor from being zero
+MOST_LATENCY = 0.25  # the part of a delay bound that may be set aside for `Sample.latency_s`
+DROP_REASONS = ("weight", "cap", "overflow", "deadline", "host")  # a sample has REASON_drops for each
 
 
 @dataclass(frozen=True, slots=True)
@@ -117,3 +121,13 @@ class Law:
 
     def step(self, sample: Sample) -> Decision:
         return self.standing
+
+
+def backlog_of(sample: Sample, link: Link) -> Floats:
+    """In the buffer's unit."""
+    return sample.backlog_packets if link.in_packets else sample.backlog_bytes
+
+
+def clamp(values: Floats, low: Floats | float, high: Floats | float) -> Floats:
+    """As `np.clip`, which costs several times as much on arrays this small."""
+    return np.minimum(np.maximum(values, low), high)

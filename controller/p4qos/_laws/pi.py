@@ -23,7 +23,7 @@ def coefficients(flows: int, rtt_s: float, capacity_pps: float, interval_s: floa
 class Pi(EarlyDropping):
     def __init__(self, policy: Policy) -> None:
         super().__init__(policy)
-        self.probability = 0.0
+        self._probability = 0.0
         self._error = -policy.pi.target * policy.link.buffer
 
     def step(self, sample: Sample) -> Decision:
@@ -33,6 +33,6 @@ class Pi(EarlyDropping):
             settings.flows, settings.rtt_s, link.rate_bps / 8 / frame_bytes, sample.interval_s
         )
         last, self._error = self._error, self._backlog(sample) - settings.target * link.buffer
-        change = (a * self._error - b * last) / (1 if self._in_packets else frame_bytes)
-        self.probability = min(max(self.probability + change, 0.0), 1.0)
-        return self._decide(self.probability, mark_ecn=settings.ecn)
+        change = (a * self._error - b * last) / (1 if link.in_packets else frame_bytes)
+        self._probability = min(max(self._probability + change, 0.0), 1.0)
+        return self._decide(self._probability, mark_ecn=settings.ecn)

@@ -12,25 +12,24 @@ from dataclasses import replace
 
 import numpy as np
 
-from p4qos._laws.base import Decision, Floats, Law, Sample
-from p4qos._policy.model import DEFAULT_THRESHOLDS, FULL_FRAME_BYTES, Policy
+from p4qos._laws.base import TINY, Decision, Floats, Law, Sample, backlog_of, clamp
+from p4qos._policy.model import DEFAULT_THRESHOLDS, Policy
 
 LENGTH_WEIGHT = 1 / 16  # of one arrival in the average lengths
-_RATE_WEIGHT = 1 / 128
+_RATE_WEIGHT = 1 / 128  # and in the average rates
 _FREE_AT_FULL_SIZE = 0.3  # with less of the buffer free, all thresholds shrink in proportion
 _GUARD = (0.75, 0.95)  # of a queue's limit: here its drop weight rises to 1
 _SPARED_FRAMES = 2
 _SPARED_OF_LOW = 0.25  # a queue that early drops empty would lose its share
 _NARROWEST_RAMP_FRAMES = 2
 _WORTH_A_WRITE = 0.05
-_SHARE_MARGIN = 1.25
-_TINY = 1e-9
+_SHARE_MARGIN = 1.25  # times what a class gets, so that the shares are seldom written again
 
 
 def selection(lengths: Floats) -> Floats:
     """The chance of each queue to be drawn (Eq. 1 to 3)."""
     sums = lengths.cumsum() * (lengths > 0)
-    chances: Floats = sums / max(sums.sum(), _TINY)
+    chances: Floats = sums / max(sums.sum(), TINY)
     return chances
 
 
@@ -62,13 +61,11 @@ class RandomDrop(Law):
         super().__init__(policy)
         link, count = policy.link, len(policy.classes)
         self._scheduler = policy.random_drop.scheduler
-        self._in_packets = link.buffer_unit == "packets"
-        frame = 1 if self._in_packets else FULL_FRAME_BYTES
         low, high = np.array([each.thresholds or DEFAULT_THRESHOLDS for each in policy.classes]).T
         weights = np.array([each.weight for each in policy.classes])
         self._shares = weights / weights.sum()
 
-        narrowest = _NARROWEST_RAMP_FRAMES * frame
+        narrowest = _NARROWEST_RAMP_FRAMES * link.full_frame
         self._low = low * link.buffer
         self._width = np.maximum((high - low) * link.buffer, narrowest)
         self._guard_from = np.maximum(_GUARD[0] * high, low) * link.buffer
@@ -78,7 +75,7 @@ class RandomDrop(Law):
         self._average = np.zeros(count)
         self._offered, self._sent = np.zeros(count), np.zeros(count)
         self._share_scale = 1.0
-        spared = np.minimum(self._low, _SPARED_FRAMES * frame)
+        spared = np.minimum(self._low, _SPARED_FRAMES * link.full_frame)
         self._decision = self.standing = replace(
             self.standing,
             queue=self.standing.queue if self._scheduler == "fcfs" else np.arange(count),
@@ -90,7 +87,7 @@ class RandomDrop(Law):
         )
 
     def step(self, sample: Sample) -> Decision:
-        real = sample.backlog_packets if self._in_packets else sample.backlog_bytes
+        real = backlog_of(sample, self.policy.link)
         total = float(real.sum())
         drawn_by = tested = real
         if self._scheduler == "virtual":
@@ -107,16 +104,17 @@ class RandomDrop(Law):
         self._scale_shares()
 
         free = 1 - total / self.policy.link.buffer
-        scale = min(max(free / _FREE_AT_FULL_SIZE, _TINY), 1.0)
+        scale = min(max(free / _FREE_AT_FULL_SIZE, TINY), 1.0)
         ramp = (self._average / scale - self._low) / self._width
+        # A queue is drawn at every arrival to the port, and its weight acts only on its own arrivals.
         weight = selection(drawn_by) * ramp * (self._offered.sum() / np.maximum(self._offered, 1.0))
         if self._scheduler == "fcfs":  # in one FIFO, a class's part of the backlog is its part of the link
             weight *= real > self._shares * total
         guard = (real - self._guard_from) / self._guard_width
-        return self._decide(np.minimum(np.maximum(np.maximum(weight, guard), 0.0), 1.0))
+        return self._decide(clamp(np.maximum(weight, guard), 0.0, 1.0))
 
     def _admitted(self, sample: Sample) -> Floats:
-        if not self._in_packets:
+        if not self.policy.link.in_packets:
             return sample.admitted_bytes
         return sample.offered_packets - sample.weight_drops - sample.cap_drops - sample.overflow_drops
 

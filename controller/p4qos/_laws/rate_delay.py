@@ -12,8 +12,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from p4qos._errors import InputError
-from p4qos._laws.base import Decision, Floats, Law, Sample
+from p4qos._laws.base import MOST_LATENCY, TINY, Decision, Floats, Law, Sample
 from p4qos._policy.model import FULL_FRAME_BYTES, Policy
 
 UPDATE_S = 0.4  # the paper's T
@@ -22,9 +21,8 @@ CELLS = 32768  # its b
 
 _FIRST_COUNTS = (1.0, 4.0)  # of R and D, while neither has a flow
 _MOST_OCCUPIED = 1 - 1 / CELLS  # a full vector says no more than one with a single free cell
-_MOST_MARGIN = 0.25  # of the bound, for the switch's own latency
 _LEAST_LIMIT_BPS = 128e3  # so that no call, and no first window of TCP, is ever over its limit
-_GATE_FRAMES = 4
+_GATE_FRAMES = 4  # above D's buffer
 
 
 def flows_in(live_cells: float) -> float:
@@ -35,8 +33,7 @@ def flows_in(live_cells: float) -> float:
 class RateDelay(Law):
     def __init__(self, policy: Policy) -> None:
         super().__init__(policy)
-        if policy.rate_delay is None:
-            raise InputError("rate-delay must know which class gets the low delay", fix="add `rate-delay`")
+        assert policy.rate_delay is not None
         self._k = policy.rate_delay.k
         self._d = policy.names.index(policy.rate_delay.delay_class)
         self._is_d = np.arange(len(policy.classes)) == self._d
@@ -75,7 +72,7 @@ class RateDelay(Law):
         r_flows, d_flows = flows_in(live_cells[~self._is_d].sum()), flows_in(live_cells[self._d])
         counts = (max(r_flows, 1.0), max(d_flows, 1.0)) if r_flows or d_flows else _FIRST_COUNTS
 
-        self._deadline_s = self._bound_s - min(sample.latency_s, _MOST_MARGIN * self._bound_s)
+        self._deadline_s = self._bound_s - min(sample.latency_s, MOST_LATENCY * self._bound_s)
         self._rate_bps = self._d_rate_bps(*counts)
         # No D flow may send more than it would get in R, which includes the share that D leaves unused.
         r_bps = max(self._link_bps - self._rate_bps, 8 * sent_rates[~self._is_d].sum())
@@ -91,7 +88,7 @@ class RateDelay(Law):
     def _d_rate_bps(self, r_flows: float, d_flows: float) -> float:
         """Eq. 7. The paper shuts D out where that cannot clear a frame in time; here it gets that much."""
         share_bps = self._link_bps * d_flows / (d_flows + self._k * r_flows)
-        one_frame_bps = 8 * FULL_FRAME_BYTES / max(self._clearing_s(), 1e-9)
+        one_frame_bps = 8 * FULL_FRAME_BYTES / max(self._clearing_s(), TINY)
         return max(share_bps, min(one_frame_bps, self._link_bps / (1 + self._k)))
 
     def _clearing_s(self) -> float:
@@ -109,10 +106,10 @@ class RateDelay(Law):
         """Eqs. 8 to 11. D's last frame may have overdrawn its rate, so the cap is one frame less."""
         link = self.policy.link
         cap_bytes = max(self._rate_bps / 8 * self._clearing_s() - FULL_FRAME_BYTES, 1.0)
-        unit_bytes = FULL_FRAME_BYTES if link.buffer_unit == "packets" else 1
+        unit_bytes = FULL_FRAME_BYTES if link.in_packets else 1
         d_buffer = min((cap_bytes + FULL_FRAME_BYTES) / unit_bytes, link.buffer / 2)
         # A port that holds more than D's buffer has R waiting. Only then is a flow held to its limit.
-        gate = min(d_buffer + _GATE_FRAMES * FULL_FRAME_BYTES / unit_bytes, link.buffer - d_buffer)
+        gate = min(d_buffer + _GATE_FRAMES * link.full_frame, link.buffer - d_buffer)
         return replace(
             decision,
             cap_bytes=np.where(self._is_d, cap_bytes, np.inf),

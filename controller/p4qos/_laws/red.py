@@ -6,7 +6,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from p4qos._laws.base import Decision, Law, Sample
+from p4qos._laws.base import Decision, Law, Sample, backlog_of
 from p4qos._policy.model import FULL_FRAME_BYTES, Policy
 
 _SPARED_FRAMES = 2  # so that a weight which the controller has left behind cannot idle the link
@@ -18,14 +18,13 @@ class EarlyDropping(Law):
 
     def __init__(self, policy: Policy) -> None:
         super().__init__(policy)
-        self._in_packets = policy.link.buffer_unit == "packets"
-        gate = _SPARED_FRAMES * (1 if self._in_packets else FULL_FRAME_BYTES)
+        gate = _SPARED_FRAMES * policy.link.full_frame
         self._decision = self.standing = replace(self.standing, gate=np.minimum(self.standing.gate, gate))
         self._packets = self._bytes = 0.0
 
     def _backlog(self, sample: Sample) -> float:
         """In the buffer's unit."""
-        return float((sample.backlog_packets if self._in_packets else sample.backlog_bytes).sum())
+        return float(backlog_of(sample, self.policy.link).sum())
 
     def _frame_bytes(self, sample: Sample) -> float:
         """The mean over about the last second of traffic."""

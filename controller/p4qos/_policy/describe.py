@@ -89,11 +89,7 @@ def show_match(match: Match) -> str:
 def show_link(link: Link) -> str:
     size = show_size(link.buffer_bytes)
     drain = show_time(rounded(link.buffer_bytes * 8 / link.rate_bps))
-    buffer = (
-        f"{link.buffer} packets (at most {size}, {drain})"
-        if link.buffer_unit == "packets"
-        else f"{size} ({drain})"
-    )
+    buffer = f"{link.buffer} packets (at most {size}, {drain})" if link.in_packets else f"{size} ({drain})"
     return f"{show_rate(link.rate_bps)}, buffer {buffer}"
 
 

@@ -82,9 +82,18 @@ class Link:
     buffer_unit: Literal["packets", "bytes"]  # a buffer given as a time is in bytes
 
     @property
+    def in_packets(self) -> bool:
+        return self.buffer_unit == "packets"
+
+    @property
+    def full_frame(self) -> int:
+        """What a full frame takes of the buffer, in the buffer's unit."""
+        return 1 if self.in_packets else FULL_FRAME_BYTES
+
+    @property
     def buffer_bytes(self) -> int:
         """The most that the buffer can hold."""
-        return self.buffer * FULL_FRAME_BYTES if self.buffer_unit == "packets" else self.buffer
+        return self.buffer * FULL_FRAME_BYTES if self.in_packets else self.buffer
 
 
 @dataclass(frozen=True)

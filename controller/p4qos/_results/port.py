@@ -7,10 +7,11 @@ from dataclasses import asdict, fields, replace
 import numpy as np
 
 from p4qos._control.witness import DROPPED, Packets
+from p4qos._laws.base import DROP_REASONS
 from p4qos._policy.model import Policy
 from p4qos._results.relaxations import RelaxationLog
 from p4qos._results.schema import Accounting, ClassFigures, PortFigures, RelaxationEntry
-from p4qos._results.series import DROP_REASONS, Series
+from p4qos._results.series import Series
 from p4qos._results.tables import Labels, Sink
 from p4qos._results.wires import Wires
 

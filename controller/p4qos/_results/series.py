@@ -7,13 +7,12 @@ from operator import attrgetter
 
 import numpy as np
 
-from p4qos._laws.base import Decision, Floats, Sample
+from p4qos._laws.base import DROP_REASONS, Decision, Floats, Sample
 from p4qos._policy.model import Policy
 from p4qos._results.wires import quotient
 
 _MOST_ROWS = 12_000  # for each class; in a longer run a row covers several steps
 
-DROP_REASONS = ("weight", "cap", "overflow", "deadline", "host")
 _COUNTS = ("offered_packets", "sent_packets", "dropped_packets", "marked_packets")
 _AMOUNTS = ("offered_bytes", "sent_bytes", "delay_sum_s", "flow_time_s")
 _SUMS = (*_COUNTS, *(f"{why}_drops" for why in DROP_REASONS), *_AMOUNTS)

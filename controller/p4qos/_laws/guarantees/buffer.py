@@ -4,14 +4,14 @@ from __future__ import annotations
 
 import numpy as np
 
-from p4qos._laws.base import Floats
+from p4qos._laws.base import TINY, Floats
 from p4qos._laws.guarantees.delay import AIM_WITHIN_BOUND
-from p4qos._laws.guarantees.load import TINY, total
+from p4qos._laws.guarantees.load import total
 from p4qos._laws.guarantees.plan import Plan
 from p4qos._policy.model import FULL_FRAME_BYTES
 
 _GATE = 0.8  # of the buffer; the rest takes the backlog's excursions above the gate
-_STAIRS = 0.5  # of the room above the gate
+_STAIRS = 0.5  # of the room above the gate; the classes' limits are spread over it, in order of loss
 _LOWEST_GATE_FRAMES = 8  # with fewer, the link would run dry between drops
 _RATE_RATIO_GATE = 0.7  # of the gate, so that such a class cannot crowd out the others' backlog
 _FLOOR_RESERVE = 0.8  # of the class's part of the gate
@@ -24,25 +24,22 @@ class Buffer:
 
     def __init__(self, plan: Plan) -> None:
         self._plan = plan
-        link = plan.policy.link
-        self._in_packets = link.buffer_unit == "packets"
-        protected = plan.has_loss_bound | (plan.floor > 0)
-        has_precedences = any(traffic_class.precedences for traffic_class in plan.policy.classes)
-        chooses = has_precedences or (protected | plan.loss.tied | plan.rate.tied | plan.urgent).any()
+        self._link = link = plan.policy.link
+        # Where it does not matter who loses, tail drop will do, and the gate is the whole buffer.
+        favoured = plan.protected | plan.loss.tied | plan.rate.tied | plan.urgent
+        chooses = plan.has_precedences or favoured.any()
         self._gate = float(np.ceil(link.buffer * _GATE)) if chooses else link.buffer
         self._class_gate = np.where(plan.rate.tied, _RATE_RATIO_GATE, 1.0)
-        self._protected = protected
         rank = np.unique(plan.loss.factor, return_inverse=True)[1]
         self._stairs = 1 - (1 - self._gate / link.buffer) * _STAIRS * rank / max(rank.max(), 1)
 
     def limit(self, headroom: Floats) -> Floats:
         """Overflow meets the classes that should lose most first, and those with a bound last."""
-        part: Floats = np.where(self._protected, 1.0, self._stairs * (1 - headroom))
-        return np.ceil(self._plan.policy.link.buffer * part)
+        part: Floats = np.where(self._plan.protected, 1.0, self._stairs * (1 - headroom))
+        return np.ceil(self._link.buffer * part)
 
     def gate(self, headroom: Floats, admitted: Floats, frame_bytes: Floats, delay_factor: Floats) -> Floats:
-        """Where a delay bound is tied into ratios, the gate comes down until the whole group fits under
-        it."""
+        """With a delay bound inside a ratio, the gate comes down until the whole group fits the bound."""
         plan = self._plan
         bounded = plan.has_delay_bound & plan.delay.tied
         gate = self._gate * (1 - headroom)
@@ -55,11 +52,11 @@ class Buffer:
         return np.ceil(gate * self._class_gate)
 
     def lowered(self, gate: Floats, frames: Floats) -> Floats:
-        return np.maximum(gate - frames * (1 if self._in_packets else FULL_FRAME_BYTES), gate / 2)
+        """That many full frames lower, but by no more than half."""
+        return np.maximum(gate - frames * self._link.full_frame, gate / 2)
 
     def reserve(self, floor: Floats, held: Floats, delay_s: Floats, frame_bytes: Floats) -> Floats:
-        """A class that is promised a rate is not dropped while its queue is short, so it can always use
-        that rate."""
+        """A class that is promised a rate is spared while its queue is short, so it can use that rate."""
         plan = self._plan
         own_part = np.where(
             plan.rate.tied,
@@ -78,4 +75,4 @@ class Buffer:
         return np.maximum((rate + TINY) * (deadline_s - FULL_FRAME_BYTES / self._plan.capacity), 1.0)
 
     def _units(self, size_bytes: Floats, frame_bytes: Floats) -> Floats:
-        return size_bytes / frame_bytes if self._in_packets else size_bytes
+        return size_bytes / frame_bytes if self._link.in_packets else size_bytes

@@ -12,10 +12,10 @@ from typing import Any
 
 import numpy as np
 
-from p4qos._laws.base import Decision, Floats, Law, Sample
+from p4qos._laws.base import MOST_LATENCY, TINY, Decision, Floats, Law, Sample, clamp
 from p4qos._laws.guarantees.buffer import Buffer
 from p4qos._laws.guarantees.delay import DelayLaw
-from p4qos._laws.guarantees.load import TINY, Load, total
+from p4qos._laws.guarantees.load import Load, total
 from p4qos._laws.guarantees.loss import LossLaw
 from p4qos._laws.guarantees.loss_bounds import LossBounds
 from p4qos._laws.guarantees.plan import Plan
@@ -23,9 +23,8 @@ from p4qos._laws.guarantees.rate import RateLaw
 from p4qos._laws.guarantees.relaxations import Relaxations
 from p4qos._policy.model import Policy
 
-_REVIEW_S = 0.039  # or every step, if those are further apart
+_REVIEW_S = 0.039  # 40 ms, less rounding; or every step, if those are further apart
 _LEAST_SHARE = 1e-3  # of the link
-_MOST_MARGIN = 0.25  # of a delay bound
 _WORTH_A_WRITE = 0.06  # each change of a class's treatment is a table write
 # With drop precedences, weights are kept near the loss that is needed, so that the candidates
 # can all be found among the worst protected packets.
@@ -39,7 +38,6 @@ class Guarantees(Law):
         super().__init__(policy)
         plan = self._plan = Plan(policy)
         self._buffer = Buffer(plan)
-        self._has_precedences = any(traffic_class.precedences for traffic_class in policy.classes)
         self._has_rate_ratios = bool(plan.rate.tied.any())
         self._has_delay_bounds = any(traffic_class.max_delay_s for traffic_class in policy.classes)
         self._has_loss_bounds = bool(plan.has_loss_bound.any())
@@ -48,6 +46,7 @@ class Guarantees(Law):
         count = len(policy.classes)
         order = np.argsort(np.argsort(np.where(plan.urgent, plan.max_delay_s, np.inf), kind="stable"))
         self._priority = np.where(plan.urgent, order, plan.urgent.sum())
+        # [i, j] is 1 where i is served before the urgent class j.
         self._ahead = ((self._priority[:, None] < self._priority) & plan.urgent).astype(np.float64)
         self._unreviewed_s = 0.0
         self._start((count,))
@@ -87,6 +86,7 @@ class Guarantees(Law):
         return replace(self._decision, share_bps=self._shares(rates))
 
     def _start(self, shape: tuple[int, ...]) -> None:
+        """The number of ports shows only in the first sample. Until then the state is that of one."""
         plan = self._plan
         self._shape = shape
         self._load = Load(self.policy, shape)
@@ -100,8 +100,8 @@ class Guarantees(Law):
     def _review(self, sample: Sample) -> None:
         load = self._load
         load.notice_steps()
-        self._delay.trim(sample, load, self._unreviewed_s)
-        self._loss.settle(load, self._unreviewed_s)
+        self._delay.review(sample, load, self._unreviewed_s)
+        self._loss.review(load, self._unreviewed_s)
         if self._has_loss_bounds:
             self._loss_bounds.review(sample, load, self._unreviewed_s)
             self._rate.make_room_for_loss_bounds(load, self._unreviewed_s)
@@ -117,40 +117,40 @@ class Guarantees(Law):
         self._decision = replace(self._decision, relaxations=self._relaxations.review(), **changes)
 
     def _treatment(self, latency_s: float) -> dict[str, Any]:
-        plan, load, rate, bounds = self._plan, self._load, self._rate, self._loss_bounds
-        frame_bytes = load.frame_bytes()
+        """The fields of a decision that say what is admitted."""
+        plan, rate, bounds, buffer = self._plan, self._rate, self._loss_bounds, self._buffer
+        admitted, frame_bytes = self._load.steady.admitted_bytes, self._load.frame_bytes()
+        deadline_s = np.maximum(plan.max_delay_s - latency_s, plan.max_delay_s * (1 - MOST_LATENCY))
+        served = np.where(plan.urgent, rate.floor + rate.spare() - admitted @ self._ahead, plan.capacity)
+        return {
+            "drop_weight": self._drop_weights(),
+            "gate": buffer.gate(bounds.headroom, admitted, frame_bytes, self._delay.factor),
+            "limit": buffer.limit(bounds.headroom),
+            "reserve": buffer.reserve(rate.floor, rate.held, self._delay.target_s, frame_bytes),
+            "cap_bytes": buffer.cap_bytes(np.maximum(served, plan.capacity * _LEAST_SHARE), deadline_s),
+            "deadline_s": deadline_s,
+            "loss_allowance": np.where(plan.drops_to_be_on_time | rate.hopeless, 1.0, bounds.allowance()),
+        }
 
+    def _drop_weights(self) -> Floats:
+        plan, steady = self._plan, self._load.steady
         # A class with a bound pays for the overload only once it takes more than an equal share.
-        spared = (plan.has_loss_bound | plan.urgent) & ~plan.loss.tied
-        spared = spared & (load.steady_bytes <= plan.capacity / len(plan.floor))
-        weights = bounds.shift_loss_away(load, self._loss.weights * ~spared)
-        if self._has_precedences:
-            duty = load.steady_dropped / (load.steady_packets * self._loss.weights + 1)
+        modest = steady.offered_bytes <= plan.capacity / len(plan.floor)
+        spared = (plan.has_loss_bound | plan.urgent) & ~plan.loss.tied & modest
+        weights = self._loss_bounds.shift_loss_away(self._load, self._loss.weights * ~spared)
+        if plan.has_precedences:
+            duty = steady.dropped_packets / (steady.offered_packets * self._loss.weights + 1)
             needed = duty.max(axis=-1, keepdims=True) * _PRECEDENCE_GAIN + _LEAST_PRECEDENCE_WEIGHT
             weights = weights * np.minimum(needed, _MOST_PRECEDENCE_WEIGHT)
-
-        outranked = plan.has_delay_bound & plan.gives_way("loss", to="delay")
-        deadline_s = np.maximum(plan.max_delay_s - latency_s, plan.max_delay_s * (1 - _MOST_MARGIN))
-        service = np.where(
-            plan.urgent, rate.floor + rate.spare() - load.steady_admitted @ self._ahead, plan.capacity
-        )
-        return {
-            "drop_weight": np.where(plan.rate.tied, 1.0, weights * ~(outranked & plan.has_loss_bound)),
-            "gate": self._buffer.gate(bounds.headroom, load.steady_admitted, frame_bytes, self._delay.factor),
-            "limit": self._buffer.limit(bounds.headroom),
-            "reserve": self._buffer.reserve(rate.floor, rate.held, self._delay.target_s, frame_bytes),
-            "cap_bytes": self._buffer.cap_bytes(
-                np.maximum(service, plan.capacity * _LEAST_SHARE), deadline_s
-            ),
-            "deadline_s": deadline_s,
-            "loss_allowance": np.where(outranked | rate.hopeless, 1.0, bounds.allowance()),
-        }
+        # Without an allowance, nothing would keep a weight within the loss bound.
+        unguarded = plan.drops_to_be_on_time & plan.has_loss_bound
+        return np.where(plan.rate.tied, 1.0, weights * ~unguarded)
 
     def _gate_duty(self) -> Floats:
         """The fraction of the time that the gate must be open for the weights to remove the overload."""
-        offered = self._load.steady_bytes
+        offered = self._load.steady.offered_bytes
         droppable = total(offered * self._loss.weights * ~self._plan.has_loss_bound)
-        return np.clip((total(offered) - self._plan.capacity) / (droppable + TINY), 0.0, 1.0)
+        return clamp((total(offered) - self._plan.capacity) / (droppable + TINY), 0.0, 1.0)
 
     def _shares(self, rates: Floats) -> Floats:
         """Scaled to what the floors leave of the link."""
@@ -159,5 +159,6 @@ class Guarantees(Law):
 
 
 def _unless_slight(new: Floats, old: Floats) -> Floats:
+    """Gives `old` itself if nothing changes, which lets the control loop skip it."""
     changed = (new > old * (1 + _WORTH_A_WRITE)) | (new < old * (1 - _WORTH_A_WRITE))
     return np.where(changed, new, old) if np.count_nonzero(changed) else old

@@ -2,64 +2,62 @@
 
 from __future__ import annotations
 
+from operator import attrgetter
+from typing import NamedTuple
+
 import numpy as np
 
-from p4qos._laws.base import Floats, Sample
+from p4qos._laws.base import TINY, Floats, Sample
 from p4qos._policy.model import FULL_FRAME_BYTES, Policy
 
-TINY = 1e-9  # keeps a divisor from being zero
-
-_RECENT_S = 0.05
-_RECENT_INTERVALS = 4
+_RECENT_S, _RECENT_INTERVALS = 0.05, 4  # the recent average spans the longer of the two
 _STEADY_PER_RECENT = 16
-_CHANGE_SIGMAS = 5.0
+_STEP_SIGMAS = 5.0
+
+
+class PerSecond(NamedTuple):
+    """The fields of a `Sample` with these names, each as a rate."""
+
+    offered_packets: Floats
+    offered_bytes: Floats
+    admitted_bytes: Floats
+    sent_packets: Floats
+    dropped_packets: Floats
+
+
+_counts_of = attrgetter(*PerSecond._fields)
 
 
 class Load:
-    """Two averages of each figure: a recent one, and a steady one that starts afresh when the load steps."""
+    """Two averages of each figure: `recent`, and `steady`, which starts afresh when the load steps."""
 
     def __init__(self, policy: Policy, shape: tuple[int, ...]) -> None:
         self.recent_s = max(_RECENT_S, _RECENT_INTERVALS * policy.interval_s)
-        self._averages = np.zeros((2, 5, *shape))
-        self._recent, self._steady = self._averages
+        # One array holds both, recent first, so that one operation updates every figure in place.
+        self._averages = np.zeros((2, len(PerSecond._fields), *shape))
+        self.recent, self.steady = map(PerSecond._make, self._averages)
         self._spans_s = np.zeros((2, 1, *shape[:-1], 1))
         longest_s = [self.recent_s, self.recent_s * _STEADY_PER_RECENT]
         self._longest_s = np.reshape(longest_s, (2, 1) + (1,) * len(shape))
-        self.offered_packets, self.offered_bytes, self.admitted_bytes, _, self.dropped_packets = self._recent
-        self.steady_packets, self.steady_bytes, self.steady_admitted = self._steady[:3]
-        self.steady_sent, self.steady_dropped = self._steady[3:]
 
     def update(self, sample: Sample) -> None:
-        counts = np.array(
-            (
-                sample.offered_packets,
-                sample.offered_bytes,
-                sample.admitted_bytes,
-                sample.sent_packets,
-                sample.dropped_packets,
-            )
-        )
-        # Each average is a plain mean until it spans its longest time, and decays from then on.
+        """Each average is a plain mean until it spans its longest time, and decays from then on."""
         spans_s = self._spans_s + sample.interval_s
-        self._averages += (counts - self._averages * sample.interval_s) / spans_s
+        self._averages += (np.array(_counts_of(sample)) - self._averages * sample.interval_s) / spans_s
         np.minimum(spans_s, self._longest_s, out=self._spans_s)
 
     def notice_steps(self) -> None:
-        """A class has stepped when its two averages differ by more than Poisson arrivals would."""
-        variance = (np.maximum(self.offered_packets, self.steady_packets) + 1 / self.recent_s) / (
-            2 * self.recent_s
-        )
-        stepped = ((self.offered_packets - self.steady_packets) ** 2 > _CHANGE_SIGMAS**2 * variance).any(
-            axis=-1
-        )
+        """The load has stepped when a class's two averages differ by more than Poisson arrivals would."""
+        recent, steady = self.recent.offered_packets, self.steady.offered_packets
+        variance = (np.maximum(recent, steady) + 1 / self.recent_s) / (2 * self.recent_s)
+        stepped = ((recent - steady) ** 2 > _STEP_SIGMAS**2 * variance).any(axis=-1, keepdims=True)
         if stepped.any():
-            np.copyto(self._steady, self._recent, where=stepped[..., None])
-            np.copyto(self._spans_s[1], self._spans_s[0], where=stepped[..., None])
+            np.copyto(self._averages[1], self._averages[0], where=stepped)
+            np.copyto(self._spans_s[1], self._spans_s[0], where=stepped)
 
     def frame_bytes(self) -> Floats:
         """Each class's mean frame size; that of a full frame while it is silent."""
-        mean: Floats = (self.steady_bytes + FULL_FRAME_BYTES * TINY) / (self.steady_packets + TINY)
-        return mean
+        return (self.steady.offered_bytes + FULL_FRAME_BYTES * TINY) / (self.steady.offered_packets + TINY)
 
 
 def total(values: Floats) -> Floats:

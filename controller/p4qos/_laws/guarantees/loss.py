@@ -10,17 +10,18 @@ from __future__ import annotations
 
 import numpy as np
 
-from p4qos._laws.base import Flags, Floats, Sample
-from p4qos._laws.guarantees.load import TINY, Load
+from p4qos._laws.base import TINY, Flags, Floats, Sample, clamp
+from p4qos._laws.guarantees.load import Load
 from p4qos._laws.guarantees.plan import Plan
 
 _REPAY_REVIEWS = 2  # a debt is repaid over this many
-_LEAST_SCALE_PACKETS = 0.7
+_LEAST_SCALE_PACKETS = 0.7  # the scale is the debt that multiplies a weight by e
 _LEAST_LOSS = 0.001  # so that the weights do not swing as an overload begins on a fast link
-_MOST_GATE_FRAMES = 4
+_MOST_SOONER_FRAMES = 4
 _MOST_LEAN = 1.5  # as a power of e
 _MOST_DEBT_SCALES = 5  # beyond this and the next, the ratio cannot be had, and the rest is forgiven
 _MOST_DEBT_PACKETS = 20
+_TOO_MUCH_DEBT = 0.9  # of the most
 _ACTIVE_SHARE = 0.002  # of the group's packets
 
 
@@ -40,13 +41,14 @@ class LossLaw:
         self._offered += sample.offered_packets
         self._dropped += sample.dropped_packets
 
-    def settle(self, load: Load, elapsed_s: float) -> None:
+    def review(self, load: Load, elapsed_s: float) -> None:
         """Sets `weights`, of which the largest in each group is 1."""
         factor, together = self._ratios.factor, self._ratios.together
-        claim = load.steady_packets * factor
+        recent, steady = load.recent, load.steady
+        claim = steady.offered_packets * factor
         claims = claim @ together + TINY
         share = claim / claims
-        loss = factor * (load.steady_dropped @ together) / claims
+        loss = factor * (steady.dropped_packets @ together) / claims
 
         # Each packet owes the loss that its class should have. The group's real drops settle the difference.
         debt = self._debt + self._offered * loss - self._dropped
@@ -54,18 +56,17 @@ class LossLaw:
         self._offered[...] = 0
         self._dropped[...] = 0
 
-        dropping = np.maximum(load.steady_dropped @ together, load.dropped_packets @ together) * share
-        dropping += load.steady_packets * _LEAST_LOSS
+        dropping = np.maximum(steady.dropped_packets @ together, recent.dropped_packets @ together) * share
+        dropping += steady.offered_packets * _LEAST_LOSS
         scale = dropping * (_REPAY_REVIEWS * elapsed_s) + _LEAST_SCALE_PACKETS
         most = _MOST_DEBT_SCALES * scale + _MOST_DEBT_PACKETS
-        self.owes_too_much = debt > most * 0.9
-        self._debt = np.minimum(np.maximum(debt, -most), most)
+        self.owes_too_much = debt > most * _TOO_MUCH_DEBT
+        self._debt = clamp(debt, -most, most)
 
         lean = self._debt / scale
-        self.sooner_frames = np.minimum(np.maximum(np.floor(lean), 0.0), _MOST_GATE_FRAMES)
-        weights = factor * np.exp(np.minimum(np.maximum(lean, -_MOST_LEAN), _MOST_LEAN))
-        can_pay = (
-            load.offered_packets > (load.offered_packets @ together) * _ACTIVE_SHARE
-        ) & ~self.owes_too_much
-        largest = np.maximum.reduce((weights * can_pay)[..., None] * together, axis=-2)
+        self.sooner_frames = clamp(np.floor(lean), 0.0, _MOST_SOONER_FRAMES)
+        weights = factor * np.exp(clamp(lean, -_MOST_LEAN, _MOST_LEAN))
+        active = recent.offered_packets > (recent.offered_packets @ together) * _ACTIVE_SHARE
+        can_pay = active & ~self.owes_too_much
+        largest = self._ratios.largest(weights * can_pay)
         self.weights = np.where(largest > 0, np.minimum(weights / (largest + TINY), 1.0), factor)

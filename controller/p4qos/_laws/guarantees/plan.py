@@ -33,6 +33,11 @@ class Ratios:
         together = (group[:, None] == group).astype(np.float64)
         return cls(factor / (together * factor).max(axis=1), together, together.sum(axis=1) > 1)
 
+    def largest(self, values: Floats) -> Floats:
+        """For each class, the largest value in its group. None may be negative."""
+        largest: Floats = np.maximum.reduce(values[..., None] * self.together, axis=-2)
+        return largest
+
 
 class Plan:
     """Rates are in bytes per second. A bound that is absent, or outranked by a ratio, has no effect."""
@@ -51,6 +56,11 @@ class Plan:
 
         self.has_delay_bound = self.max_delay_s < np.inf
         self.has_loss_bound = self.max_loss < 1
+        self.has_precedences = any(traffic_class.precedences for traffic_class in policy.classes)
+        #: May use all of the buffer.
+        self.protected = self.has_loss_bound | (self.floor > 0)
+        #: Has no loss allowance, because its delay bound outranks any bound on its loss.
+        self.drops_to_be_on_time = self.has_delay_bound & self.gives_way("loss", to="delay")
         #: Served ahead of all others. A class in a delay or rate ratio has to wait its turn instead.
         self.urgent = self.has_delay_bound & ~self.delay.tied & ~self.rate.tied
         #: Served at whatever rate gives it its delay.

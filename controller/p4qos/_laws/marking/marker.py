@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import numpy as np
 
-from p4qos._laws.base import Decision, Floats, Ints, Sample
+from p4qos._laws.base import TINY, Decision, Floats, Ints, Sample
 from p4qos._laws.marking.forecast import Flows, Forecast
 from p4qos._policy.model import FULL_FRAME_BYTES, Policy
 
@@ -12,7 +12,6 @@ from p4qos._policy.model import FULL_FRAME_BYTES, Policy
 # first windows, and slow start until a mark has gone round.
 AIM = 0.25
 _RATE_MEMORY_S = 0.1
-_TINY = 1e-9
 
 
 class Marker:
@@ -20,7 +19,7 @@ class Marker:
 
     def __init__(self, policy: Policy) -> None:
         self._capacity = policy.link.rate_bps / 8
-        self._in_packets = policy.link.buffer_unit == "packets"
+        self._in_packets = policy.link.in_packets
         self._regulates = policy.service == "guarantees"
         self._floor = np.array([each.min_rate_bps or 0.0 for each in policy.classes]) / 8
         bounds = np.array([each.max_delay_s or np.inf for each in policy.classes])
@@ -46,8 +45,8 @@ class Marker:
         """Eq. 12: the rates that would clear each class's projected backlog within its bound fit the link."""
         bounded, instants = self._bounded, forecast.instants
         members = forecast.traffic_class == bounded[:, None]
-        delay_s = (sample.delay_sum_s / (sample.sent_packets + _TINY))[bounded]
-        slack_s = np.maximum(self._max_delay_s - delay_s, _TINY)[:, None]
+        delay_s = (sample.delay_sum_s / (sample.sent_packets + TINY))[bounded]
+        slack_s = np.maximum(self._max_delay_s - delay_s, TINY)[:, None]
         # A class can grow into all that it and those served no later than it leave of the link.
         unused = self._capacity - (decision.priority <= decision.priority[bounded, None]) @ self._sent
         drained = np.maximum(unused, 0.0)[:, None] * forecast.until_s
@@ -71,7 +70,7 @@ class Marker:
     def _prevent_overflow(self, forecast: Forecast, sample: Sample, decision: Decision) -> None:
         """Eq. 7. A mark cannot act at once, so the limit comes down to the aim only by the last instant."""
         sent = float(self._sent.sum())
-        frame_bytes = sent / self._packets_per_s if self._packets_per_s > _TINY else FULL_FRAME_BYTES
+        frame_bytes = sent / self._packets_per_s if self._packets_per_s > TINY else FULL_FRAME_BYTES
         unit_bytes = frame_bytes if self._in_packets else 1.0
         buffer = float(decision.limit.max()) * unit_bytes
         aim = AIM * buffer
@@ -79,7 +78,7 @@ class Marker:
             buffer = min(buffer, float(decision.gate.max()) * unit_bytes)
             aim = min(aim, buffer / 2)
         until_s = forecast.until_s
-        allowed = buffer - (buffer - aim) * (until_s + _TINY) / (until_s[-1] + _TINY)
+        allowed = buffer - (buffer - aim) * (until_s + TINY) / (until_s[-1] + TINY)
         room = allowed - sample.backlog_bytes.sum() + max(self._capacity - sent, 0.0) * until_s
 
         def holds(changes: Floats) -> bool:
@@ -105,7 +104,6 @@ class Marker:
         gains = members * forecast.gain_bytes[candidates]
         for_backlog = np.cumsum(gains, axis=1) - gains < (surplus_bytes + changes)[:, None]
         for_rate = np.cumsum(gains / forecast.rtt_s[candidates], axis=1) <= surplus_rate[:, None]
-        chosen: Ints = candidates[
-            ((for_backlog & (surplus_bytes > 0)[:, None] | for_rate) & members).any(axis=0)
-        ]
+        affordable = for_backlog & (surplus_bytes > 0)[:, None] | for_rate
+        chosen: Ints = candidates[(affordable & members).any(axis=0)]
         return chosen

@@ -12,6 +12,7 @@ from prometheus_client.core import Metric
 from prometheus_client.registry import Collector
 
 from p4qos._errors import InputError, RunError
+from p4qos._laws.base import DROP_REASONS
 from p4qos._targets.operation import promises, status
 from p4qos._targets.operation.monitor import Monitor, PortView
 from p4qos._targets.operation.reload import Reloader
@@ -51,7 +52,6 @@ FAMILIES = {
 }
 
 _UNITS = {"max_delay": ("seconds", 1.0), "min_rate": ("bytes_per_second", 1 / 8)}
-_DROP_REASONS = ("weight", "cap", "overflow", "deadline", "host")
 _REFUSALS = ("forged_stamps", "forged_probes", "malformed", "unstamped")
 _INTERVAL_BOUNDS_S = (0.001, 0.0025, 0.006, 0.0075, 0.01, 0.015, 0.025, 0.05, 0.15, 0.5)
 
@@ -91,7 +91,7 @@ def _classes(view: PortView, place: dict[str, str]) -> Iterator[_Sample]:
         if totals is not None:
             for field in ("offered_packets", "offered_bytes", "sent_packets", "sent_bytes", "marked_packets"):
                 yield field, "_total", labels, totals[field][index]
-            for reason in _DROP_REASONS:
+            for reason in DROP_REASONS:
                 count = totals[f"{reason}_drops"][index]
                 yield "dropped_packets", "_total", {**labels, "reason": reason}, count
             yield "delay_seconds", "_sum", labels, totals["delay_sum_s"][index]

@@ -12,14 +12,15 @@ from operator import attrgetter
 
 import numpy as np
 
-from p4qos._laws.base import Decision, Floats, Sample
+from p4qos._laws.base import DROP_REASONS, Decision, Floats, Sample
 from p4qos._policy.model import Policy
 from p4qos._targets.operation.status import Controlled
 
 #: The fields of a sample that add up over time.
 SUMMED = (
     *("offered_packets", "offered_bytes", "sent_packets", "sent_bytes", "marked_packets", "delay_sum_s"),
-    *("weight_drops", "cap_drops", "overflow_drops", "deadline_drops", "host_drops", "dropped_packets"),
+    *(f"{reason}_drops" for reason in DROP_REASONS),
+    "dropped_packets",
 )
 WINDOW_S = 5.0
 
