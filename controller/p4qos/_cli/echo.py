@@ -10,7 +10,7 @@ from p4qos._cli.terminal import table
 from p4qos._policy import describe, paths
 from p4qos._policy.model import Policy
 from p4qos._policy.reading.units import rounded, show_fraction, show_rate, show_time
-from p4qos._policy.scenario import CLOSED_LOOP_KINDS, End, Scenario, Topology
+from p4qos._policy.scenario import CLOSED_LOOP_KINDS, Scenario, Topology
 
 
 def policy(out: Console, shown: Policy) -> None:
@@ -32,8 +32,8 @@ def topology(out: Console, shown: Topology) -> None:
         hosts.add_row(host.name, host.ipv4, host.ipv6, host.mac)
     links = table("from", "to", "delay", "managed output")
     for cable in shown.cables:
-        managed = ", ".join(_name(end) for end in (cable.a, cable.b) if end in shown.managed)
-        links.add_row(_name(cable.a), _name(cable.b), show_time(cable.delay_s), managed)
+        managed = ", ".join(end.name for end in (cable.a, cable.b) if end in shown.managed)
+        links.add_row(cable.a.name, cable.b.name, show_time(cable.delay_s), managed)
     out.print(hosts, "", links, "")
 
 
@@ -64,15 +64,11 @@ def _loads(shown: Scenario) -> dict[str, str]:
     for end in shown.topology.managed:
         sources = [source for source in shown.traffic if end in crossed[source.src, source.dst]]
         declared_bps = sum(source.rate_bps or 0 for source in sources)
-        share = show_fraction(rounded(declared_bps / shown.policy.at(end.node, end.port).link.rate_bps))
+        share = show_fraction(rounded(declared_bps / shown.policy_at(end).link.rate_bps))
         adaptive = sum(source.flows for source in sources if source.kind in CLOSED_LOOP_KINDS)
         rest = f", and {adaptive} closed-loop flows" if adaptive else ""
-        loads[f"load at {_name(end)}"] = f"{show_rate(declared_bps)} declared ({share} of the link){rest}"
+        loads[f"load at {end.name}"] = f"{show_rate(declared_bps)} declared ({share} of the link){rest}"
     return loads
-
-
-def _name(end: End) -> str:
-    return f"{end.node}:{end.port}" if end.port else end.node
 
 
 def _settings(out: Console, settings: Mapping[str, str]) -> None:

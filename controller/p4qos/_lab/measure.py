@@ -21,7 +21,6 @@ from p4qos._lab.testbed import Testbed, testbed
 from p4qos._laws.base import Decision, Sample
 from p4qos._pipeline.wire import QUEUE_OFFSET, STAMP_BYTES
 from p4qos._policy import paths
-from p4qos._policy.model import Policy
 from p4qos._policy.scenario import End, Scenario
 from p4qos._targets.operation.status import Intervals
 
@@ -99,14 +98,10 @@ def _keep_watch(bed: Testbed, relay: _Relay, until: tuple[Process, ...]) -> None
 def _await_steps(bed: Testbed, relay: _Relay, scenario: Scenario) -> None:
     """Until the registers have been read with every packet in them."""
     drained_s = time.monotonic()
-    patience_s = _STUCK_S + 2 * max(policy.interval_s for policy in _policies(scenario))
+    patience_s = _STUCK_S + 2 * scenario.policy.interval_s
     while min(relay.latest_s.values()) < drained_s and time.monotonic() < drained_s + patience_s:
         bed.check()
         time.sleep(0.01)
-
-
-def _policies(scenario: Scenario) -> list[Policy]:
-    return [scenario.policy.at(end.node, end.port) for end in scenario.topology.managed]
 
 
 def _pids(bed: Testbed, traffic: Process, observer: Process) -> dict[str, int]:
@@ -127,7 +122,7 @@ def _traffic_plan(network: Network, job: Job) -> list[str]:
 def _observer_plan(network: Network, scenario: Scenario, records_fd: int) -> list[str]:
     topology = scenario.topology
     quiet_s = _ROUND_S + max(paths.delay_between_s(topology, each.src, each.dst) for each in scenario.traffic)
-    frame_s = 8 * LARGEST_FRAME_BYTES / min(policy.link.rate_bps for policy in _policies(scenario))
+    frame_s = 8 * LARGEST_FRAME_BYTES / min(scenario.policy_at(end).link.rate_bps for end in topology.managed)
     plan = [f"records {records_fd}", f"stamp {STAMP_BYTES} {QUEUE_OFFSET}"]
     plan.append(f"drain {quiet_s} {quiet_s + _STUCK_S + frame_s}")
     for end in topology.managed:

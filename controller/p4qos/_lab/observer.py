@@ -60,8 +60,8 @@ class PortRecords:
     """One managed port. Arrays have a value for each class."""
 
     def __init__(self, scenario: Scenario, end: End) -> None:
-        self.name = f"{end.node}:{end.port}"
-        self.policy = scenario.policy.at(end.node, end.port)
+        self.name = end.name
+        self.policy = scenario.policy_at(end)
         count = len(self.policy.classes)
         #: Packets by the last place where they were seen and by class, over the whole run.
         self.stages = np.zeros((LEFT + 1, count), np.int64)

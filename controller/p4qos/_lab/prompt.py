@@ -20,8 +20,7 @@ class _Meter:
     """Sums the samples of each port from one reading to the next."""
 
     def __init__(self, scenario: Scenario) -> None:
-        managed = scenario.topology.managed
-        self._names = {f"{e.node}:{e.port}": scenario.policy.at(e.node, e.port).names for e in managed}
+        self._names = {end.name: scenario.policy_at(end).names for end in scenario.topology.managed}
         self._lock = threading.Lock()
         self._restart()
 
@@ -102,7 +101,7 @@ def _greeting(job: Job, bed: Testbed) -> str:
     return "\n".join(
         [
             "hosts: " + ", ".join(f"{host.name} {host.ipv4}" for host in topology.hosts),
-            "managed: " + ", ".join(f"{e.node}:{e.port} ({bed.network.device(e)})" for e in topology.managed),
+            "managed: " + ", ".join(f"{e.name} ({bed.network.device(e)})" for e in topology.managed),
             f"try: {last} iperf3 -s -D, {first} iperf3 -c {last} &, {first} ping -Q 0xb8 {last}, qos, exit",
         ]
     )

@@ -114,7 +114,7 @@ def _slow_port(account: Account, ran_s: float, elastic: bool) -> Iterator[_Strai
         spent = f"spent {passes_s * 1e3:.0f} ms in the switch"
         yield _Strain(f"{share:.0%} of the packets for {taps.name} {spent}", kept)
         return
-    allowed = taps.sent * (0.01 if taps.policy.tolerance.late is None else taps.policy.tolerance.late)
+    allowed = taps.sent * taps.policy.tolerance.late_share(real_time=True)
     for name, late, stalled, most in zip(
         taps.policy.names, taps.late, taps.late_by_stall, allowed, strict=True
     ):
@@ -125,10 +125,10 @@ def _slow_port(account: Account, ran_s: float, elastic: bool) -> Iterator[_Strai
 
 
 def _slow_control(scenario: Scenario, intervals: Mapping[str, Mapping[str, float | None]]) -> Iterator[str]:
+    wanted_s = scenario.policy.interval_s
     for switch, summary in intervals.items():
-        ports = [end.port for end in scenario.topology.managed if end.node == switch]
-        wanted_s = max(scenario.policy.at(switch, port).interval_s for port in ports)
-        mean_s = scenario.duration_s * len(ports) / ((summary["count"] or 0) + len(ports))
+        ports = sum(end.node == switch for end in scenario.topology.managed)
+        mean_s = scenario.duration_s * ports / ((summary["count"] or 0) + ports)
         if mean_s > SLOW_CONTROL * wanted_s:
             yield (
                 f"the controller steered {switch} every {mean_s * 1e3:.1f} ms, not {wanted_s * 1e3:g}. "

@@ -41,7 +41,7 @@ def topology_data(topology: Topology) -> dict[str, Any]:
         topology,
         hosts=[asdict(host) for host in topology.hosts],
         cables=[asdict(cable) for cable in topology.cables],
-        managed=[f"{end.node}:{end.port}" for end in topology.managed],
+        managed=[end.name for end in topology.managed],
     )
 
 

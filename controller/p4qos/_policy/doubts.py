@@ -7,10 +7,8 @@ from collections.abc import Iterator
 from itertools import combinations
 
 from p4qos._policy.conflicts import frame_time_s, tied_to, ties
-from p4qos._policy.model import Policy
+from p4qos._policy.model import JUDGED_FRAME_TIMES, Policy
 from p4qos._policy.reading.header_fields import show_dscp
-
-_JUDGED_FRAME_TIMES = 5  # a delay ratio is not judged below this
 
 
 def find_doubts(policy: Policy) -> Iterator[tuple[str, str]]:
@@ -49,11 +47,11 @@ def _short_delays(policy: Policy) -> Iterator[tuple[str, str]]:
         group = tied_to(each.name, ties(policy, "delay"))
         shortest = min(multiple for multiple, _ in group.values())
         longest_s = each.max_delay_s or math.inf
-        if len(group) > 1 and longest_s * shortest < _JUDGED_FRAME_TIMES * frame_time_s(policy):
+        if len(group) > 1 and longest_s * shortest < JUDGED_FRAME_TIMES * frame_time_s(policy):
             yield (
                 each.name,
                 f"the bound on {each.name!r} and its delay ratios leave a class under "
-                f"{_JUDGED_FRAME_TIMES} frame times of delay, where a ratio is not judged",
+                f"{JUDGED_FRAME_TIMES} frame times of delay, where a ratio is not judged",
             )
 
 

@@ -10,6 +10,9 @@ MAX_PRECEDENCES = 4
 FULL_FRAME_BYTES = 1514
 DEFAULT_THRESHOLDS = (0.5, 1.0)  # of a class under `random-drop`
 
+# A delay ratio is judged only from this many frame times, and a loss ratio from this many drops.
+JUDGED_FRAME_TIMES, JUDGED_DROPS = 5, 100
+
 BASELINES = ("fifo", "priority", "red", "pi")
 SERVICES = ("guarantees", "random-drop", "abe", "rate-delay", *BASELINES)
 
@@ -105,6 +108,11 @@ class Tolerance:
     delay: float = 0.10
     loss: float = 0.15
     rate: float = 0.05
+
+    def late_share(self, *, real_time: bool) -> float:
+        if self.late is not None:
+            return self.late
+        return 0.01 if real_time else 0.001
 
 
 @dataclass(frozen=True)

@@ -25,6 +25,11 @@ class End:
     node: str
     port: int  # from 1 on a switch; 0 on a host
 
+    @property
+    def name(self) -> str:
+        """SWITCH:PORT, or the host's own name."""
+        return f"{self.node}:{self.port}" if self.port else self.node
+
 
 @dataclass(frozen=True)
 class Cable:
@@ -98,3 +103,6 @@ class Scenario:
     #: Everything above as one self-contained document, which loads back to an equal scenario.
     document: dict[str, Any] = field(default_factory=dict, compare=False)
     notes: tuple[str, ...] = field(default=(), compare=False)  # warnings, the policy's among them
+
+    def policy_at(self, end: End) -> Policy:
+        return self.policy.at(end.node, end.port)

@@ -21,10 +21,11 @@ _PACKET_FIELDS = tuple(field.name for field in fields(Packets))
 
 
 class PortRecord:
-    def __init__(self, name: str, policy: Policy, duration_s: float, warmup_s: float, *, exact: bool) -> None:
-        """`exact` is whether the target runs on a virtual clock."""
-        if policy.tolerance.late is None:
-            policy = replace(policy, tolerance=replace(policy.tolerance, late=0.001 if exact else 0.01))
+    def __init__(
+        self, name: str, policy: Policy, duration_s: float, warmup_s: float, *, real_time: bool
+    ) -> None:
+        late = policy.tolerance.late_share(real_time=real_time)
+        policy = replace(policy, tolerance=replace(policy.tolerance, late=late))
         self.name = name
         self.policy = policy
         self.wires = Wires(policy, duration_s, warmup_s)

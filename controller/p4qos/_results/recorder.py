@@ -15,7 +15,7 @@ import p4qos
 from p4qos._control.witness import Flow, Packets
 from p4qos._laws.base import Decision, Sample
 from p4qos._policy.paths import managed_between
-from p4qos._policy.scenario import Scenario
+from p4qos._policy.scenario import Scenario, Source
 from p4qos._results import verdicts
 from p4qos._results.figures import figure
 from p4qos._results.port import PortRecord
@@ -45,11 +45,11 @@ class Recorder:
         self._scenario, self._target, self._progress = scenario, target, progress
         records = [
             PortRecord(
-                f"{end.node}:{end.port}",
-                scenario.policy.at(end.node, end.port),
+                end.name,
+                scenario.policy_at(end),
                 scenario.duration_s,
                 scenario.warmup_s,
-                exact=target == "sim",
+                real_time=target != "sim",
             )
             for end in scenario.topology.managed
         ]
@@ -179,8 +179,8 @@ class Recorder:
             return
         for (index, class_name), count in Counter((f.source, f.traffic_class) for f in flows).items():
             source = self._scenario.traffic[index]
-            for end in managed_between(self._scenario.topology, source.src, source.dst):
-                self._ports[f"{end.node}:{end.port}"].wires.count_flows(source, class_name, count)
+            for record in self._on_the_way(source):
+                record.wires.count_flows(source, class_name, count)
         texts = {"flow": "name", "kind": "kind", "class": "traffic_class"}
         numbers = ("source", "goodput_bps", "loss", "delay_mean_s", "completion_s")
         rows = np.arange(len(flows))
@@ -192,11 +192,15 @@ class Recorder:
             }
         )
 
+    def _on_the_way(self, source: Source) -> list[PortRecord]:
+        return [
+            self._ports[end.name] for end in managed_between(self._scenario.topology, source.src, source.dst)
+        ]
+
     def _rate_call(self, flow: Flow) -> float:
         if flow.source not in self._calls:
             source = self._scenario.traffic[flow.source]
-            ends = managed_between(self._scenario.topology, source.src, source.dst)
-            records = [self._ports[f"{end.node}:{end.port}"] for end in ends]
+            records = self._on_the_way(source)
             for record in records:
                 record.flush()
             self._calls[flow.source] = CallLog(flow.source, source, [record.wires for record in records])

@@ -10,19 +10,15 @@ from typing import Any, cast
 import numpy as np
 
 from p4qos._laws.base import Floats
-from p4qos._policy.model import Policy, Ratio
+from p4qos._policy.model import JUDGED_DROPS, JUDGED_FRAME_TIMES, Policy, Ratio
 from p4qos._results.figures import figure, nearly_all
-from p4qos._results.promises import Finding, Kind, Promise
-from p4qos._results.rate_delay_verdicts import RATE_DELAY_KINDS
+from p4qos._results.promises import ROUNDING, Finding, Kind, Promise, judge_ratio, ratio_of, unexercised
 from p4qos._results.relaxations import RelaxationLog
 from p4qos._results.schema import Guarantee, Verdict
 from p4qos._results.service_verdicts import SERVICE_KINDS
 from p4qos._results.wires import Wires, quotient
 
-_LEAST_FRAME_TIMES = 5
-_LEAST_DROPS = 100
 _WINDOW_TOLERANCE = 0.10
-_ROUNDING = 1e-9  # a measurement exactly at its limit passes
 
 
 def judge(port: str, wires: Wires, relaxations: RelaxationLog) -> list[Guarantee]:
@@ -69,7 +65,7 @@ def _held(held: bool | np.bool_) -> Verdict:
     return "pass" if held else "fail"
 
 
-_IDLE = Finding("not_exercised", math.nan, "the class offered nothing")
+_IDLE = unexercised("the class offered nothing")
 
 
 def _max_delay(promise: Promise, wires: Wires) -> Finding:
@@ -79,10 +75,10 @@ def _max_delay(promise: Promise, wires: Wires) -> Finding:
     if not sent:
         return Finding("fail", math.nan, "every packet was dropped")
     allowed = wires.policy.tolerance.late or 0.0
-    held = late <= allowed * sent * (1 + _ROUNDING)
+    held = late <= allowed * sent * (1 + ROUNDING)
     # The exact count says on which side of the bound the quantile lies; the histogram only says how far.
     quantile_s = wires.delay_quantile_s(promise.to, 1 - allowed)
-    measured = min(quantile_s, promise.value) if held else max(quantile_s, promise.value * (1 + _ROUNDING))
+    measured = min(quantile_s, promise.value) if held else max(quantile_s, promise.value * (1 + ROUNDING))
     within = 1 - late / sent
     reason = f"{nearly_all(within)} of packets within it; {nearly_all(1 - allowed)} needed"
     return Finding(_held(held), measured, reason, {"late_packets": int(late), "within": within})
@@ -92,7 +88,7 @@ def _max_loss(promise: Promise, wires: Wires) -> Finding:
     offered, dropped = wires.offered_packets[promise.to], wires.dropped_packets[promise.to]
     if not offered:
         return _IDLE
-    held = dropped <= promise.value * offered * (1 + _ROUNDING)
+    held = dropped <= promise.value * offered * (1 + ROUNDING)
     return Finding(_held(held), dropped / offered, f"{dropped:,.0f} of {offered:,.0f} packets dropped")
 
 
@@ -106,32 +102,24 @@ def _min_rate(promise: Promise, wires: Wires) -> Finding:
     else:
         share, due = got_bps / promise.value, "the floor"
     needed = 1 - wires.policy.tolerance.min_rate
-    held = share >= needed - _ROUNDING
+    held = share >= needed - ROUNDING
     reason = f"{figure(share, 'share', 4)} of {due}; {figure(needed, 'share')} needed"
     if not held and (active := wires.active_share(promise.to)) < needed:
         reason += f"; the whole run is judged, and the class sent for only {figure(active, 'share', 2)} of it"
     return Finding(_held(held), got_bps, reason)
 
 
-def _pair(promise: Promise) -> list[int]:
-    assert promise.of is not None
-    return [promise.to, promise.of]
-
-
 def _idle_partner(promise: Promise, wires: Wires) -> Finding | None:
-    for index in _pair(promise):
+    for index in promise.pair:
         if not wires.offered_packets[index]:
-            return Finding("not_exercised", math.nan, f"{wires.policy.names[index]} offered nothing")
+            return unexercised(f"{wires.policy.names[index]} offered nothing")
     return None
 
 
 def _ratio(promise: Promise, values: Floats, tolerance: float, unmeasured: str) -> Finding:
-    measured = float(quotient(values[promise.to], values[_pair(promise)[1]]))
-    if math.isnan(measured):
+    if math.isnan(measured := ratio_of(promise, values)):
         return Finding("fail", measured, unmeasured)
-    error = abs(measured / promise.value - 1)
-    reason = f"off by {figure(round(error, 4), 'share')}; {figure(tolerance, 'share')} allowed"
-    return Finding(_held(error <= tolerance + _ROUNDING), measured, reason)
+    return judge_ratio(promise, measured, tolerance)
 
 
 def _targets(promise: Promise, kind: str, policy: Policy, values: Floats, weights: Floats) -> Floats:
@@ -140,7 +128,7 @@ def _targets(promise: Promise, kind: str, policy: Policy, values: Floats, weight
     The chain keeps its weighted total: by the conservation law, a scheduler can only move waiting from class
     to class, and the same goes for drops.
     """
-    links = [(_pair(ratio), ratio.value) for ratio in _ratios(kind, policy)]
+    links = [(ratio.pair, ratio.value) for ratio in _ratios(kind, policy)]
     factors = np.zeros(len(values))
     factors[promise.to] = 1
     for _ in links:
@@ -148,26 +136,28 @@ def _targets(promise: Promise, kind: str, policy: Policy, values: Floats, weight
             factors[to] = factors[to] or factors[of] * value
             factors[of] = factors[of] or factors[to] / value
     total = np.nansum((weights * values)[factors > 0])
-    return factors[_pair(promise)] * float(total / (weights @ factors))
+    return factors[promise.pair] * float(total / (weights @ factors))
 
 
 def _delay_ratio(promise: Promise, wires: Wires) -> Finding:
     if idle := _idle_partner(promise, wires):
         return idle
     policy, delays_s = wires.policy, wires.delay_mean_s
-    for index in _pair(promise):
+    for index in promise.pair:
         if not wires.sent_packets[index]:
             return Finding("fail", math.nan, f"every packet of {policy.names[index]} was dropped")
-    other = policy.names[_pair(promise)[1]]
+    other = policy.names[promise.pair[1]]
     finding = _ratio(promise, delays_s, policy.tolerance.delay, f"{other} never waited")
     shorter_s = _targets(promise, "delay", policy, delays_s, wires.sent_bytes).min()
-    if shorter_s < _LEAST_FRAME_TIMES * wires.frame_time_s:
-        reason = f"the shorter delay's target, {figure(shorter_s, 's')}, is under 5 frame times"
-        return Finding("not_exercised", finding.measured, reason)
-    windows = wires.window_delays_s()[:, _pair(promise)]
+    if shorter_s < JUDGED_FRAME_TIMES * wires.frame_time_s:
+        reason = (
+            f"the shorter delay's target, {figure(shorter_s, 's')}, is under {JUDGED_FRAME_TIMES} frame times"
+        )
+        return unexercised(reason, finding.measured)
+    windows = wires.window_delays_s()[:, promise.pair]
     windows = windows[~np.isnan(windows).any(axis=1)]
     errors = np.abs(quotient(windows[:, 0], windows[:, 1]) / promise.value - 1)
-    within = float(np.mean(errors <= _WINDOW_TOLERANCE + _ROUNDING)) if len(errors) else math.nan
+    within = float(np.mean(errors <= _WINDOW_TOLERANCE + ROUNDING)) if len(errors) else math.nan
     reason = finding.reason
     if len(errors):
         reason += f"; {figure(within, 'share')} of 0.5 s windows within 10 %"
@@ -177,20 +167,20 @@ def _delay_ratio(promise: Promise, wires: Wires) -> Finding:
 def _loss_ratio(promise: Promise, wires: Wires) -> Finding:
     if idle := _idle_partner(promise, wires):
         return idle
-    policy, pair = wires.policy, _pair(promise)
+    policy, pair = wires.policy, promise.pair
     finding = _ratio(promise, wires.loss, policy.tolerance.loss, f"{policy.names[pair[1]]} lost nothing")
     due = _targets(promise, "loss", policy, wires.loss, wires.offered_packets) * wires.offered_packets[pair]
-    if due.min() < _LEAST_DROPS - _ROUNDING:
+    if due.min() < JUDGED_DROPS - ROUNDING:
         name = policy.names[pair[int(due.argmin())]]
-        reason = f"{name} should have lost {int(due.min())} packets; 100 are needed to judge"
-        return Finding("not_exercised", finding.measured, reason)
+        reason = f"{name} should have lost {int(due.min())} packets; {JUDGED_DROPS} are needed to judge"
+        return unexercised(reason, finding.measured)
     return finding
 
 
 def _rate_ratio(promise: Promise, wires: Wires) -> Finding:
     if idle := _idle_partner(promise, wires):
         return idle
-    policy, pair = wires.policy, _pair(promise)
+    policy, pair = wires.policy, promise.pair
     rates_bps = wires.throughput_bps
     finding = _ratio(promise, rates_bps, policy.tolerance.rate, f"{policy.names[pair[1]]} sent nothing")
     shares_bps = rates_bps[pair].sum() * np.array([promise.value, 1]) / (promise.value + 1)
@@ -198,7 +188,7 @@ def _rate_ratio(promise: Promise, wires: Wires) -> Finding:
         if finding.verdict == "fail" and wires.offered_bps[index] < share_bps:
             offered, share = figure(wires.offered_bps[index], "bps"), figure(share_bps, "bps")
             reason = f"{policy.names[index]} offered {offered}, less than its share of {share}"
-            return Finding("not_exercised", finding.measured, reason)
+            return unexercised(reason, finding.measured)
     return finding
 
 
@@ -227,5 +217,4 @@ KINDS = {
     "loss": Kind("loss {value} {of}", "factor", partial(_ratios, "loss"), _loss_ratio),
     "rate": Kind("rate {value} {of}", "factor", partial(_ratios, "rate"), _rate_ratio),
     **SERVICE_KINDS,
-    **RATE_DELAY_KINDS,
 }

@@ -37,7 +37,7 @@ def scenario_of(lab: Lab, *overrides: str) -> Scenario:
 def at_bottleneck(scenario: Scenario) -> Policy:
     """With the usual tolerances, whatever the student has set."""
     end = scenario.topology.managed[0]
-    return replace(scenario.policy.at(end.node, end.port), tolerance=Tolerance())
+    return replace(scenario.policy_at(end), tolerance=Tolerance())
 
 
 def keeps_link(policy: Policy, link: Link) -> Finding:

@@ -77,7 +77,7 @@ def _unknown_ports(section: ScenarioSection, policy: Policy, topology: Topology)
     linked = [end for cable in topology.cables for end in (cable.a, cable.b) if end.port]
     for name, each in policy.ports:
         ends = linked if each.untrusted else topology.managed
-        if not any(name in (str(end.port), f"{end.node}:{end.port}") for end in ends):
+        if not any(name in (str(end.port), end.name) for end in ends):
             kind = "linked" if each.untrusted else "managed"
             yield section.policy.place("ports", name).note(
                 f"{name} is not a {kind} port here; its settings do nothing"

@@ -23,7 +23,7 @@ def resolve_topology(section: TopologySection) -> Topology:
     first, last = topology.hosts[0].name, topology.hosts[-1].name
     outputs = [end for end, _ in paths.hops(topology, first, last)[1:]]
     chosen = tuple(outputs[:-1] or outputs)
-    listing = ", ".join(f"{end.node}:{end.port}" for end in chosen)
+    listing = ", ".join(end.name for end in chosen)
     note = f"no port is `managed`, so the policy governs {listing}, on the way from {first} to {last}"
     return replace(topology, managed=chosen, notes=(section.place("links").note(note),))
 
@@ -99,7 +99,7 @@ def _cables(section: TopologySection) -> tuple[Cable, ...]:
 
 
 def _managed(section: TopologySection, cables: tuple[Cable, ...]) -> tuple[End, ...]:
-    outputs = {f"{end.node}:{end.port}": end for cable in cables for end in (cable.a, cable.b) if end.port}
+    outputs = {end.name: end for cable in cables for end in (cable.a, cable.b) if end.port}
     managed = [
         outputs[
             find_node(

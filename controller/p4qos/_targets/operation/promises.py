@@ -6,14 +6,11 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Literal
 
-from p4qos._policy.model import GuaranteeKind, Policy, Ratio
+from p4qos._policy.model import JUDGED_DROPS, JUDGED_FRAME_TIMES, GuaranteeKind, Policy, Ratio
 from p4qos._targets.operation.monitor import PortView, Recent
 
 #: `idle`: the traffic does not put the guarantee to the test. `unavailable`: there are no samples.
 State = Literal["held", "missed", "relaxed", "idle", "unavailable"]
-
-_FEWEST_LOSSES = 100
-_FEWEST_FRAME_TIMES = 5
 
 
 @dataclass(frozen=True)
@@ -94,9 +91,9 @@ def _ratio(
     fair = (ratio.factor * fair_other, fair_other)
     if kind == "delay":
         frame_s = 8 * sums["sent_bytes"].sum() / sums["sent_packets"].sum() / policy.link.rate_bps
-        is_tested = min(fair) >= _FEWEST_FRAME_TIMES * frame_s
+        is_tested = min(fair) >= JUDGED_FRAME_TIMES * frame_s
     elif kind == "loss":
-        is_tested = min(fair * sums["offered_packets"][pair]) >= _FEWEST_LOSSES
+        is_tested = min(fair * sums["offered_packets"][pair]) >= JUDGED_DROPS
     else:
         is_tested = min(fair) > 0 and all(8 * sums["offered_bytes"][pair] / recent.seconds >= fair)
     if not is_tested:

@@ -69,7 +69,7 @@ class Simulation:
         self._wiring = Wiring(scenario, program or load_program(), round(clock_start_s * 1e9))
         self._network = self._wiring.network
         managed = scenario.topology.managed
-        self._ports = [f"{end.node}:{end.port}" for end in managed]
+        self._ports = [end.name for end in managed]
         self._logs = [PacketLog(partial(witness.packets, port)) for port in self._ports]
         #: By switch. Each has the switch's `executor`, and can be frozen, restarted or made to lose reports.
         self.controllers = {
@@ -160,7 +160,7 @@ class Simulation:
         scenario = self._scenario
         for index, source in enumerate(scenario.traffic):
             ends = managed_between(scenario.topology, source.src, source.dst)
-            names = scenario.policy.at(ends[0].node, ends[0].port).names if ends else ()
+            names = scenario.policy_at(ends[0]).names if ends else ()
             sender = self._wiring.sources[index]
             for flow in flows_of(scenario, index, sender, self._network.flows(index), names):
                 self._witness.flow(flow)
