@@ -2,7 +2,6 @@
 
 import shutil
 import signal
-from functools import cache
 
 import pytest
 
@@ -15,13 +14,8 @@ def pytest_runtest_setup(item):
     for marker in item.iter_markers():
         if marker.name in PROGRAMS and shutil.which(PROGRAMS[marker.name]) is None:
             pytest.skip(f"{PROGRAMS[marker.name]} is not on the PATH")
-        if marker.name in ("realtime", "bmv2") and (obstacle := _obstacle()):
+        if marker.name in ("realtime", "bmv2") and (obstacle := namespace_obstacle()):
             pytest.skip(obstacle)
-
-
-@cache
-def _obstacle():
-    return namespace_obstacle()
 
 
 def pytest_configure():

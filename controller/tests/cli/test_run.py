@@ -4,7 +4,6 @@ import os
 import resource
 import signal
 import subprocess
-import sys
 import time
 from pathlib import Path
 
@@ -14,10 +13,10 @@ import pytest
 from p4qos._cli import main
 from p4qos._experiments.run import Request, prepare
 from p4qos._results.folder import claimed
+from support.processes import P4QOS
 from support.recorded import write_scenario
 
 SCHEMA = Path(__file__).parents[3] / "docs/schemas/summary.schema.json"
-COMMAND = [sys.executable, "-c", "import sys; from p4qos._cli import main; sys.exit(main())"]
 
 
 @pytest.fixture
@@ -144,7 +143,7 @@ def test_under_sudo_the_results_belong_to_the_user(run, monkeypatch):
 def test_sigterm_leaves_nothing_behind(tmp_path):
     out = tmp_path / "out"
     args = ["run", write_scenario(tmp_path), "--target", "sim", "--set", "duration=3000s", "--out", out]
-    with subprocess.Popen([*COMMAND, *args], stdout=subprocess.DEVNULL, stderr=subprocess.PIPE) as process:
+    with subprocess.Popen([*P4QOS, *args], stdout=subprocess.DEVNULL, stderr=subprocess.PIPE) as process:
         deadline = time.monotonic() + 60
         while not list(out.glob("*/series.csv")) and process.poll() is None and time.monotonic() < deadline:
             time.sleep(0.05)

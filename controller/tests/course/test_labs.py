@@ -4,13 +4,13 @@ import json
 import re
 import shutil
 import subprocess
-import sys
 
 import pytest
 
 from p4qos._experiments.course.catalogue import LABS
 from p4qos._experiments.course.examine import examine
 from support.course import checked, edit, solved
+from support.processes import P4QOS
 
 EVERY_LAB = pytest.mark.parametrize("lab", LABS, ids=lambda lab: lab.slug)
 ON_SIM = [
@@ -18,7 +18,6 @@ ON_SIM = [
     for lab in LABS
     if not lab.has_tcp
 ]
-P4QOS = [sys.executable, "-c", "import sys; from p4qos._cli import main; sys.exit(main())"]
 
 
 @pytest.mark.parametrize("lab", ON_SIM)

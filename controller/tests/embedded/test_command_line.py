@@ -9,7 +9,8 @@ from finsy.proto import p4r, p4r_grpc
 from p4qos._targets import embedded
 from p4qos._targets.embedded.__main__ import main
 from p4qos._targets.embedded.options import parse_options
-from support.sampler_switch import SAMPLER, Controller, entry, started, status_of, wait_for
+from support.processes import eventually
+from support.sampler_switch import SAMPLER, Controller, entry, started, status_of
 
 
 def test_the_server_is_on_loopback_by_default():
@@ -60,7 +61,7 @@ def test_an_address_that_cannot_be_bound_is_named(tmp_path):
 def test_a_program_on_the_command_line_runs_at_once():
     with started(ports=1, program=SAMPLER / "sampler.json") as switch:
         switch.wires[1].send(bytes(60))
-        assert wait_for(lambda: switch.statistics()["ports"]["1"]["received"]) == 1
+        assert eventually(lambda: switch.statistics()["ports"]["1"]["received"]) == 1
 
 
 def self_signed(folder, name):

@@ -1,6 +1,7 @@
 from finsy.proto import p4r
 
-from support.sampler_switch import DELETE, IDS, INSERT, frame, tagged, wait_for
+from support.processes import eventually
+from support.sampler_switch import DELETE, IDS, INSERT, frame, tagged
 
 HOUR_NS = 3600 * 10**9
 NOWHERE = 9  # a port without an interface, so that no packet-in comes between the digests
@@ -35,7 +36,7 @@ def test_a_digest_is_not_repeated_until_it_is_acknowledged(controller):
         controller.packet_out(frame())
         return sources(controller.next().digest)
 
-    assert wait_for(repeated) == [1]
+    assert eventually(repeated) == [1]
 
 
 def test_a_list_leaves_when_it_is_full(embedded_controller):

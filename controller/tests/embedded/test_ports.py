@@ -4,6 +4,7 @@ import time
 
 import pytest
 
+from support.processes import eventually
 from support.sampler_switch import (
     CPU_PORT,
     INSERT,
@@ -13,7 +14,6 @@ from support.sampler_switch import (
     frame,
     group,
     started,
-    wait_for,
 )
 
 pytestmark = pytest.mark.realtime
@@ -69,7 +69,7 @@ def test_frames_that_the_kernel_drops_are_counted(switch, controller):
     with switch.paused():
         for _ in range(sent):
             switch.wires[1].send(frame())
-    wait_for(
+    eventually(
         lambda: growth(switch, before, 1, "received") + growth(switch, before, 1, "receive_dropped") == sent
     )
     assert growth(switch, before, 1, "receive_dropped") == 100
@@ -88,13 +88,13 @@ def test_a_link_that_goes_down_costs_no_cpu_and_comes_back(switch, controller):
     set_link(switch, "port2", 0)
     before = switch.statistics()
     switch.wires[1].send(frame(src=66))
-    wait_for(lambda: growth(switch, before, 2, "send_dropped") == 1)
+    eventually(lambda: growth(switch, before, 2, "send_dropped") == 1)
     before = switch.statistics()
     time.sleep(0.3)  # the span that is measured
     assert switch.statistics()["cpu_s"] - before["cpu_s"] < 0.05
     set_link(switch, "port2", 1)
     # The kernel loses what is sent before it has noticed the carrier.
-    wait_for(lambda: switch.wires[2].send(frame(src=7)) and growth(switch, before, 2, "received"))
+    eventually(lambda: switch.wires[2].send(frame(src=7)) and growth(switch, before, 2, "received"))
     assert controller.packet_in()["payload"] == frame(src=7)
 
 
@@ -110,5 +110,5 @@ def test_forwarding_goes_on_while_the_controller_does_not_read(switch, controlle
 
     with Controller(switch, 1 << 100, reads=False) as frozen:
         controller.verdict()
-        wait_for(forwards_until_packet_ins_are_dropped)
+        eventually(forwards_until_packet_ins_are_dropped)
         assert len(frozen.read(entry("wire"))) == 1

@@ -19,11 +19,11 @@ from support.emulated import (
     as_ordinary_user,
     descendants,
     document,
-    eventually,
     observe,
     running_lab,
     start_run,
 )
+from support.processes import eventually
 
 pytestmark = pytest.mark.realtime
 

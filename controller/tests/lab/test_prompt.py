@@ -8,7 +8,8 @@ import sys
 import pytest
 
 from p4qos._cli import main
-from support.emulated import P4QOS, as_ordinary_user
+from support.emulated import as_ordinary_user
+from support.processes import P4QOS
 
 TOOLS = ("ping", "iperf3", "tcpdump")
 # Twice the link's rate, to a neighbour that the kernel need not look up, so that every cache stays empty.

@@ -4,7 +4,6 @@ import asyncio
 import json
 import shutil
 import subprocess
-import time
 from dataclasses import replace
 
 import pytest
@@ -23,6 +22,7 @@ from p4qos._targets.p4runtime.client import Client, WriteRefused
 from p4qos._targets.p4runtime.endpoint import Endpoint, read_tls
 from p4qos._targets.p4runtime.outbox import Change, Outbox
 from p4qos._targets.p4runtime.runner import SwitchRunner
+from support.processes import eventually
 
 LAYOUT = SwitchLayout("s1", (1, 2, 3), (ManagedPort(2, 102, 202), ManagedPort(3, 103, 203)))
 SET_CLASS = (("traffic_class", 1), ("precedence", 0))
@@ -61,13 +61,6 @@ def dscps_in(address):
     return {match["dscp"][0] for match in matches if "dscp" in match}
 
 
-def wait_until(condition):
-    deadline = time.monotonic() + 20
-    while not condition():
-        assert time.monotonic() < deadline
-        time.sleep(0.01)
-
-
 @pytest.fixture
 def client(address):
     with BlockingClient(Endpoint(address), load_program()) as connected:
@@ -85,9 +78,11 @@ def test_only_a_different_pipeline_is_loaded(address):
     assert loads == [True, False, True]
 
 
-def test_reconciling_adds_changes_and_removes(client):
-    client.reconcile([rule(1), tables.forward(7, 1), MulticastGroup(1, (1, 2))])
-    client.reconcile([rule(2), tables.forward(7, 3), MulticastGroup(1, (3, 1))])
+def test_commands_add_change_and_remove(client):
+    client.apply(Commands(writes=[rule(1), tables.forward(7, 1), MulticastGroup(1, (1, 2))]))
+    client.apply(
+        Commands(writes=[rule(2), tables.forward(7, 3), MulticastGroup(1, (3, 1))], deletes=[rule(1)])
+    )
     held = {getattr(entity, "table", "group"): entity for entity in client.read_entities()}
     assert len(client.read_entities()) == 3
     assert dict(held["classify_ipv4"].match)["dscp"] == (2, 63)
@@ -113,7 +108,7 @@ def test_each_port_is_stepped_and_a_new_policy_replaces_the_old(address):
         policy_with(10), LAYOUT, Endpoint(address), queues, listener=lambda port, *_: stepped.add(port)
     )
     with steer_in_background([runner]) as controller:
-        wait_until(lambda: runner.status.intervals.count > 20)
+        eventually(lambda: runner.status.intervals.count > 20)
         assert dscps_in(address) == {10}
         controller.change_policy(policy_with(12, "5Mbit"))
         assert dscps_in(address) == {12}
@@ -134,7 +129,7 @@ def test_a_change_that_the_switch_refuses_leaves_the_old_policy(address, monkeyp
     with steer_in_background([runner]) as controller:
         with pytest.raises(WriteRefused, match=r"new\.yaml:3"):
             controller.change_policy(policy_with(12))
-        wait_until(lambda: runner.status.attachments == 2)
+        eventually(lambda: runner.status.attachments == 2)
         assert runner.policy is old
         assert dscps_in(address) == {10}
 

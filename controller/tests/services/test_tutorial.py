@@ -13,7 +13,7 @@ from pathlib import Path
 import pytest
 
 import p4qos
-from support.emulated import P4QOS
+from support.processes import P4QOS
 
 ROOT = Path(__file__).resolve().parents[3]
 WITHOUT_P4, WITH_P4 = (ROOT / "docs/new-service.md").read_text().split("## 4. ")

@@ -4,8 +4,6 @@ import json
 import os
 import shutil
 import subprocess
-import sys
-import time
 from contextlib import suppress
 from pathlib import Path
 
@@ -14,14 +12,13 @@ import pytest
 from p4qos._lab.run import emulate
 from p4qos._lab.sandbox import sandboxed
 from p4qos._policy.load import load_scenario
-from support.simulated import Recording
+from support.processes import P4QOS, eventually
+from support.simulated import CLASSES, Recording
 
 TARGETS = [
     pytest.param("embedded", marks=pytest.mark.realtime),
     pytest.param("bmv2", marks=[pytest.mark.realtime, pytest.mark.bmv2]),
 ]
-P4QOS = [sys.executable, "-c", "import sys, p4qos._cli; sys.exit(p4qos._cli.main())"]
-CLASSES = {"a": {"match": {"dscp": 1}}, "b": {"match": {"dscp": 2}}, "c": {"default": True}}
 
 
 class Observed(Recording):
@@ -92,14 +89,6 @@ def alive(pids):
             return Path(f"/proc/{pid}/stat").read_text().rpartition(") ")[2][0] != "Z"
 
     return [pid for pid in pids if is_alive(pid)]
-
-
-def eventually(condition, timeout_s=60):
-    deadline = time.monotonic() + timeout_s
-    while not (result := condition()):
-        assert time.monotonic() < deadline, "timed out"
-        time.sleep(0.05)
-    return result
 
 
 def running_lab(run):

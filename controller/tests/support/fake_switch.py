@@ -29,5 +29,6 @@ class FakeSwitch:
 
 
 def sample(classes, interval_s=1.0, **values):
+    """Each value is one number for every class, or a list."""
     names = (field.name for field in fields(Sample) if field.type == "Floats")
-    return Sample(0.0, interval_s, **{n: np.array(values.get(n, [0] * classes), dtype=float) for n in names})
+    return Sample(0.0, interval_s, **{n: np.full(classes, values.get(n, 0), dtype=float) for n in names})

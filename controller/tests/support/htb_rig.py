@@ -16,14 +16,13 @@ import numpy as np
 from p4qos._control.commands import QueueSetting
 from p4qos._errors import RunError
 from p4qos._lab.devices import Devices
-from p4qos._pipeline.wire import QUEUE_OFFSET, STAMP_BYTES
+from p4qos._pipeline.wire import ETHERTYPE_STAMP, QUEUE_OFFSET, STAMP_BYTES
 from p4qos._targets.htb import HtbScheduler
 from p4qos._targets.netlink import Netlink
 
 TICK_S = 0.005
 PORT = 1
 BUFFER_BYTES = 1_000_000
-STAMP_TYPE = 0x88B5
 EVERY_TYPE = 3
 SO_TIMESTAMPNS = 35
 
@@ -59,7 +58,7 @@ class Rig:
     def send(self, queue, size_bytes):
         frame = bytearray(STAMP_BYTES + size_bytes)
         frame[QUEUE_OFFSET] = queue
-        struct.pack_into("!H", frame, 12, STAMP_TYPE)
+        struct.pack_into("!H", frame, 12, ETHERTYPE_STAMP)
         struct.pack_into("=q", frame, STAMP_BYTES, time.time_ns())
         self._sender.send(frame)
         self._waiting[queue] += size_bytes

@@ -1,6 +1,7 @@
 """Results made from packets that a test lays out itself, and a scenario that simulates in an instant."""
 
 import json
+from dataclasses import replace
 
 import numpy as np
 
@@ -8,6 +9,7 @@ import p4qos
 from p4qos._control.witness import DROPPED, SENT, Packets
 from p4qos._results.recorder import Recorder
 from p4qos._results.tables import LAYOUTS, MemorySink
+from support import fake_switch
 
 PORT = "s1:3"
 
@@ -54,8 +56,7 @@ def stream(index, count, delay_s=0.0, *, drops=0, start_s=1.0, stop_s=11.0, size
 
 
 def sample(time_s, interval_s=0.005, **values):
-    arrays = (name for name in p4qos.Sample.__slots__ if name not in ("time_s", "interval_s"))
-    return p4qos.Sample(time_s, interval_s, **{name: np.full(3, values.get(name, 0.0)) for name in arrays})
+    return replace(fake_switch.sample(3, interval_s, **values), time_s=time_s)
 
 
 class Bench:

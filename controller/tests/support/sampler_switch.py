@@ -20,6 +20,7 @@ from google.protobuf import json_format
 
 from p4qos._lab.sandbox import sandboxed
 from p4qos._targets import embedded
+from support.processes import eventually
 
 SAMPLER = Path(__file__).parents[1] / "embedded" / "sampler"
 CPU_PORT = 510
@@ -77,14 +78,6 @@ def status_of(call):
     with pytest.raises(grpc.RpcError) as raised:
         call()
     return raised.value.code()
-
-
-def wait_for(condition):
-    deadline = time.monotonic() + TIMEOUT_S
-    while not (result := condition()):
-        assert time.monotonic() < deadline, "the condition never held"
-        time.sleep(0.01)
-    return result
 
 
 class Controller:
@@ -189,7 +182,7 @@ class SwitchProcess:
     def paused(self):
         pid = Path(f"/proc/self/fdinfo/{self.pidfd}").read_text().partition("Pid:")[2].split()[0]
         self.signal(signal.SIGSTOP)
-        wait_for(
+        eventually(
             lambda: all("State:\tT" in file.read_text() for file in Path("/proc", pid).glob("task/*/status"))
         )
         yield
@@ -198,7 +191,7 @@ class SwitchProcess:
     def statistics(self):
         self.stats_file.unlink(missing_ok=True)
         self.signal(signal.SIGUSR1)
-        wait_for(self.stats_file.exists)
+        eventually(self.stats_file.exists)
         return json.loads(self.stats_file.read_text())
 
     @contextmanager
@@ -245,5 +238,5 @@ def started(target="embedded", *options, ports=0, program="--no-p4"):
         for port, descriptor in enumerate(descriptors[1:], 1):
             switch.wires[port] = stack.enter_context(socket.socket(fileno=descriptor))
             switch.wires[port].settimeout(TIMEOUT_S)
-        wait_for(lambda: _accepts(switch, folder))
+        eventually(lambda: _accepts(switch, folder))
         yield switch

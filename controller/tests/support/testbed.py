@@ -11,7 +11,6 @@ import random
 import socket
 import struct
 import subprocess
-import sys
 import threading
 import time
 from contextlib import ExitStack, contextmanager, suppress
@@ -26,6 +25,7 @@ from p4qos._lab.devices import Devices
 from p4qos._lab.loop import add_loop, loop_devices
 from p4qos._lab.priority import Urgency, hurry
 from p4qos._lab.switch import GRPC_PORT, running_switch
+from support.processes import P4QOS
 
 PATIENCE_S = 30
 FRAME_BYTES = 1000
@@ -130,7 +130,7 @@ class Testbed:
         self._processes[name] = switch.process.popen
 
     def _command(self, policy, options, switches):
-        command = [sys.executable, "-c", "import sys, p4qos._cli as cli; sys.exit(cli.main())", "control"]
+        command = [*P4QOS, "control"]
         for name in switches:
             command += ["--switch", f"{name}=127.0.0.1:{GRPC_PORT + int(name[1:]) - 1}"]
         return [*command, str(policy), "--ports", "1-2", "--manage", "2", *options]
