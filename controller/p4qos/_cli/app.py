@@ -60,9 +60,8 @@ class _Group(TyperGroup):
         return name, name and load(self.prefix + name), rest
 
     def parse_args(self, ctx: Any, args: list[str]) -> list[str]:
-        for flag in self.get_params(
-            ctx
-        ):  # typer's own default to None, which it would load pydantic to check
+        # typer's own flags default to None, which it would load pydantic to check.
+        for flag in self.get_params(ctx):
             flag.default = False
         with _closed_pipe():
             return super().parse_args(ctx, args)

@@ -10,6 +10,7 @@ from typing import Annotated
 
 import typer
 
+from p4qos._cli import options
 from p4qos._cli.terminal import console, table
 from p4qos._experiments.bench import BENCHMARKS, chosen, measure
 from p4qos._experiments.bench.figures import Figure, Skipped
@@ -21,7 +22,7 @@ def command(
         typer.Argument(metavar="[NAME]...", help=f"Of: {', '.join(BENCHMARKS)}. Default: all."),
     ] = None,
     quick: Annotated[bool, typer.Option("--quick", help="Short runs, with rougher figures.")] = False,
-    as_json: Annotated[bool, typer.Option("--json", help="Print JSON.")] = False,
+    as_json: options.Json = False,
 ) -> None:
     """Measure the speed of the switch and the controller on this machine.
 

@@ -16,10 +16,10 @@ if TYPE_CHECKING:
 
 
 class Target(StrEnum):
-    BMV2 = "bmv2"
-    EMBEDDED = "embedded"
-    SIM = "sim"
-    TOFINO = "tofino"
+    bmv2 = "bmv2"
+    embedded = "embedded"
+    sim = "sim"
+    tofino = "tofino"
 
 
 def command(
@@ -40,7 +40,7 @@ def command(
 
     try:
         loaded = load_any(policy, overrides or ())
-        fit = _fit(loaded, policy) if target is Target.TOFINO else None
+        fit = _fit(loaded, policy) if target is Target.tofino else None
     except InputError as error:
         if as_json:
             where = {"file": error.file, "line": error.line, "cause": error.cause, "fix": error.fix}

@@ -9,26 +9,17 @@ from typing import Annotated
 
 import typer
 
+from p4qos._cli import options
 from p4qos._cli.terminal import console, table
-
-PolicyArgument = Annotated[str, typer.Argument(metavar="POLICY", help="A policy file, or a shipped one.")]
-PortOption = Annotated[int, typer.Option("--port", help="The switch port that packets come in by.")]
-AtOption = Annotated[
-    str | None, typer.Option(metavar="SWITCH:PORT", help="Use this port's overrides in the policy.")
-]
-ProgramOption = Annotated[
-    Path | None, typer.Option(metavar="DIR", help="A folder with your own compiled P4 program.")
-]
-JsonOption = Annotated[bool, typer.Option("--json", help="Print JSON.")]
 
 
 def command(
-    policy: PolicyArgument,
+    policy: options.Policy,
     capture: Annotated[Path, typer.Argument(help="A pcap or pcapng file, plain or gzipped.", readable=False)],
-    as_json: JsonOption = False,
-    port: PortOption = 1,
-    at: AtOption = None,
-    program: ProgramOption = None,
+    as_json: options.Json = False,
+    port: options.InPort = 1,
+    at: options.At = None,
+    program: options.ProgramFolder = None,
 ) -> None:
     """Run a capture through the compiled P4 program, and count its packets by class."""
     from p4qos._experiments.classify import Place, count_classes

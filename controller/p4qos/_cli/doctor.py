@@ -1,11 +1,9 @@
 """`p4qos doctor`."""
 
-from typing import Annotated
-
-import typer
+from p4qos._cli import options
 
 
-def command(as_json: Annotated[bool, typer.Option("--json", help="Print JSON.")] = False) -> int:
+def command(as_json: options.Json = False) -> int:
     """Say which targets work on this machine, and give the command that mends each thing that does not.
 
     Exits with 3 if no target works.

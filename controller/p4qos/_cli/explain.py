@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 from rich.table import Table
 
-from p4qos._cli.classify import AtOption, JsonOption, PolicyArgument, PortOption, ProgramOption
+from p4qos._cli import options
 from p4qos._cli.terminal import console
 
 if TYPE_CHECKING:
@@ -19,7 +19,7 @@ if TYPE_CHECKING:
 
 
 def command(
-    policy: PolicyArgument,
+    policy: options.Policy,
     packet: Annotated[
         list[str],
         typer.Argument(
@@ -27,10 +27,10 @@ def command(
         ),
     ],
     number: Annotated[int, typer.Option("--packet", help="Which packet of the capture, from 1.")] = 1,
-    as_json: JsonOption = False,
-    port: PortOption = 1,
-    at: AtOption = None,
-    program: ProgramOption = None,
+    as_json: options.Json = False,
+    port: options.InPort = 1,
+    at: options.At = None,
+    program: options.ProgramFolder = None,
 ) -> None:
     """Show one packet's way through the compiled P4 program: headers, rule, class and queue.
 

@@ -1,4 +1,4 @@
-"""The options that `run`, `compare`, `sweep` and `report` share."""
+"""The options and arguments that several commands share."""
 
 from enum import StrEnum
 from pathlib import Path
@@ -68,3 +68,9 @@ TofinoModel = Annotated[
     bool,
     typer.Option("--tofino-model", help="Simulate with the gate and the rounding of the Tofino program."),
 ]
+Policy = Annotated[str, typer.Argument(metavar="POLICY", help="A policy file, or a shipped one.")]
+InPort = Annotated[int, typer.Option("--port", help="The switch port that packets come in by.")]
+At = Annotated[
+    str | None, typer.Option(metavar="SWITCH:PORT", help="Use this port's overrides in the policy.")
+]
+Json = Annotated[bool, typer.Option("--json", help="Print JSON.")]

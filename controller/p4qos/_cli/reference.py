@@ -37,11 +37,11 @@ With `P4QOS_DEBUG=1`, an error comes with its traceback.
 
 def documents() -> dict[str, str]:
     """By path within docs/."""
-    installed = [words for words in app.COMMANDS if find_spec(app.module_of(words))]
+    runnable = [words for words in app.COMMANDS if find_spec(app.module_of(words))]
     index = [
-        f"| [`{words}`](#p4qos-{words.replace(' ', '-')}) | {app.COMMANDS[words]} |" for words in installed
+        f"| [`{words}`](#p4qos-{words.replace(' ', '-')}) | {app.COMMANDS[words]} |" for words in runnable
     ]
-    sections = [line for words in installed for line in _section(words, app.load(words))]
+    sections = [line for words in runnable for line in _section(words, app.load(words))]
     return {
         "commands.md": "\n".join([_OPENING, "| Command | Does |", "|---|---|", *index, *sections]) + "\n",
         "schemas/summary.schema.json": json.dumps(json_schema(), indent=2) + "\n",

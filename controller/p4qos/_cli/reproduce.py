@@ -9,6 +9,7 @@ from typing import Annotated
 
 import typer
 
+from p4qos._cli import options
 from p4qos._cli.terminal import console, table
 from p4qos._errors import InputError, RunError
 from p4qos._experiments.reproduce import experiments
@@ -38,7 +39,7 @@ def command(
     ] = None,
     out: Annotated[Path | None, typer.Option(metavar="DIR", help="Keep each run's results here.")] = None,
     only_list: Annotated[bool, typer.Option("--list", help="Name the experiments, and run none.")] = False,
-    as_json: Annotated[bool, typer.Option("--json", help="Print JSON.")] = False,
+    as_json: options.Json = False,
 ) -> int:
     """Run a paper's experiment, and print its published figures beside ours.
 
