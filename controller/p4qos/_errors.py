@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+REINSTALL = "run `make`, or install p4qos again"
+
 
 class Error(Exception):
     """A failure with a cause and, where one is known, a fix. It is shown without a traceback."""

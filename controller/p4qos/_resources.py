@@ -5,7 +5,7 @@ from __future__ import annotations
 import importlib
 from pathlib import Path
 
-from p4qos._errors import RunError
+from p4qos._errors import REINSTALL, RunError
 
 
 def _installed(*parts: str) -> Path | None:
@@ -26,5 +26,5 @@ def native_program(name: str) -> Path:
     """The path of one of the executables built from `softswitch/`."""
     path = _installed("_bin", name)
     if path is None:
-        raise RunError(f"the native program {name} is not built", fix="run `make`, or install p4qos again")
+        raise RunError(f"the native program {name} is not built", fix=REINSTALL)
     return path

@@ -21,6 +21,7 @@ from harness.target import connected_target
 from p4qos._control.commands import Commands
 from p4qos._control.steering import Steering
 from p4qos._pipeline import probes, tables
+from p4qos._pipeline.probes import REFUSALS
 from p4qos._pipeline.wire import NEIGHBOUR_QUEUE
 from p4qos._policy.load import load_policy
 from p4qos._policy.model import Policy
@@ -29,7 +30,6 @@ Frame = bytes | SupportsBytes
 
 #: How long anything may take. Only a failing case waits this long.
 TIMEOUT_S = 10.0
-REFUSALS = ("forged_stamps", "forged_probes", "malformed", "unstamped")
 _DROPS = ("weight_drops", "cap_drops", "overflow_drops")
 
 

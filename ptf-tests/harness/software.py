@@ -5,14 +5,13 @@ from __future__ import annotations
 from collections.abc import Mapping, Sequence
 from contextlib import ExitStack
 
+from harness.base import TIMEOUT_S
 from harness.ports import LAYOUT
 from p4qos._control.commands import Commands
 from p4qos._pipeline.probes import snapshot_probe
 from p4qos._pipeline.program import load_program
 from p4qos._targets.p4runtime.blocking import BlockingClient
 from p4qos._targets.p4runtime.endpoint import Endpoint
-
-_TIMEOUT_S = 10
 
 
 class SoftwareTarget:
@@ -37,7 +36,7 @@ class SoftwareTarget:
     def apply(self, commands: Commands) -> None:
         self._client.apply(commands)
         if commands.registers:  # they go as packet-outs, so the answer to a later one shows that they are in
-            self.exchange(snapshot_probe(0, 0, 0), _TIMEOUT_S)
+            self.exchange(snapshot_probe(0, 0, 0), TIMEOUT_S)
 
     def exchange(self, probe: bytes, timeout_s: float) -> bytes | None:
         self._client.send(probe)

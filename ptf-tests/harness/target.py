@@ -39,7 +39,7 @@ class Target(Protocol):
         """Returns once they are in force."""
 
     def exchange(self, probe: bytes, timeout_s: float) -> bytes | None:
-        """Sends a probe from the CPU port, and returns its report in the format of `_pipeline.wire`."""
+        """Sends a probe from the CPU port, and returns its report in the format of `_pipeline.probes`."""
 
     def receive_digest(self, timeout_s: float) -> tuple[str, Sequence[int]] | None: ...
 

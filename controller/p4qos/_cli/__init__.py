@@ -8,7 +8,7 @@ import sys
 from collections.abc import Sequence
 from types import FrameType
 
-from p4qos._errors import Error
+from p4qos._errors import REINSTALL, Error
 
 
 def main(args: Sequence[str] | None = None) -> int:
@@ -54,7 +54,7 @@ def _complain(failure: object) -> int:
     elif isinstance(failure, MemoryError):
         error = Error("out of memory", fix="use a shorter run or fewer flows")
     elif isinstance(failure, ImportError):
-        error = Error(f"the installation is incomplete: {failure}", fix="run `make`, or install p4qos again")
+        error = Error(f"the installation is incomplete: {failure}", fix=REINSTALL)
     else:
         error = Error(
             f"internal error: {type(failure).__name__}: {failure}",

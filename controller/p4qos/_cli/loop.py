@@ -72,8 +72,9 @@ def down(ports: Ports, name: Name = "s1", netns: Netns = None) -> None:
 @contextmanager
 def _devices(netns: str | None) -> Iterator["Devices"]:
     from p4qos._lab.devices import Devices
+    from p4qos._targets.netlink import namespace_path
 
-    path = netns if netns is None or "/" in netns else f"/run/netns/{netns}"
+    path = None if netns is None else namespace_path(netns)
     with ExitStack() as stack:
         try:
             devices = stack.enter_context(Devices(path))

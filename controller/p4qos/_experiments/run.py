@@ -10,6 +10,7 @@ from typing import Any
 
 from p4qos._errors import InputError
 from p4qos._experiments.own_law import load_law
+from p4qos._lab import probe
 from p4qos._laws.base import Law
 from p4qos._pipeline.program import Program, load_program
 from p4qos._policy.load import load_scenario
@@ -24,7 +25,6 @@ from p4qos._results.saved import Results, read_results
 from p4qos._results.schema import LawFile, Summary
 from p4qos._results.tables import LAYOUTS, Columns, MemorySink, Sink
 
-TARGETS = ("auto", "bmv2", "embedded", "sim")
 PathName = str | os.PathLike[str]
 Progress = Callable[[float], None]
 
@@ -79,8 +79,6 @@ def run(
 
 
 def prepare(request: Request) -> Plan:
-    if request.target not in TARGETS:
-        raise InputError(f"there is no target {request.target!r}", fix=f"use one of {', '.join(TARGETS)}")
     scenario = _load(request.scenario, request)
     earlier = _earlier_run(request.scenario)
     if earlier is not None and earlier.get("tofino_model") and request.target in ("auto", "sim"):
@@ -90,9 +88,12 @@ def prepare(request: Request) -> Plan:
             raise InputError("--tofino-model works only on sim", fix="leave out --target")
         target, reason = "sim", "with Tofino's gate and rounding"
     elif request.target == "auto" and earlier is not None:
-        target, reason = _choose(earlier["target"], scenario)[0], "the run that it repeats used it"
+        target, reason = (
+            probe.choose_target(earlier["target"], scenario)[0],
+            "the run that it repeats used it",
+        )
     else:
-        target, reason = _choose(request.target, scenario)
+        target, reason = probe.choose_target(request.target, scenario)
     is_quickstart = request.scenario == "quickstart" and not Path("quickstart").is_file()
     if is_quickstart and request.target == "auto" and target == "sim" and _has_tcp(scenario):
         request = replace(request, scenario="quickstart-sim")
@@ -125,14 +126,6 @@ def _load(source: PathName | Mapping[str, Any] | Scenario, request: Request) -> 
 
 def _has_tcp(scenario: Scenario) -> bool:
     return any(source.kind in CLOSED_LOOP_KINDS for source in scenario.traffic)
-
-
-def _choose(wanted: str, scenario: Scenario) -> tuple[str, str]:
-    if wanted == "sim":
-        return "sim", "as asked"
-    from p4qos._lab.probe import choose_target
-
-    return choose_target(wanted, scenario)
 
 
 def _earlier_run(source: object) -> Summary | None:
@@ -200,7 +193,7 @@ class _FileSink:
 def _record(plan: Plan, sink: Callable[[str], Sink], packets: bool, progress: Progress | None) -> Summary:
     recorder = Recorder(plan.scenario, plan.target, sink, packets=packets, progress=progress)
     if plan.target == "sim":
-        from p4qos._targets.sim import simulate
+        from p4qos._targets.sim import Simulation
 
         model: dict[str, Any] = {}
         if plan.request.tofino_model:
@@ -208,7 +201,7 @@ def _record(plan: Plan, sink: Callable[[str], Sink], packets: bool, progress: Pr
 
             model = {"gate": "meter", "quantize": quantize}
             recorder.note("tofino_model", True)
-        simulate(plan.scenario, recorder, program=plan.program, law=plan.law, **model)
+        Simulation(plan.scenario, recorder, program=plan.program, law=plan.law, **model).finish()
     else:
         from p4qos._lab.run import emulate
 

@@ -8,14 +8,13 @@ import shutil
 import subprocess
 from dataclasses import dataclass
 
-from p4qos._errors import Error
+from p4qos._errors import REINSTALL, Error
 from p4qos._lab import probe
 from p4qos._lab.priority import Urgency, hurry
 from p4qos._lab.probe import Obstacle
 from p4qos._lab.switch import bmv2_says
 from p4qos._resources import native_program
 
-_REINSTALL = "run `make`, or install p4qos again"
 _PROGRAMS = ("p4qos-sandbox", "mnexec", "p4qos-traffic", "p4qos-delay", "p4qos-observer")
 _SHELL_TOOLS = {"ping": "iputils-ping", "iperf3": "iperf3", "tcpdump": "tcpdump"}
 
@@ -71,7 +70,7 @@ def _import(module: str) -> Obstacle | None:
     try:
         importlib.import_module(module)
     except ImportError as error:
-        return Obstacle(str(error), _REINSTALL)
+        return Obstacle(str(error), REINSTALL)
     return None
 
 
@@ -81,7 +80,7 @@ def _program() -> Obstacle | None:
     try:
         load_program()
     except Error as error:
-        return Obstacle(error.cause, _REINSTALL)
+        return Obstacle(error.cause, REINSTALL)
     return None
 
 

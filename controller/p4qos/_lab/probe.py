@@ -9,7 +9,7 @@ import sys
 from pathlib import Path
 from typing import NamedTuple
 
-from p4qos._errors import InputError, RunError
+from p4qos._errors import REINSTALL, InputError, RunError
 from p4qos._lab.sandbox import namespace_obstacle, sandboxed
 from p4qos._policy.scenario import Scenario
 
@@ -62,7 +62,7 @@ def namespaces() -> Obstacle | None:
     if cause is None:
         return None
     if "not built" in cause:
-        return Obstacle(cause, "run `make`, or install p4qos again")
+        return Obstacle(cause, REINSTALL)
     as_root = f"sudo {Path(sys.executable).with_name('p4qos')} ..."
     for name, forbidding, allowing in _NAMESPACE_SETTINGS:
         if _setting(name) == forbidding:

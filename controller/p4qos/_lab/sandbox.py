@@ -2,9 +2,7 @@
 
 from __future__ import annotations
 
-import ctypes
 import functools
-import os
 import subprocess
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
@@ -12,8 +10,7 @@ from pathlib import Path
 
 from p4qos._errors import RunError
 from p4qos._resources import native_program
-
-_CLONE_NEWNET = 0x4000_0000
+from p4qos._targets.netlink import enter_namespace
 
 
 def sandboxed(command: Sequence[str]) -> list[str]:
@@ -46,13 +43,8 @@ def inside(network: str | None) -> Iterator[None]:
         yield
         return
     with Path("/proc/thread-self/ns/net").open("rb") as home, Path(network).open("rb") as away:
-        _enter(away.fileno())
+        enter_namespace(away.fileno())
         try:
             yield
         finally:
-            _enter(home.fileno())
-
-
-def _enter(descriptor: int) -> None:
-    if ctypes.CDLL(None, use_errno=True).setns(descriptor, _CLONE_NEWNET) != 0:
-        raise OSError(ctypes.get_errno(), os.strerror(ctypes.get_errno()))
+            enter_namespace(home.fileno())

@@ -7,7 +7,6 @@ import shutil
 import socket
 import struct
 import subprocess
-import sys
 import time
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
@@ -17,6 +16,7 @@ from importlib.util import find_spec
 from p4qos._errors import RunError
 from p4qos._lab.process import Process
 from p4qos._pipeline.wire import CPU_PORT
+from p4qos._targets import embedded
 
 BMV2 = "simple_switch_grpc"
 GRPC_PORT = 9559
@@ -34,9 +34,9 @@ class RunningSwitch:
 
     def wait(self) -> None:
         """Until it takes connections."""
-        _connect(self.process, self.grpc_port).close()
+        connect(self.process, self.grpc_port).close()
         if self.thrift_port is not None:
-            with _connect(self.process, self.thrift_port) as connection:
+            with connect(self.process, self.thrift_port) as connection:
                 _deepen_queues(self.process, connection)
 
 
@@ -65,7 +65,7 @@ def running_switch(
         raise RunError(f"the {target} switch is not installed", fix="see `p4qos doctor`")
     address = f"127.0.0.1:{GRPC_PORT + index}"
     thrift = target == "bmv2" and "--thrift-port" in bmv2_says("--help")
-    command = [BMV2] if target == "bmv2" else [sys.executable, "-P", "-m", "p4qos._targets.embedded"]
+    command = [BMV2] if target == "bmv2" else embedded.command()
     command += ["--no-p4", "--device-id", "1"]
     command += [word for port, device in ports.items() for word in ("-i", f"{port}@{device}")]
     if thrift:
@@ -80,7 +80,8 @@ def running_switch(
         yield switch
 
 
-def _connect(process: Process, port: int) -> socket.socket:
+def connect(process: Process, port: int) -> socket.socket:
+    """To a port on loopback, once the process listens on it."""
     deadline = time.monotonic() + START_TIMEOUT_S
     while time.monotonic() < deadline:
         process.check()

@@ -5,7 +5,7 @@ from __future__ import annotations
 import os
 import struct
 from collections import defaultdict
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from ipaddress import IPv4Address, IPv6Address, ip_address
 from itertools import cycle, islice
 from typing import Self
@@ -16,11 +16,14 @@ from p4qos._errors import InputError
 from p4qos._lab.job import LARGEST_FRAME_BYTES, Needs
 from p4qos._lab.probe import has_ipv6
 from p4qos._policy.classify import Headers
+from p4qos._policy.model import FULL_FRAME_BYTES
 from p4qos._policy.paths import delay_between_s
 from p4qos._policy.scenario import OPEN_LOOP_KINDS, Scenario, Source
 from p4qos._targets.frames import HEAD_BYTES, read_headers
 from p4qos._targets.traffic import (
+    MOST_LISTED_FLOWS,
     arrival_spec,
+    flow_headers,
     flow_ports,
     flow_rtts_s,
     frame_sizes,
@@ -28,9 +31,6 @@ from p4qos._targets.traffic import (
     source_seed,
     udp_head,
 )
-
-#: Of each open-loop source. Later flows are sent and judged like the others, but get no figures of their own.
-MOST_FLOWS = 10_000
 
 _ETHERNET_BYTES, _TCP_BYTES, _TIMESTAMPS_BYTES = 14, 20, 12
 _LEAST_MSS = 88  # the kernel's
@@ -61,7 +61,7 @@ class TrafficPlan:
         self.replay_fds: list[int] = []
         self._scenario = scenario
         self._hosts = {host.name: number for number, host in enumerate(scenario.topology.hosts)}
-        self._largest_bytes = 1514
+        self._largest_bytes = FULL_FRAME_BYTES
         self._ack_delays_s: dict[str, dict[tuple[int, int], float]] = defaultdict(dict)
         self._ports_taken: dict[str, set[int]] = defaultdict(set)
         try:
@@ -122,13 +122,13 @@ class TrafficPlan:
         ends = f"{self._hosts[source.src]} {self._hosts[source.dst]}"
         self.lines.append(f"udp {index} {ends} {head.hex()} {arrival_spec(self._scenario, index)}")
         base = read_headers(head)
-        assert base.src is not None
         ports = flow_ports(self._scenario, index).tolist()
-        self.lines += ["flow {} {} {} {:d}".format(*row, flow < MOST_FLOWS) for flow, row in enumerate(ports)]
-        extras_s = self._beyond_cables_s(index, min(len(ports), MOST_FLOWS))
-        for (sport, dport, step), extra_s in zip(ports, extras_s, strict=False):
-            src = base.src & ~0xFF0000 | (base.src + (step << 16)) & 0xFF0000
-            headers = replace(base, src=src, sport=sport, dport=dport)
+        self.lines += [
+            "flow {} {} {} {:d}".format(*row, flow < MOST_LISTED_FLOWS) for flow, row in enumerate(ports)
+        ]
+        extras_s = self._beyond_cables_s(index, min(len(ports), MOST_LISTED_FLOWS))
+        for row, extra_s in zip(ports, extras_s, strict=False):
+            headers = flow_headers(base, *row)
             self.udp.append(PlannedFlow(index, headers, source.start_s, self._stop_s(source), extra_s / 2))
 
     def _add_capture(self, index: int, source: Source) -> None:
@@ -140,7 +140,7 @@ class TrafficPlan:
                 self._make_room(index, frame.length)
                 data = frame.head(HEAD_BYTES)
                 file.write(struct.pack("dII", time_s, len(data), max(frame.length, _ETHERNET_BYTES)) + data)
-                if len(flows) < MOST_FLOWS:
+                if len(flows) < MOST_LISTED_FLOWS:
                     flows.setdefault(read_headers(data))
         self.lines.append(f"replay {index} {self._hosts[source.src]} /proc/self/fd/{descriptor}")
         self.captured += [PlannedFlow(index, each, source.start_s, self._stop_s(source)) for each in flows]

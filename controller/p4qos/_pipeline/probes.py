@@ -34,6 +34,9 @@ CLASS_COLUMNS = (
     "delay_max_us",
 )
 
+#: The fields of a SwitchReport that count frames dropped before classification.
+REFUSALS = ("forged_stamps", "forged_probes", "malformed", "unstamped")
+
 _SNAPSHOT_PADDING = bytes(384)  # the switch puts its report in the place of this
 _PROBE = struct.Struct("!BBHQHxx")
 _SWITCH = struct.Struct("!8Q")

@@ -25,7 +25,3 @@ DELAY_BIN_EDGES_S = tuple(64e-6 * 2**index for index in range(15))
 STATION_DIGEST = "station_t"
 FLOW_EVENT_DIGEST, NEW_IPV4_FLOW_DIGEST = "flow_event_t", "new_ipv4_flow_t"
 FLOW_DIGESTS = (FLOW_EVENT_DIGEST, NEW_IPV4_FLOW_DIGEST, "new_ipv6_flow_t")
-DIGESTS = (
-    STATION_DIGEST,
-    *FLOW_DIGESTS,
-)

@@ -45,10 +45,6 @@ def load_scenario(document: Document, overrides: Iterable[str] = (), seed: int |
     return _scenario(_open(document, "scenario"), overrides, seed)
 
 
-def load_topology(document: Document) -> Topology:
-    return _topology(_open(document, "topology"), ())
-
-
 def load_any(document: Document, overrides: Iterable[str] = ()) -> Policy | Scenario | Topology:
     """Whichever the document is, going by its keys."""
     root = _open(document, "scenario", "policy", "topology", likely="policy")

@@ -21,7 +21,7 @@ from typing import Self
 
 from p4qos._control.commands import QueueSetting
 from p4qos._errors import RunError
-from p4qos._pipeline.wire import QUEUE_OFFSET, STAMP_BYTES
+from p4qos._pipeline.wire import NEIGHBOUR_QUEUE, QUEUE_OFFSET, STAMP_BYTES
 from p4qos._policy.model import FULL_FRAME_BYTES, MAX_CLASSES
 from p4qos._targets import netlink
 from p4qos._targets.netlink import Bucket, Netlink, Request
@@ -31,8 +31,7 @@ LINK_BURST_S = 0.0005
 
 _LINK, _ORDER, _FIFOS = 0x7034 << 16, 0x7035 << 16, 0x7100
 _SPARE = _ORDER | 1
-_NEIGHBOUR_QUEUE = MAX_CLASSES
-_NEIGHBOUR_LEAF = _ORDER | 0x200 | _NEIGHBOUR_QUEUE << 4
+_NEIGHBOUR_LEAF = _ORDER | 0x200 | NEIGHBOUR_QUEUE << 4
 _UNLIMITED = (1e12, 1.0)
 _FRAME_BYTES = FULL_FRAME_BYTES + 8  # with two VLAN tags
 _UNIT_RISE = 1.02
@@ -79,7 +78,7 @@ class _Port:
     def trunk(self) -> Iterator[Request]:
         yield netlink.htb_class(self.device, _SPARE, _ORDER, _UNLIMITED, _UNLIMITED, _FRAME_BYTES)
         yield self._serve(_NEIGHBOUR_LEAF, _UNLIMITED, _FRAME_BYTES)
-        yield from self._select(_NEIGHBOUR_QUEUE, _NEIGHBOUR_LEAF)
+        yield from self._select(NEIGHBOUR_QUEUE, _NEIGHBOUR_LEAF)
 
     def changes(self, settings: Sequence[QueueSetting]) -> Iterator[Request]:
         levels = sorted({setting.priority for setting in settings})

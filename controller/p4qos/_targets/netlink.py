@@ -101,14 +101,24 @@ def byte_filter(device: int, parent: int, offset: int, value: int, target: int) 
     )
 
 
+def namespace_path(name: str) -> str:
+    """For a name from `ip netns`, or a path."""
+    return name if "/" in name else f"/run/netns/{name}"
+
+
+def enter_namespace(descriptor: int) -> None:
+    """Moves this thread into a network namespace."""
+    if ctypes.CDLL(None, use_errno=True).setns(descriptor, _CLONE_NEWNET):
+        raise OSError(ctypes.get_errno(), os.strerror(ctypes.get_errno()))
+
+
 def _within(namespace: str | None, work: Callable[[], _T]) -> _T:
     """Only a short-lived thread moves. A socket that it makes stays in the namespace."""
 
     def enter_and_work() -> _T:
         if namespace is not None:
             with Path(namespace).open("rb") as file:
-                if ctypes.CDLL(None, use_errno=True).setns(file.fileno(), _CLONE_NEWNET):
-                    raise OSError(ctypes.get_errno(), os.strerror(ctypes.get_errno()))
+                enter_namespace(file.fileno())
         return work()
 
     try:

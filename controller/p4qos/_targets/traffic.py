@@ -5,14 +5,18 @@ from __future__ import annotations
 import hashlib
 import struct
 from collections.abc import Iterator
+from dataclasses import replace
 from ipaddress import ip_address
 
 import numpy as np
 from numpy.typing import NDArray
 
+from p4qos._policy.classify import Headers
 from p4qos._policy.scenario import Scenario, Source
 from p4qos._targets.capture import Frame, read_capture
 
+#: Of each source. Later flows are sent and judged like the others, but get no figures of their own.
+MOST_LISTED_FLOWS = 10_000
 VOICE_INTERVAL_S = 0.020
 PAYLOAD_SEEN_BYTES = 16  # zeros, for a program that reads a header behind UDP
 
@@ -98,6 +102,13 @@ def flow_ports(scenario: Scenario, index: int) -> NDArray[np.uint16]:
         flows[:, 1] = source.dport
         flows[:, 2] = laps
     return flows
+
+
+def flow_headers(first: Headers, sport: int, dport: int, step: int) -> Headers:
+    """Those of one row of `flow_ports`. `first` has the headers of `udp_head`."""
+    assert first.src is not None
+    src = first.src & ~0xFF0000 | (first.src + (step << 16)) & 0xFF0000
+    return replace(first, src=src, sport=sport, dport=dport)
 
 
 def flow_rtts_s(scenario: Scenario, index: int, count: int) -> NDArray[np.float64]:

@@ -4,7 +4,7 @@ import pytest
 
 from p4qos._cli import main
 from p4qos._errors import InputError
-from p4qos._targets.operation.attachment import Loop, read_attachments
+from p4qos._targets.operation.attachment import QueueLoop, read_attachments
 from p4qos._targets.p4runtime.endpoint import Endpoint, Tls
 
 
@@ -20,9 +20,9 @@ def test_options_apply_to_the_switch_that_they_name_or_to_all():
         ["core=lab"],
     )
     assert (first.name, first.device_id, first.ports, first.netns) == ("s1", 1, (1, 2, 3), None)
-    assert first.loops == (Loop(3, 103, 203, "s1-q3"),)
+    assert first.loops == (QueueLoop(3, 103, 203, "s1-q3"),)
     assert (second.address, second.device_id, second.ports) == ("[::1]:9560", 0, (1, 2, 7))
-    assert (second.loops, second.netns) == ((Loop(2, 8, 9, "q"),), "/run/netns/lab")
+    assert (second.loops, second.netns) == ((QueueLoop(2, 8, 9, "q"),), "/run/netns/lab")
 
 
 def test_ports_and_loops_are_found_by_the_names_of_the_interfaces():
@@ -30,7 +30,7 @@ def test_ports_and_loops_are_found_by_the_names_of_the_interfaces():
     first, second = read(["localhost:1", "localhost:2"], interfaces=names)
     assert (first.ports, first.loops, first.ports_are_guessed) == (
         (1, 12),
-        (Loop(12, 112, 212, "s1-q12"),),
+        (QueueLoop(12, 112, 212, "s1-q12"),),
         False,
     )
     assert (second.ports, second.ports_are_guessed) == (tuple(range(1, 9)), True)

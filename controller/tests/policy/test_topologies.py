@@ -1,7 +1,7 @@
 import pytest
 
 from p4qos._policy import paths
-from p4qos._policy.load import load_topology
+from p4qos._policy.load import load_any
 from p4qos._policy.scenario import Cable, End, Host
 from support.documents import TOPOLOGY, refusal, saved
 
@@ -13,7 +13,7 @@ RING = {
 
 
 def test_ports_and_addresses_are_filled_in(tmp_path):
-    topology = load_topology(saved(tmp_path, TOPOLOGY))
+    topology = load_any(saved(tmp_path, TOPOLOGY))
     assert topology.hosts[2] == Host("c", "02:00:00:00:00:03", "10.0.0.3", "fd00::3")
     assert topology.cables[1:] == (
         Cable(End("b", 0), End("left", 2)),
@@ -25,7 +25,7 @@ def test_ports_and_addresses_are_filled_in(tmp_path):
 
 
 def test_the_line_has_traffic_across_both_bottlenecks_and_across_each():
-    line = load_topology("line")
+    line = load_any("line")
     first, second = End("s1", 3), End("s2", 3)
     crossed = [
         paths.managed_between(line, *pair)
@@ -35,14 +35,14 @@ def test_the_line_has_traffic_across_both_bottlenecks_and_across_each():
 
 
 def test_a_ring_routes_by_the_fewest_hops_and_floods_along_a_tree():
-    ring = load_topology(RING)
+    ring = load_any(RING)
     a, b, c = (host.mac for host in ring.hosts)
     assert paths.routes(ring) == {"x": {a: 1, b: 2, c: 3}, "y": {a: 2, b: 1, c: 3}, "z": {a: 3, b: 2, c: 1}}
     assert paths.flood_ports(ring) == {"x": (1, 2, 3), "y": (1, 2), "z": (1, 3)}
 
 
 def test_without_a_managed_port_one_is_chosen_and_named():
-    ring = load_topology(RING)
+    ring = load_any(RING)
     assert ring.managed == (End("x", 3),)
     assert "x:3" in ring.notes[0]
 
@@ -66,6 +66,6 @@ def test_without_a_managed_port_one_is_chosen_and_named():
     ],
 )
 def test_a_bad_topology_is_told_by_line(old, new, line, words, tmp_path):
-    error = refusal(load_topology, saved(tmp_path, TOPOLOGY.replace(old, new)))
+    error = refusal(load_any, saved(tmp_path, TOPOLOGY.replace(old, new)))
     assert error.line == line
     assert words in str(error)

@@ -31,9 +31,10 @@ def sources(rates_mbit, **keys):
 
 
 class Run:
-    def __init__(self, seconds, traffic=None, policy=POLICY, **options):
+    def __init__(self, seconds, traffic=None, policy=POLICY, latency="0s", **options):
         traffic = traffic or sources(OVERLOAD_MBIT)
-        self.scenario = load_scenario({"policy": policy, "duration": f"{seconds}s", "traffic": traffic})
+        times = {"duration": f"{seconds}s", "control_latency": latency}
+        self.scenario = load_scenario({"policy": policy, "traffic": traffic, **times})
         self.recording = Recording()
         self.simulation = Simulation(self.scenario, self.recording, **options)
         self.controller = self.simulation.controllers["s1"]
@@ -157,7 +158,7 @@ def test_a_live_change_in_overload_keeps_the_bounds_and_takes_effect():
     changed = {"voice": CLASSES["voice"] | {"match": {"dscp": [46, 44]}}}
     changed["bulk"] = CLASSES["bulk"] | {"delay": "3x web"}
     policy = load_policy(POLICY | {"classes": CLASSES | changed})
-    run = Run(6, latency_s=0.002)
+    run = Run(6, latency="2ms")
     run.simulation.run_until(2.0)
     run.simulation.change_policy(policy)
     wires = run.finish(1.0)
@@ -168,7 +169,7 @@ def test_a_live_change_in_overload_keeps_the_bounds_and_takes_effect():
 
 
 def test_a_live_change_on_a_link_with_room_loses_nothing():
-    run = Run(2, sources({46: 2, 34: 5, 18: 5, 0: 5}), latency_s=0.002)
+    run = Run(2, sources({46: 2, 34: 5, 18: 5, 0: 5}), latency="2ms")
     for turn, service in enumerate(["priority", "fifo", "guarantees"] * 3, 1):
         run.simulation.run_until(turn / 5)
         classes = CLASSES | {"web": {"match": {"dscp": [18, turn]}}}

@@ -65,7 +65,7 @@ def test_an_assured_rate_holds_against_a_better_priority():
 @pytest.mark.parametrize("latency_s", [0, 0.25])
 def test_new_shares_reach_the_packets_that_already_wait_after_the_latency(latency_s):
     law = fixed_law(share_bps=[8e6, 2e6, 1e3], from_s=0.99, then={"share_bps": [1e6, 1e6, 8e6]})
-    packets = record(saturated(), law=law, latency_s=latency_s).at()
+    packets = record(saturated(control_latency=f"{latency_s}s"), law=law).at()
     change_s = 1 + latency_s
     assert sent_bps(packets, change_s - 0.025, change_s) == approx([8e6, 2e6, 0], abs=0.5e6)
     assert sent_bps(packets, change_s, change_s + 0.025) == approx([1e6, 1e6, 8e6], abs=0.5e6)

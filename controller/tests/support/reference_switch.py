@@ -2,7 +2,6 @@
 
 import os
 import pickle
-import socket
 import struct
 import subprocess
 import sys
@@ -14,7 +13,7 @@ from typing import NamedTuple
 from p4qos._control.commands import Commands
 from p4qos._lab.process import Process
 from p4qos._lab.sandbox import sandboxed
-from p4qos._lab.switch import BMV2, GRPC_PORT, THRIFT_PORT, bmv2_says
+from p4qos._lab.switch import BMV2, GRPC_PORT, THRIFT_PORT, bmv2_says, connect
 from p4qos._pipeline.program import Program
 
 PCAP_HEADER = struct.pack("<IHHiIII", 0xA1B2C3D4, 2, 4, 0, 0, 65535, 1)
@@ -50,16 +49,6 @@ def read_capture(path):
         size = RECORD.unpack_from(data, at)[2]
         at += RECORD.size + size
         yield data[at - size : at]
-
-
-def connect(process, port):
-    for _ in range(PATIENCE_S * 50):
-        process.check()
-        try:
-            return socket.create_connection(("127.0.0.1", port), PATIENCE_S)
-        except ConnectionRefusedError:
-            time.sleep(0.02)
-    raise process.failure()
 
 
 def call(stream, method, number, text=None):

@@ -8,7 +8,7 @@ import numpy as np
 from p4qos._control.witness import Packets
 from p4qos._laws.base import Law
 from p4qos._policy.load import load_scenario
-from p4qos._targets.sim import simulate
+from p4qos._targets.sim import Simulation
 
 CLASSES = {"a": {"match": {"dscp": 1}}, "b": {"match": {"dscp": 2}}, "c": {"default": True}}
 
@@ -54,7 +54,7 @@ def scenario_of(*traffic, rate="10Mbit", buffer="100 packets", classes=CLASSES, 
 
 def record(scenario, **options):
     recording = Recording()
-    simulate(scenario, recording, **options)
+    Simulation(scenario, recording, **options).finish()
     return recording
 
 

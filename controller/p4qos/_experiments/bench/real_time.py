@@ -7,11 +7,10 @@ from collections.abc import Iterator
 from typing import Any
 
 from p4qos._errors import RunError
-from p4qos._experiments import forwarding_rate
-from p4qos._experiments.bench import workloads
+from p4qos._experiments.bench import forwarding_rate, workloads
 from p4qos._experiments.bench.figures import Figure, Skipped
+from p4qos._experiments.bench.forwarding_rate import VETH, Rate
 from p4qos._experiments.bench.simulated import executor_rate_pps
-from p4qos._experiments.forwarding_rate import VETH, Rate
 from p4qos._experiments.run import run
 from p4qos._lab import probe
 from p4qos._pipeline.program import Program
@@ -83,9 +82,8 @@ def _summary(scenario: dict[str, Any], target: str) -> dict[str, Any]:
 
 
 @functools.cache
-def _rates(target: str, quick: bool, program: Program | None) -> dict[str, Rate]:
-    entities = None if program is None else ()
-    rates = forwarding_rate.measure((target,), 0.25 if quick else 1.0, program=program, entities=entities)
+def _rates(target: str, quick: bool, bare: Program | None) -> dict[str, Rate]:
+    rates = forwarding_rate.measure(target, 0.25 if quick else 1.0, bare)
     if not rates[target].loss_free_pps:
         raise RunError(f"{target} lost packets at every rate; the machine is too busy")
     return rates

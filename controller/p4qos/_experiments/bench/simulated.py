@@ -23,7 +23,7 @@ from p4qos._policy.scenario import Cable, End, Host, Scenario, Topology
 from p4qos._results.recorder import Recorder
 from p4qos._results.tables import Columns
 from p4qos._softswitch import circulate
-from p4qos._targets.sim import Simulation, simulate
+from p4qos._targets.sim import Simulation
 
 _GIGABIT = 1e9
 _PORTS, _CLASSES = 64, 8
@@ -36,7 +36,7 @@ class _Discard:
 
 def discarding_recorder(scenario: Scenario) -> Recorder:
     """As in `p4qos run`, but for the files."""
-    return Recorder(scenario, "sim", lambda _: _Discard(), packets=False, progress=None)
+    return Recorder(scenario, "sim", lambda _: _Discard())
 
 
 def executor_rate_pps(quick: bool) -> float:
@@ -101,8 +101,8 @@ def _timed_run(scenario: Scenario) -> tuple[float, float]:
     """The packets offered and the CPU seconds, from loading the program to the verdicts."""
     started = time.process_time()
     program, recorder = load_program(), discarding_recorder(scenario)
-    simulate(scenario, recorder, program=program)
-    summary = recorder.finish(program.hash, None, None)
+    Simulation(scenario, recorder, program=program).finish()
+    summary = recorder.finish(program.hash)
     seconds = time.process_time() - started
     judged = sum(each["offered_packets"] for each in summary["classes"].values())
     return judged * scenario.duration_s / (scenario.duration_s - scenario.warmup_s), seconds

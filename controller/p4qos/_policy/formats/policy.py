@@ -5,7 +5,7 @@ from __future__ import annotations
 import re
 from collections.abc import Callable, Mapping
 from functools import partial
-from typing import Annotated, Any, ClassVar, Literal
+from typing import Annotated, Any, ClassVar
 
 from pydantic import BeforeValidator
 
@@ -212,9 +212,9 @@ class PolicySection(Section):
         tuple[model.Concern, ...],
         Value(f"list of {_CONCERN.title}", _relax, {"type": ["array", "string"], "items": _CONCERN.schema}),
     ] = key("What gives way first. Kinds left out follow in the default order.", list(model.Policy.relax))
-    marking: Annotated[
-        Literal["off", "heuristic", "reference"], values.choice("off", "heuristic", "reference")
-    ] = key("ECN marking of the largest flows.", "off")
+    marking: Annotated[model.Marking, values.choice("off", "heuristic", "reference")] = key(
+        "ECN marking of the largest flows.", "off"
+    )
     tolerance: ToleranceSection | None = key("How far a measurement may be from its promise.")
     heavy_hitters: HeavyHittersSection | None = key("Turns on the filter that finds large flows.")
     abe: AbeSection | None = key("Settings of the service `abe`.")

@@ -11,9 +11,10 @@ from dataclasses import dataclass, replace
 from p4qos._control.commands import ManagedPort, SwitchLayout
 from p4qos._errors import InputError
 from p4qos._pipeline.wire import CPU_PORT
-from p4qos._targets.netlink import interface_names
+from p4qos._targets.layout import looped
+from p4qos._targets.netlink import interface_names, namespace_path
 
-GUESSED_PORTS = range(1, 9)
+_GUESSED_PORTS = range(1, 9)
 
 _NAME = r"[A-Za-z][A-Za-z0-9_-]{0,31}"
 _SWITCH = re.compile(
@@ -24,7 +25,7 @@ _SWITCH = re.compile(
 
 
 @dataclass(frozen=True)
-class Loop:
+class QueueLoop:
     port: int
     loop_out: int
     loop_in: int
@@ -37,7 +38,7 @@ class Attachment:
     address: str
     device_id: int = 1
     ports: tuple[int, ...] = ()
-    loops: tuple[Loop, ...] = ()
+    loops: tuple[QueueLoop, ...] = ()
     netns: str | None = None
     ports_are_guessed: bool = False
 
@@ -47,9 +48,10 @@ class Attachment:
         return SwitchLayout(self.name, self.ports, managed)
 
 
-def default_loop(switch: str, port: int) -> Loop:
+def default_loop(switch: str, port: int) -> QueueLoop:
     """The loop that `p4qos loop up` makes."""
-    return Loop(port, 100 + port, 200 + port, f"{switch}-q{port}")
+    managed = looped(port)
+    return QueueLoop(port, managed.loop_out, managed.loop_in, f"{switch}-q{port}")
 
 
 def read_attachments(
@@ -71,7 +73,7 @@ def read_attachments(
     for name, text in _by_switch("--manage", manage, ":", list(found)):
         found[name] = replace(found[name], loops=(*found[name].loops, _loop(name, text)))
     for name, text in _by_switch("--netns", netns, "=", list(found)):
-        found[name] = replace(found[name], netns=text if "/" in text else f"/run/netns/{text}")
+        found[name] = replace(found[name], netns=namespace_path(text))
     attachments = [_checked(_completed(each, interfaces)) for each in found.values()]
     _refuse_repeats(
         [f"{loop.device}{f' in {a.netns}' if a.netns else ''}" for a in attachments for loop in a.loops],
@@ -129,7 +131,7 @@ def _port_list(text: str) -> tuple[int, ...]:
     return tuple(ports)
 
 
-def _loop(switch: str, text: str) -> Loop:
+def _loop(switch: str, text: str) -> QueueLoop:
     number, *details = text.split(",")
     loop = default_loop(switch, _port(number))
     for detail in details:
@@ -165,7 +167,7 @@ def _completed(attachment: Attachment, interfaces: Callable[[str | None], Sequen
     if ports := ports or tuple(numbered("eth")):
         return replace(attachment, ports=ports, loops=loops)
     taken = {port for loop in loops for port in (loop.loop_out, loop.loop_in)}
-    guess = tuple(port for port in GUESSED_PORTS if port not in taken)
+    guess = tuple(port for port in _GUESSED_PORTS if port not in taken)
     return replace(attachment, ports=guess, loops=loops, ports_are_guessed=True)
 
 

@@ -13,6 +13,7 @@ from prometheus_client.registry import Collector
 
 from p4qos._errors import InputError, RunError
 from p4qos._laws.base import DROP_REASONS
+from p4qos._pipeline.probes import REFUSALS
 from p4qos._targets.operation import promises, status
 from p4qos._targets.operation.monitor import Monitor, PortView
 from p4qos._targets.operation.reload import Reloader
@@ -52,7 +53,6 @@ FAMILIES = {
 }
 
 _UNITS = {"max_delay": ("seconds", 1.0), "min_rate": ("bytes_per_second", 1 / 8)}
-_REFUSALS = ("forged_stamps", "forged_probes", "malformed", "unstamped")
 _INTERVAL_BOUNDS_S = (0.001, 0.0025, 0.006, 0.0075, 0.01, 0.015, 0.025, 0.05, 0.15, 0.5)
 
 #: A family, the suffix of the sample's name, its labels and its value.
@@ -123,7 +123,7 @@ def _switch(switch: status.SwitchStatus) -> Iterator[_Sample]:
     yield "table_updates", "_total", labels, switch.updates
     yield "skipped_intervals", "_total", labels, switch.skipped_intervals
     if switch.report is not None:
-        for reason in _REFUSALS:
+        for reason in REFUSALS:
             yield "refused_frames", "_total", {**labels, "reason": reason}, getattr(switch.report, reason)
     name = "control_interval_seconds"
     for bound_s in _INTERVAL_BOUNDS_S:

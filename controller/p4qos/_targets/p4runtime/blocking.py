@@ -5,7 +5,7 @@ from __future__ import annotations
 import asyncio
 import queue
 import threading
-from collections.abc import Coroutine, Sequence
+from collections.abc import Coroutine
 from types import TracebackType
 from typing import Any, Self, TypeVar
 
@@ -56,11 +56,6 @@ class BlockingClient:
 
     def read_entities(self) -> list[Entity]:
         return self._call(self._client.read_entities())
-
-    def reconcile(self, entities: Sequence[Entity]) -> None:
-        """Makes the tables and multicast groups hold exactly these."""
-        self.read_entities()
-        self._call(self._client.write(entities, self._client.surplus(entities), ordered=True))
 
     def apply(self, commands: Commands) -> None:
         """Carries out all but `queues`, which belong to a scheduler."""

@@ -110,8 +110,7 @@ class SwitchRunner:
             raise failure
 
     def heavy_hitters(self) -> Sequence[Mapping[str, Any]]:
-        report = getattr(self.steering, "heavy_hitters", None)
-        return list(report()) if report is not None and self.status.state == "steering" else []
+        return self.steering.heavy_hitters() if self.status.state == "steering" else []
 
     def _new_steering(self, policy: Policy) -> Steering:
         return Steering(policy, self._layout, listener=self._on_step, law=self._law)

@@ -12,9 +12,6 @@ from p4qos._policy.scenario import Scenario
 from p4qos._targets.sim.sources import CaptureSource, UdpSource
 from p4qos._targets.traffic import flow_rtts_s
 
-#: Of each source. Later flows are sent and judged like the others, but get no figures of their own.
-MOST_FLOWS = 10_000
-
 # As FlowTotals in softswitch/sim/network.h.
 _TOTALS = np.dtype(
     [("offered", "u8"), ("delivered", "u8"), ("bytes", "u8"), ("delay_sum_s", "f8"), ("traffic_class", "i8")]

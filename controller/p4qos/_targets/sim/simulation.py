@@ -17,35 +17,20 @@ from p4qos._policy.scenario import Scenario
 from p4qos._targets.layout import layouts
 from p4qos._targets.sim.agenda import Agenda
 from p4qos._targets.sim.controller import Controller, Quantize
-from p4qos._targets.sim.flows import MOST_FLOWS, flows_of
+from p4qos._targets.sim.flows import flows_of
 from p4qos._targets.sim.packet_log import PacketLog
 from p4qos._targets.sim.sources import refuse_closed_loop
 from p4qos._targets.sim.wiring import Wiring
+from p4qos._targets.traffic import MOST_LISTED_FLOWS
 
 Gate = Literal["backlog", "meter"]
 
 _PROGRESS_STEPS = 200
 
 
-def simulate(
-    scenario: Scenario,
-    witness: Witness,
-    *,
-    program: Program | None = None,
-    law: type[Law] | None = None,
-    latency_s: float | None = None,
-    gate: Gate = "backlog",
-    quantize: Quantize | None = None,
-) -> None:
-    Simulation(
-        scenario, witness, program=program, law=law, latency_s=latency_s, gate=gate, quantize=quantize
-    ).finish()
-
-
 class Simulation:
     """A run that can be stopped at any instant, looked into and disturbed.
 
-    `latency_s` is the time from a snapshot to the effect of its decision, in place of the scenario's.
     `quantize` alters every command on its way to a switch, as hardware with coarser settings would.
     `clock_start_s` is what the switches' clocks read at the start.
     """
@@ -57,7 +42,6 @@ class Simulation:
         *,
         program: Program | None = None,
         law: type[Law] | None = None,
-        latency_s: float | None = None,
         gate: Gate = "backlog",
         quantize: Quantize | None = None,
         clock_start_s: float = 0.0,
@@ -81,7 +65,7 @@ class Simulation:
                 links={end.port: link for link, end in enumerate(managed) if end.node == layout.name},
                 executor=self._wiring.executors[layout.name],
                 agenda=self._agenda,
-                latency_s=scenario.control_latency_s if latency_s is None else latency_s,
+                latency_s=scenario.control_latency_s,
                 quantize=quantize,
             )
             for node, layout in enumerate(layouts(scenario.topology))
@@ -164,5 +148,5 @@ class Simulation:
             sender = self._wiring.sources[index]
             for flow in flows_of(scenario, index, sender, self._network.flows(index), names):
                 self._witness.flow(flow)
-        if any(source.flows > MOST_FLOWS for source in scenario.traffic):
-            self._witness.note("flows_listed_per_source", MOST_FLOWS)
+        if any(source.flows > MOST_LISTED_FLOWS for source in scenario.traffic):
+            self._witness.note("flows_listed_per_source", MOST_LISTED_FLOWS)

@@ -14,7 +14,14 @@ from p4qos._policy.model import Policy
 from p4qos._policy.scenario import OPEN_LOOP_KINDS, Scenario
 from p4qos._softswitch import Network
 from p4qos._targets.frames import HEAD_BYTES, flow_name, read_headers
-from p4qos._targets.traffic import PAYLOAD_SEEN_BYTES, arrival_spec, flow_ports, replay, udp_head
+from p4qos._targets.traffic import (
+    PAYLOAD_SEEN_BYTES,
+    arrival_spec,
+    flow_headers,
+    flow_ports,
+    replay,
+    udp_head,
+)
 
 
 def refuse_closed_loop(scenario: Scenario) -> None:
@@ -48,11 +55,7 @@ class UdpSource:
         return np.concatenate(([0], np.cumsum(key[1:] != key[:-1]))).astype(np.uint32)
 
     def name(self, flow: int) -> str:
-        sport, dport, step = map(int, self._flows[flow])
-        base = self._headers
-        assert base.src is not None
-        src = base.src & ~0xFF0000 | (base.src + (step << 16)) & 0xFF0000
-        return flow_name(Headers(base.version, None, base.proto, src, base.dst, sport, dport))
+        return flow_name(flow_headers(self._headers, *self._flows[flow].tolist()))
 
 
 class CaptureSource:

@@ -13,9 +13,8 @@ from p4qos._softswitch import Network
 from p4qos._targets.executor import Executor
 from p4qos._targets.frames import read_headers
 from p4qos._targets.layout import class_at, looped
-from p4qos._targets.sim.flows import MOST_FLOWS
 from p4qos._targets.sim.sources import CaptureSource, UdpSource
-from p4qos._targets.traffic import source_seed
+from p4qos._targets.traffic import MOST_LISTED_FLOWS, source_seed
 
 _HOST = -1
 
@@ -38,7 +37,7 @@ class Wiring:
         topology = scenario.topology
         self._referee = _Referee(scenario.policy, topology.managed)
         self.network = Network(
-            CPU_PORT, STAMP_BYTES, QUEUE_OFFSET, self._referee, scenario.warmup_s, MOST_FLOWS
+            CPU_PORT, STAMP_BYTES, QUEUE_OFFSET, self._referee, scenario.warmup_s, MOST_LISTED_FLOWS
         )
         self.executors = {
             name: Executor(program, seed=source_seed(scenario.seed, -1 - number))

@@ -7,20 +7,20 @@ A trial passes if every frame has come out soon after the last was sent, so a de
 
 from __future__ import annotations
 
-import os
 import pickle
 import struct
 import subprocess
 import sys
 import time
-from collections.abc import Sequence
 from pathlib import Path
 from typing import NamedTuple
 
 from p4qos._control.commands import Commands, ManagedPort, SwitchLayout
 from p4qos._control.steering import Steering
 from p4qos._errors import Error, RunError
+from p4qos._experiments.bench.workloads import FRAME_BYTES
 from p4qos._lab.devices import Devices
+from p4qos._lab.priority import cpu_s
 from p4qos._lab.sandbox import sandboxed
 from p4qos._lab.switch import running_switch
 from p4qos._pipeline.entities import Entity
@@ -48,22 +48,12 @@ class Rate(NamedTuple):
     switch_cpu_us_per_packet: float  # at that rate; for VETH, the sender's
 
 
-def measure(
-    targets: Sequence[str] = ("embedded", "bmv2"),
-    seconds: float = 1.0,
-    *,
-    program: Program | None = None,
-    entities: Sequence[Entity] | None = None,
-    frame_bytes: int = 1024,
-) -> dict[str, Rate]:
-    """Each target takes about fifteen trials of `seconds`. `entities` replace a four-class policy's."""
-    request = (
-        targets,
-        seconds,
-        program or load_program(),
-        _setup() if entities is None else entities,
-        frame_bytes,
-    )
+def measure(target: str, seconds: float, bare: Program | None = None) -> dict[str, Rate]:
+    """The rates of VETH and of the target, which takes about fifteen trials of `seconds`.
+
+    A `bare` program gets no entries. Without one, the shipped program gets a four-class policy's.
+    """
+    request = (target, seconds, bare or load_program(), [] if bare else _setup())
     command = sandboxed([sys.executable, "-P", "-m", __name__])
     result = subprocess.run(command, input=pickle.dumps(request), capture_output=True, check=False)
     if result.returncode:
@@ -79,11 +69,8 @@ def _setup() -> list[Entity]:
     link = {"rate": "10Gbit", "buffer": "20000 packets"}  # so that the program itself drops nothing
     policy = load_policy({"link": link, "service": "priority", "classes": classes})
     managed = ManagedPort(OUT_PORT, LOOP_OUT, LOOP_IN)
-    return (
-        Steering(policy, SwitchLayout("s1", (IN_PORT, OUT_PORT), (managed,), {_RECEIVER: OUT_PORT}))
-        .setup()
-        .writes
-    )
+    layout = SwitchLayout("s1", (IN_PORT, OUT_PORT), (managed,), {_RECEIVER: OUT_PORT})
+    return Steering(policy, layout).setup().writes
 
 
 def _frames(size: int) -> list[bytes]:
@@ -99,18 +86,13 @@ def _arrived() -> int:
     return next(int(line.split(":")[1].split()[1]) for line in lines if line.lstrip().startswith("counter:"))
 
 
-def _cpu_s(pid: int) -> float:
-    user, system = Path(f"/proc/{pid}/stat").read_text().rpartition(")")[2].split()[11:13]
-    return (int(user) + int(system)) / os.sysconf("SC_CLK_TCK")
-
-
 def _trial(pacer: Pacer, frames: list[bytes], pid: int, rate_pps: float, seconds: float) -> Rate | None:
-    before, cpu_before_s = _arrived(), _cpu_s(pid)
+    before, cpu_before_s = _arrived(), cpu_s(pid)
     sent = pacer.send(frames, rate_pps, seconds)
     time.sleep(_GRACE_S)
     last = _arrived()
     if last - before == sent >= _ON_PACE * rate_pps * seconds:
-        return Rate(sent / seconds, (_cpu_s(pid) - cpu_before_s) / sent * 1e6)
+        return Rate(sent / seconds, (cpu_s(pid) - cpu_before_s) / sent * 1e6)
     while True:  # what is still inside must not count towards the next trial
         time.sleep(4 * _GRACE_S)
         if last == (last := _arrived()):
@@ -138,21 +120,18 @@ def _one_hop(pacer: Pacer, frames: list[bytes], seconds: float) -> Rate:
     return Rate(sent / seconds, (time.thread_time() - cpu_before_s) / sent * 1e6)
 
 
-def _measure_here(
-    targets: Sequence[str], seconds: float, program: Program, entities: Sequence[Entity], frame_bytes: int
-) -> dict[str, Rate]:
+def _measure_here(target: str, seconds: float, program: Program, entities: list[Entity]) -> dict[str, Rate]:
     with Devices() as devices:
         for pair in (("sender", "in"), ("loop_out", "loop_in"), ("out", "counter")):
-            devices.add_pair(*pair, mtu=frame_bytes + 100)
+            devices.add_pair(*pair, mtu=FRAME_BYTES + 100)
     ports = {IN_PORT: "in", OUT_PORT: "out", LOOP_OUT: "loop_out", LOOP_IN: "loop_in"}
-    pacer, frames = Pacer("sender"), _frames(frame_bytes)
+    pacer, frames = Pacer("sender"), _frames(FRAME_BYTES)
     rates = {VETH: _one_hop(pacer, frames, seconds)}
-    for index, target in enumerate(targets):
-        with running_switch(target, ports, index) as switch:
-            with BlockingClient(Endpoint(switch.address), program) as client:
-                client.load_pipeline()
-                client.apply(Commands(writes=list(entities)))
-            rates[target] = _search(pacer, frames, switch.process.popen.pid, seconds)
+    with running_switch(target, ports) as switch:
+        with BlockingClient(Endpoint(switch.address), program) as client:
+            client.load_pipeline()
+            client.apply(Commands(writes=entities))
+        rates[target] = _search(pacer, frames, switch.process.popen.pid, seconds)
     return rates
 
 
