@@ -51,12 +51,12 @@ class Account:
         ends = zip(offered, sent, dropped, registers["queued"], strict=True)
         return {
             "balanced": all(came == went + lost + waits for came, went, lost, waits in ends),
-            "registers_match_taps": all(registers[name] == counts for name, counts in taps.items()),
+            "registers_match_wires": all(registers[name] == counts for name, counts in taps.items()),
             "host_loss_packets": self.lost_unseen,
             "classes": {
                 name: {
                     "registers": {key: counts[index] for key, counts in registers.items()},
-                    "taps": {key: counts[index] for key, counts in taps.items()},
+                    "wires": {key: counts[index] for key, counts in taps.items()},
                 }
                 for index, name in enumerate(self.taps.policy.names)
             },

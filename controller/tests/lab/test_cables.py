@@ -48,4 +48,4 @@ def test_each_managed_port_is_observed_and_a_cable_is_no_part_of_its_delay(obser
     assert np.sum(first.traffic_class == 0) == pytest.approx(np.sum(second.traffic_class == 0), abs=10)
     assert second.arrival_s[0] - first.arrival_s[0] >= 0.025
     assert np.nanmedian(first.delay_s) < 0.01 and np.nanmedian(second.delay_s) < 0.01
-    assert all(account["registers_match_taps"] for account in observed.notes["accounting"].values())
+    assert all(account["registers_match_wires"] for account in observed.notes["accounting"].values())

@@ -51,7 +51,7 @@ def test_fifo_fails_the_same_bounds():
 def test_the_registers_agree_with_the_wires(target):
     observed = overloaded(target)
     account = observed.notes["accounting"]["s1:3"]
-    assert account["balanced"] and account["registers_match_taps"]
+    assert account["balanced"] and account["registers_match_wires"]
     assert account["host_loss_packets"] == 0
     packets = observed.at()
     assert account["classes"]["bulk"]["registers"]["offered"] == pytest.approx(

@@ -60,8 +60,8 @@ def of_class(observed, name, column):
 
 def test_the_switch_and_the_reference_classifier_agree_on_every_packet(mixed):
     account = mixed.notes["accounting"]["s1:3"]
-    assert account["registers_match_taps"]
-    assert all(account["classes"][name]["taps"]["sent"] > 0 for name in NAMES)
+    assert account["registers_match_wires"]
+    assert all(account["classes"][name]["wires"]["sent"] > 0 for name in NAMES)
 
 
 def test_one_seed_gives_the_arrivals_that_it_gives_on_sim(mixed):

@@ -19,7 +19,7 @@ from p4qos._policy.reading.tree import Map, Place, Problem, nearest, overlay, qu
 from p4qos._policy.reading.units import show_size
 from p4qos._policy.shadows import find_shadows
 
-MAX_BUFFER_BYTES = 4_000_000_000  # a backlog is a 32-bit register
+MAX_BUFFER_BYTES = 2_000_000_000  # a backlog is a signed 32-bit register
 MAX_CLASSIFIERS = 64  # different sets of matches under `ports`
 MAX_RULES_OF_ALL_PORTS = 16_384  # what each table holds in all
 
