@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 import zlib
 from collections.abc import Sequence
 from dataclasses import replace
@@ -18,13 +19,14 @@ from p4qos._laws import law_for
 from p4qos._laws.base import Law
 from p4qos._pipeline import probes, tables
 from p4qos._pipeline.entities import Entity
-from p4qos._pipeline.flows import read_digest
+from p4qos._pipeline.flows import WORD, read_digest
 from p4qos._pipeline.probes import Histogram
 from p4qos._pipeline.wire import FLOW_DIGESTS, ROWS, SLOTS_PER_ROW, STATION_DIGEST
 from p4qos._policy.model import Link, Policy
 from p4qos._policy.rules import Rule, expand
 
 _RULESETS = 256
+_HISTOGRAM_S = 1.0
 _Rules = tuple[tuple[Rule, ...], tuple[int, ...]]  # with the slot of each class
 
 
@@ -44,7 +46,7 @@ class Steering:
         self.layout = layout
         #: The newest report's switch-wide counts, of refused frames among others.
         self.switch_report: probes.SwitchReport | None = None
-        #: Sent packets by delay bin, modulo 2^32, keyed by port and class. See `histogram_probes`.
+        #: Sent packets by delay bin, keyed by port and class. See `histogram_probes`.
         self.histograms: dict[tuple[int, str], tuple[int, ...]] = {}
         #: The heavy hitters, where the policy asks for them or for marking.
         self.flows = FlowWatch(layout.name)
@@ -98,11 +100,10 @@ class Steering:
         return [probe for loop in self._loops for probe in loop.probes(self._serial)]
 
     def histogram_probes(self) -> list[bytes]:
-        """Their reports refresh `histograms`. No law needs them."""
-        rows = self._loop_of_row.items()
-        return [
-            probes.histogram_probe(row * SLOTS_PER_ROW + slot) for row, loop in rows for slot in loop.slots
-        ]
+        """To follow `probes`. No law needs `histograms`, so each class has its turn about once a second."""
+        slots = [row * SLOTS_PER_ROW + slot for row, loop in self._loop_of_row.items() for slot in loop.slots]
+        turns = math.ceil(_HISTOGRAM_S / self.interval_s)
+        return [probes.histogram_probe(slot) for slot in slots[self._serial % turns :: turns]]
 
     def on_report(self, payload: bytes, now_s: float) -> Commands:
         report = probes.read_report(payload)
@@ -128,7 +129,9 @@ class Steering:
         row, slot = divmod(histogram.slot, SLOTS_PER_ROW)
         loop = self._loop_of_row.get(row)
         if loop is not None and slot in loop.slots:
-            self.histograms[loop.ports[row], loop.policy.names[loop.slots.index(slot)]] = histogram.packets
+            key = loop.ports[row], loop.policy.names[loop.slots.index(slot)]
+            bins = zip(self.histograms.get(key, histogram.packets), histogram.packets, strict=True)
+            self.histograms[key] = tuple(total + (read - total) % WORD for total, read in bins)
 
     def _adopt(self, policy: Policy) -> None:
         """Nothing changes unless all of the policy can be used. A loop whose policy is the same goes on."""
@@ -167,7 +170,7 @@ class Steering:
         entities: list[Entity] = []
         for row, managed in enumerate(self.layout.managed):
             link = self._loop_of_row[row].policy.link
-            in_bytes = link.buffer_unit == "bytes"
+            in_bytes = not link.in_packets
             ruleset = self._ruleset_of_row[row]
             entities += [tables.loop_port(port) for port in sorted({managed.loop_in, managed.loop_out})]
             entities.append(tables.neighbour_share(row, link.rate_bps))

@@ -94,6 +94,12 @@ def test_each_guarantee_is_set_beside_its_measurement(watched, changes, exceptio
     assert {name: state for name, state in watched.states().items() if state != "held"} == exceptions
 
 
+def test_the_switchs_histogram_of_delays_is_served_in_cumulative_buckets(watched):
+    watched.switch.status.histograms = {(3, "voice"): (0, 5, *[0] * 13, 2)}
+    assert watched.values("delay_distribution_seconds_bucket") == [0, *[5] * 14, 7]
+    assert watched.values("delay_distribution_seconds_bucket", le="0.000128") == [5]
+
+
 def test_an_old_miss_leaves_the_window(watched):
     watched.step(delay_max_s=[0.009, 0, 0, 0])
     for _ in range(24):

@@ -5,6 +5,7 @@ from __future__ import annotations
 import re
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
+from itertools import accumulate
 from typing import get_args
 
 from prometheus_client import CollectorRegistry, ProcessCollector, start_http_server
@@ -14,6 +15,7 @@ from prometheus_client.registry import Collector
 from p4qos._errors import InputError, RunError
 from p4qos._laws.base import DROP_REASONS
 from p4qos._pipeline.probes import REFUSALS
+from p4qos._pipeline.wire import DELAY_BIN_EDGES_S
 from p4qos._targets.operation import promises, status
 from p4qos._targets.operation.monitor import Monitor, PortView
 from p4qos._targets.operation.reload import Reloader
@@ -27,6 +29,7 @@ FAMILIES = {
     "marked_packets": ("counter", "Packets that left with CE set by the switch."),
     "dropped_packets": ("counter", "Packets dropped, by reason."),
     "delay_seconds": ("summary", "Time that sent packets waited in the queue."),
+    "delay_distribution_seconds": ("histogram", "Sent packets by their wait, as the switch counts them."),
     "backlog_bytes": ("gauge", "Bytes in the class's queue."),
     "backlog_packets": ("gauge", "Packets in the class's queue."),
     "drop_weight_ratio": ("gauge", "Fraction of arrivals that is dropped under congestion."),
@@ -78,6 +81,7 @@ class Metrics(Collector):
             yield from _guarantees(view, place)
         for switch in self._monitor.switches:
             yield from _switch(switch.status)
+            yield from _delays(switch.status)
         for result, count in self._reloader.results.items():
             yield "policy_reloads", "_total", {"result": result}, count
         yield "policy_last_reload_successful", "", {}, not self._reloader.problem
@@ -132,6 +136,14 @@ def _switch(switch: status.SwitchStatus) -> Iterator[_Sample]:
     yield name, "_bucket", {**labels, "le": "+Inf"}, count
     yield name, "_count", labels, count
     yield name, "_sum", labels, intervals.total_s
+
+
+def _delays(switch: status.SwitchStatus) -> Iterator[_Sample]:
+    for (port, name), packets in list(switch.histograms.items()):
+        labels = {"switch": switch.name, "port": str(port), "class": name}
+        bounds = (*(f"{edge_s:.7g}" for edge_s in DELAY_BIN_EDGES_S), "+Inf")
+        for bound, count in zip(bounds, accumulate(packets), strict=True):
+            yield "delay_distribution_seconds", "_bucket", {**labels, "le": bound}, count
 
 
 def _states(name: str, labels: dict[str, str], states: Sequence[str], current: str) -> Iterator[_Sample]:

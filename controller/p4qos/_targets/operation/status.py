@@ -69,6 +69,7 @@ class SwitchStatus:
     updates: int = 0
     skipped_intervals: int = 0
     report: SwitchReport | None = None  # the newest, on a target that has them
+    histograms: Mapping[tuple[int, str], Sequence[int]] = field(default_factory=dict)  # by port and class
 
 
 class Controlled(Protocol):

@@ -160,7 +160,7 @@ class SwitchRunner:
         if (last_s := self._last_step_s.get(port)) is not None:
             self.status.intervals.add(now_s - last_s)
         self._last_step_s[port] = now_s
-        self.status.report = self.steering.switch_report
+        self.status.report, self.status.histograms = self.steering.switch_report, self.steering.histograms
         if self.status.state != "steering":
             self._note_steering()
         if self._listener is not None:

@@ -94,7 +94,7 @@ class Session:
             if self._unanswered_rounds < _MOST_UNANSWERED_ROUNDS or now - sent >= _RETRY_PROBE_S:
                 self._unanswered_rounds += 1
                 sent = now
-                for probe in self.steering.probes(self._clock()):
+                for probe in self.steering.probes(self._clock()) + self.steering.histogram_probes():
                     await self._client.send(probe)
             else:
                 self._status.skipped_intervals += 1
