@@ -11,8 +11,9 @@ from pathlib import Path
 class Urgency(IntEnum):
     """Real-time priorities. Whatever does less work at a time comes first."""
 
-    CONTROLLER = 1
+    OBSERVER = 1
     SWITCH = 2
+    CONTROLLER = 2  # any lower, and the switch would interrupt each step some twenty times
     TRAFFIC = 3
     DELAY_LINE = 4
 
