@@ -59,8 +59,14 @@ def compile_program(main: Path, out: Path) -> None:
         # Source positions hold this machine's paths, and would make every edit change the whole file.
         document = json.loads(program.read_text(encoding="utf-8"), object_hook=_without_position)
         (out / program.name).write_text(json.dumps(document, indent=1) + "\n", encoding="utf-8")
-        shutil.copyfile(p4info, out / p4info.name)
+        copy_in_order(p4info, out / p4info.name)
         (out / HASH_FILE).write_text(source_hash(main) + "\n", encoding="utf-8")
+
+
+def copy_in_order(source: Path, target: Path) -> None:
+    """The compilers write some maps in another order each time, which would hide the true changes."""
+    document = json.loads(source.read_text(encoding="utf-8"))
+    target.write_text(json.dumps(document, indent=1, sort_keys=True) + "\n", encoding="utf-8")
 
 
 def _without_position(node: dict[str, object]) -> dict[str, object]:

@@ -1,7 +1,7 @@
-"""Compiles the TNA program for Tofino 1 and 2, with the installed compiler and assembler.
+"""Compiles the TNA program's profiles for Tofino 1 and 2, with the installed compiler and assembler.
 
-What a switch loads goes to build/tofino/CHIP. The P4Info, the BF Runtime schema and the use of
-resources go to p4src/compiled/CHIP, and from there into the table in docs/tofino.md.
+What a switch loads goes to build/tofino/CHIP/PROFILE. The P4Info, the BF Runtime schema and the use of
+resources go to p4src/compiled/CHIP/PROFILE, and from there into the table in docs/tofino.md.
 """
 
 from __future__ import annotations
@@ -14,19 +14,19 @@ import shutil
 import subprocess
 import sys
 from concurrent.futures import ThreadPoolExecutor
-from functools import partial
 from pathlib import Path
 from typing import Any
 
 ROOT = Path(__file__).resolve().parent
-MAIN = ROOT / "tna" / "p4qos.p4"
+PROFILES = ("p4qos", "p4qos_marking", "p4qos_rate_delay")  # each a main file in tna/
 PAGE = ROOT.parent / "docs" / "tofino.md"
 COMPILER, ASSEMBLER = "p4c-barefoot", "bfas"
 HASH_FILE = "p4qos.sha256"
 
 #: The compiler's target and architecture, and the value of __TARGET_TOFINO__.
 CHIPS = {"tofino1": ("tofino", "tna", 1), "tofino2": ("tofino2", "t2na", 2)}
-BUILDS = {chip: ROOT.parent / "build" / "tofino" / chip for chip in CHIPS}
+BUILDS = [(chip, profile) for chip in CHIPS for profile in PROFILES]
+_SHARED = runpy.run_path(str(ROOT / "compile.py"))
 _PER_STAGE = {"SRAM blocks": 80, "TCAM blocks": 24, "Stateful and meter ALUs": 4, "Counter ALUs": 4}
 _CONTAINERS = {"tofino": 224, "tofino2": 280}  # without those that only carry a header along
 _TABLE = re.compile(r"(?<=<!-- resources -->\n).*(?=<!-- /resources -->)", re.DOTALL)
@@ -34,8 +34,8 @@ _TABLE = re.compile(r"(?<=<!-- resources -->\n).*(?=<!-- /resources -->)", re.DO
 Resources = dict[str, list[int]]  # what is used, and what the chip has
 
 
-def source_hash(main: Path) -> str:
-    return str(runpy.run_path(str(ROOT / "compile.py"))["source_hash"](main))
+def source_hash(profile: str) -> str:
+    return str(_SHARED["source_hash"](ROOT / "tna" / f"{profile}.p4"))
 
 
 def compile_program(main: Path, chip: str, out: Path) -> Resources:
@@ -50,10 +50,8 @@ def compile_program(main: Path, chip: str, out: Path) -> Resources:
     (out / "pipe").mkdir(parents=True, exist_ok=True)
     compiler = [COMPILER, "--target", target, "--arch", architecture, f"-D__TARGET_TOFINO__={number}", "-g"]
     compiler.append("--alt-phv-alloc")  # places tables first, and is several times faster
-    if chip == "tofino2":
-        compiler.append(
-            "--no-clot"
-        )  # with CLOTs, the assembler refuses what the compiler makes of IPv4 options
+    if chip == "tofino2":  # with CLOTs, the assembler refuses what the compiler makes of IPv4 options
+        compiler.append("--no-clot")
     schemas = ["--bf-rt-schema", str(out / "bfrt.json"), "--p4runtime-files", str(out / "p4qos.p4info.json")]
     assembly = out / "pipe" / f"{main.stem}.bfa"
     settings = {"GC_INITIAL_HEAP_SIZE": "1G", **os.environ}  # with a small heap, it mostly collects garbage
@@ -88,10 +86,12 @@ def resources_of(logs: Path) -> Resources:
     }
 
 
-def resource_table(compiled: Path) -> str:
-    chips = [_load(compiled / chip / "resources.json") for chip in CHIPS]
-    rows = [[name, *("{} of {}".format(*chip[name]) for chip in chips)] for name in chips[0]]
-    lines = [["Resource", "Tofino 1", "Tofino 2"], ["---"] * 3, *rows]
+def resource_table() -> str:
+    used = {build: _load(ROOT.joinpath("compiled", *build, "resources.json")) for build in BUILDS}
+    lines = [["Chip", "Profile", *used[BUILDS[0]]]]
+    lines.append(["---"] * len(lines[0]))
+    for (chip, profile), resources in used.items():
+        lines.append([chip, f"`{profile}`", *("{} of {}".format(*each) for each in resources.values())])
     return "".join(f"| {' | '.join(line)} |\n" for line in lines)
 
 
@@ -99,27 +99,23 @@ def _load(path: Path) -> Any:
     return json.loads(path.read_text(encoding="utf-8"))
 
 
-def publish(source: str) -> None:
-    """Keeps what is committed of the builds, which are of the source with this hash."""
-    for chip, out in BUILDS.items():
-        kept = ROOT / "compiled" / chip
-        kept.mkdir(exist_ok=True)
-        for name in ("bfrt.json", "p4qos.p4info.json"):
-            shutil.copyfile(out / name, kept / name)
-        resources = json.dumps(resources_of(out / "pipe" / "logs"))
-        (kept / "resources.json").write_text(resources + "\n", encoding="utf-8")
-        (kept / HASH_FILE).write_text(source + "\n", encoding="utf-8")
-    table = resource_table(ROOT / "compiled")
-    PAGE.write_text(_TABLE.sub(table, PAGE.read_text(encoding="utf-8")), encoding="utf-8")
-    print(table, end="")
+def _build(chip: str, profile: str) -> None:
+    """Changes nothing that is committed unless the profile compiles."""
+    source, out = source_hash(profile), ROOT.parent / "build" / "tofino" / chip / profile
+    resources = compile_program(ROOT / "tna" / f"{profile}.p4", chip, out)
+    kept = ROOT / "compiled" / chip / profile
+    kept.mkdir(parents=True, exist_ok=True)
+    for name in ("bfrt.json", "p4qos.p4info.json"):
+        _SHARED["copy_in_order"](out / name, kept / name)
+    (kept / "resources.json").write_text(json.dumps(resources) + "\n", encoding="utf-8")
+    (kept / HASH_FILE).write_text(source + "\n", encoding="utf-8")
+    print(f"{profile} for {chip}: {resources['Stages'][0]} stages", flush=True)
 
 
 def _make() -> None:
-    """Changes nothing that is committed unless both chips compile."""
-    source = source_hash(MAIN)
-    with ThreadPoolExecutor() as pool:
-        list(pool.map(partial(compile_program, MAIN), BUILDS, BUILDS.values()))
-    publish(source)
+    with ThreadPoolExecutor(os.cpu_count()) as pool:
+        list(pool.map(lambda build: _build(*build), BUILDS))
+    PAGE.write_text(_TABLE.sub(resource_table(), PAGE.read_text(encoding="utf-8")), encoding="utf-8")
 
 
 if __name__ == "__main__":

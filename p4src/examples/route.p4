@@ -17,7 +17,7 @@ control Route(inout ethernet_h ethernet, in ipv4_h ipv4, out bit<9> out_port) {
     table routes {
         key = {
             ipv4.isValid() : exact;
-            ipv4.dst : lpm;
+            ipv4.dst : ternary;  // Tofino's compiler takes no constant entries for `lpm`
         }
         actions = { next_hop; no_route; }
         const entries = {

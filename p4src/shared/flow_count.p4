@@ -54,14 +54,4 @@ control SelectFlowRule(in qos_t qos, inout count_work_h count) {
     }
 }
 
-// Reads the time and what the cell held. Writes count.prolonged_us.
-control ProlongLife(inout count_work_h count) {
-    apply {
-        count.prolonged_us = count.now_us - count.before_us;
-        if (count.prolonged_us[31:LIFE_SHIFT] != 0) {
-            count.prolonged_us = LIFE_US;
-        }
-    }
-}
-
 #endif

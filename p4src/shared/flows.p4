@@ -14,10 +14,6 @@ typedef bit<11> cell_t;
 #define FILTER_BUCKETS 65536  // in each stage, for all ports together
 #define REPORTED_CELLS 16384
 
-// Values of the stamp's `mark`.
-const bit<8> MARK_ALWAYS = 1;
-const bit<8> MARK_IF_ARMED = 2;
-
 // Two no-operations, then kind 8 and length 10: where RFC 7323 (appendix A) puts the timestamps.
 const bit<32> TIMESTAMPS_FIRST = 0x0101080a;
 
@@ -48,22 +44,6 @@ header timestamps_h {
         latest = timestamps.value;                            \
         opens = 1;                                            \
     } else {                                                  \
-        opens = 0;                                            \
-    }
-
-// Christin and Liebeherr's estimator: a long gap opens a round (Eq. 4), and so does a packet that would
-// make this window more than one larger than the largest so far. The paper has "the last" (Eq. 3), but
-// once that has split a burst, the two parts are each other's limit for good.
-#define COUNT_WINDOW(window, largest, after_gap, opens)       \
-    if (window > largest) {                                   \
-        largest = window;                                     \
-        window = 1;                                           \
-        opens = 1;                                            \
-    } else if (after_gap) {                                   \
-        window = 1;                                           \
-        opens = 1;                                            \
-    } else {                                                  \
-        window = window + 1;                                  \
         opens = 0;                                            \
     }
 

@@ -53,4 +53,26 @@ control Bridge(in ethernet_h ethernet, in PortId_t in_port, out PortId_t out_por
     }
 }
 
+// For a frame whose station is on the port that it came from.
+control DropAsHeard(inout ingress_intrinsic_metadata_for_deparser_t for_deparser) {
+    Counter<bit<64>, bit<1>>(1, CounterType_t.PACKETS) filtered;
+
+    apply {
+        filtered.count(0);
+        for_deparser.drop_ctl = 1;
+    }
+}
+
+control DeparseBridge(packet_out packet, inout headers_t hdr, in metadata_t meta,
+                      in ingress_intrinsic_metadata_for_deparser_t for_deparser) {
+    Digest<station_t>() stations;
+
+    apply {
+        if (for_deparser.digest_type == NEW_STATION) {
+            stations.pack({ hdr.frame.ethernet.src, meta.qos.key.port });
+        }
+        packet.emit(hdr);
+    }
+}
+
 #endif

@@ -4,6 +4,7 @@
 
 #include "../shared/headers.p4"
 #include "../shared/virtual_queue.p4"
+#include "flow_work.p4"
 
 // The only length of IPv6 extension header that is looked behind.
 header ipv6_short_extension_h {
@@ -22,6 +23,8 @@ struct frame_t {
     ipv6_short_extension_h first_extension;
     ipv6_short_extension_h second_extension;
     ports_h ports;
+    tcp_h tcp;
+    timestamps_h timestamps;
 }
 
 // Goes in front of every frame through the traffic manager.
@@ -41,6 +44,10 @@ header stamp_h {
     @padding bit<6> before_managed;
     bit<1> managed;
     bit<1> mark;  // set CE on the way out
+    @padding bit<7> before_mark_if_armed;
+    bit<1> mark_if_armed;
+    @padding bit<5> before_cell;
+    cell_t cell;
 }
 
 struct headers_t {
@@ -56,8 +63,10 @@ struct checksum_change_t {
 
 // Each pass starts with all of this at zero.
 struct metadata_t {
+    bit<1> is_managed;
     qos_t qos;
     virtual_queue_t queue;
+    flow_work_t flow;
     checksum_change_t change;
 }
 

@@ -10,33 +10,19 @@ control Ingress(inout headers_t hdr, inout metadata_t meta,
                 in ingress_intrinsic_metadata_from_parser_t from_parser,
                 inout ingress_intrinsic_metadata_for_deparser_t for_deparser,
                 inout ingress_intrinsic_metadata_for_tm_t for_tm) {
-    Counter<bit<64>, bit<1>>(1, CounterType_t.PACKETS) filtered;
     PortId_t out_port;
 
     apply {
         ReadKey.apply(hdr.frame, intrinsic.ingress_port, meta.qos);
         Bridge.apply(hdr.frame.ethernet, intrinsic.ingress_port, out_port, for_deparser, for_tm);
-        if (out_port == intrinsic.ingress_port) {  // the station has heard the frame already
-            filtered.count(0);
-            for_deparser.drop_ctl = 1;
+        if (out_port == intrinsic.ingress_port) {
+            DropAsHeard.apply(for_deparser);
         } else {
             Enqueue.apply(hdr, meta, out_port, from_parser, for_deparser, for_tm);
         }
     }
 }
 
-control DeparseIngress(packet_out packet, inout headers_t hdr, in metadata_t meta,
-                       in ingress_intrinsic_metadata_for_deparser_t for_deparser) {
-    Digest<station_t>() stations;
-
-    apply {
-        if (for_deparser.digest_type == NEW_STATION) {
-            stations.pack({ hdr.frame.ethernet.src, meta.qos.key.port });
-        }
-        packet.emit(hdr);
-    }
-}
-
-Pipeline(ParseIngress(), Ingress(), DeparseIngress(), ParseEgress(), Egress(), DeparseEgress()) pipe;
+Pipeline(ParseIngress(), Ingress(), DeparseBridge(), ParseEgress(), Egress(), DeparseEgress()) pipe;
 
 Switch(pipe) main;

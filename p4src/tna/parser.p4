@@ -1,10 +1,11 @@
-// Parses a frame as far as its ports, and keeps every byte that it passes.
+// Parses a frame as far as UDP's ports or TCP's timestamps, and keeps every byte that it passes.
 #ifndef P4QOS_TNA_PARSER_P4
 #define P4QOS_TNA_PARSER_P4
 
 #include "headers.p4"
 
-parser ParseFrame(packet_in packet, out frame_t frame) {
+// The egress parser may look only 160 bytes deep, so it stops at the ports.
+parser ParseFrame(packet_in packet, out frame_t frame)(bool reads_tcp) {
     state start {
         packet.extract(frame.ethernet);
         transition select(frame.ethernet.ether_type) {
@@ -56,8 +57,8 @@ parser ParseFrame(packet_in packet, out frame_t frame) {
     // Only the first fragment has ports.
     state ipv4_payload {
         transition select(frame.ipv4.fragment_offset, frame.ipv4.proto) {
-            (0, PROTO_TCP): ports;
-            (0, PROTO_UDP): ports;
+            (0, PROTO_TCP): tcp;
+            (0, PROTO_UDP): udp;
             default: accept;
         }
     }
@@ -65,8 +66,8 @@ parser ParseFrame(packet_in packet, out frame_t frame) {
     state ipv6 {
         packet.extract(frame.ipv6);
         transition select(frame.ipv6.version, frame.ipv6.next_header) {
-            (6, PROTO_TCP): ports;
-            (6, PROTO_UDP): ports;
+            (6, PROTO_TCP): tcp;
+            (6, PROTO_UDP): udp;
             (6, PROTO_HOP_BY_HOP): first_options;
             (6, PROTO_ROUTING): first_options;
             (6, PROTO_DESTINATION): first_options;
@@ -78,8 +79,8 @@ parser ParseFrame(packet_in packet, out frame_t frame) {
     state first_options {
         packet.extract(frame.first_extension);
         transition select(frame.first_extension.next_header, frame.first_extension.length) {
-            (PROTO_TCP, 0): ports;
-            (PROTO_UDP, 0): ports;
+            (PROTO_TCP, 0): tcp;
+            (PROTO_UDP, 0): udp;
             (PROTO_ROUTING, 0): second_options;
             (PROTO_DESTINATION, 0): second_options;
             (PROTO_FRAGMENT, 0): second_fragment;
@@ -90,8 +91,8 @@ parser ParseFrame(packet_in packet, out frame_t frame) {
     state second_options {
         packet.extract(frame.second_extension);
         transition select(frame.second_extension.next_header, frame.second_extension.length) {
-            (PROTO_TCP, 0): ports;
-            (PROTO_UDP, 0): ports;
+            (PROTO_TCP, 0): tcp;
+            (PROTO_UDP, 0): udp;
             default: accept;
         }
     }
@@ -100,8 +101,8 @@ parser ParseFrame(packet_in packet, out frame_t frame) {
     state first_fragment {
         packet.extract(frame.first_extension);
         transition select(frame.first_extension.next_header, frame.first_extension.rest[47:35]) {
-            (PROTO_TCP, 0): ports;
-            (PROTO_UDP, 0): ports;
+            (PROTO_TCP, 0): tcp;
+            (PROTO_UDP, 0): udp;
             default: accept;
         }
     }
@@ -109,14 +110,35 @@ parser ParseFrame(packet_in packet, out frame_t frame) {
     state second_fragment {
         packet.extract(frame.second_extension);
         transition select(frame.second_extension.next_header, frame.second_extension.rest[47:35]) {
-            (PROTO_TCP, 0): ports;
-            (PROTO_UDP, 0): ports;
+            (PROTO_TCP, 0): tcp;
+            (PROTO_UDP, 0): udp;
             default: accept;
         }
     }
 
-    state ports {
+    state udp {
         packet.extract(frame.ports);
+        transition accept;
+    }
+
+    state tcp {
+        packet.extract(frame.ports);
+        transition select(reads_tcp) {
+            true: tcp_after_ports;
+            false: accept;
+        }
+    }
+
+    state tcp_after_ports {
+        packet.extract(frame.tcp);
+        transition select(frame.tcp.data_offset) {
+            8 &&& 0x8: tcp_options;  // 12 bytes of them, or more
+            default: accept;
+        }
+    }
+
+    state tcp_options {
+        packet.extract(frame.timestamps);
         transition accept;
     }
 }

@@ -18,20 +18,24 @@
 @pa_auto_init_metadata
 parser ParseIngress(packet_in packet, out headers_t hdr, out metadata_t meta,
                     out ingress_intrinsic_metadata_t intrinsic) {
+    ParseFrame(reads_tcp = true) parse_frame;
+
     state start {
         packet.extract(intrinsic);
         packet.advance(PORT_METADATA_SIZE);
-        ParseFrame.apply(packet, hdr.frame);
+        parse_frame.apply(packet, hdr.frame);
         transition accept;
     }
 }
 
 parser ParseEgress(packet_in packet, out headers_t hdr, out metadata_t meta,
                    out egress_intrinsic_metadata_t intrinsic) {
+    ParseFrame(reads_tcp = false) parse_frame;
+
     state start {
         packet.extract(intrinsic);
         packet.extract(hdr.stamp);
-        ParseFrame.apply(packet, hdr.frame);
+        parse_frame.apply(packet, hdr.frame);
         transition accept;
     }
 }

@@ -5,7 +5,8 @@
 
 #include "headers.p4"
 
-const bit<16> FRAMING_BYTES = 14 + 4 + 8 + 12;  // Ethernet header, FCS, preamble, gap
+const bit<16> ETHERNET_HEADER_BYTES = 14;
+const bit<16> FRAMING_BYTES = ETHERNET_HEADER_BYTES + 4 + 8 + 12;  // with FCS, preamble and gap
 const bit<16> SHORTEST_ON_THE_WIRE = 84;
 const bit<16> IPV6_HEADER_BYTES = 40;
 const bit<16> TAG_BYTES = 4;

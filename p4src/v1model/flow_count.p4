@@ -6,6 +6,16 @@
 #include "filter.p4"
 #include "registers.p4"
 
+// Reads the time and what the cell held. Writes count.prolonged_us.
+control ProlongLife(inout count_work_h count) {
+    apply {
+        count.prolonged_us = count.now_us - count.before_us;
+        if (count.prolonged_us[31:LIFE_SHIFT] != 0) {
+            count.prolonged_us = LIFE_US;
+        }
+    }
+}
+
 control CountFlows(in headers_t hdr, inout metadata_t meta) {
     register<bit<32>>(VECTOR_CELLS) timestamp_vector;
 

@@ -51,6 +51,10 @@ header flow_work_h {
     bit<8> events;
 }
 
+// Values of the stamp's `mark`.
+const bit<8> MARK_ALWAYS = 1;
+const bit<8> MARK_IF_ARMED = 2;
+
 const bit<8> EVENT_HEAVY = 1;   // the filter has passed it, for the first time in this period
 const bit<8> EVENT_ROUND = 2;
 const bit<8> EVENT_SIGNAL = 4;  // the first sign of congestion in this round

@@ -20,6 +20,22 @@ control FollowEcho(in timestamps_h timestamps, inout flow_work_h flow) {
     }
 }
 
+// Christin and Liebeherr's estimator: a long gap opens a round (Eq. 4), and so does a packet that would
+// make this window more than one larger than the largest so far. The paper has "the last" (Eq. 3), but
+// once that has split a burst, the two parts are each other's limit for good.
+#define COUNT_WINDOW(window, largest, after_gap, opens)       \
+    if (window > largest) {                                   \
+        largest = window;                                     \
+        window = 1;                                           \
+        opens = 1;                                            \
+    } else if (after_gap) {                                   \
+        window = 1;                                           \
+        opens = 1;                                            \
+    } else {                                                  \
+        window = window + 1;                                  \
+        opens = 0;                                            \
+    }
+
 // Writes flow.opens, for a flow whose timestamps cannot be followed.
 control FollowGaps(inout flow_work_h flow) {
     register<bit<32>>(FLOW_CELLS) flow_arrival_us;
