@@ -77,7 +77,7 @@ class TofinoTarget:
 
     def receive_digest(self, timeout_s: float) -> tuple[str, Sequence[int]] | None:
         if not self._stations:
-            self._stations += self._session.stations(timeout_s)
+            self._stations += self._session.digests(timeout_s).stations
         return (STATION_DIGEST, self._stations.popleft()) if self._stations else None
 
     def read_counter(self, name: str, index: int) -> tuple[int, int]:

@@ -19,7 +19,7 @@ from p4qos._laws import law_for
 from p4qos._laws.base import Law
 from p4qos._pipeline import probes, tables
 from p4qos._pipeline.entities import Entity
-from p4qos._pipeline.flows import WORD, read_digest
+from p4qos._pipeline.flows import FILTER_BUCKETS, WORD, read_digest
 from p4qos._pipeline.probes import Histogram
 from p4qos._pipeline.wire import FLOW_DIGESTS, ROWS, SLOTS_PER_ROW, STATION_DIGEST
 from p4qos._policy.model import Link, Policy
@@ -39,6 +39,7 @@ class Steering:
         listener: Listener | None = None,
         law: type[Law] | None = None,
         gate: Literal["backlog", "meter"] = "backlog",
+        filter_buckets: int = FILTER_BUCKETS,
     ) -> None:
         if len(layout.managed) > ROWS:
             raise InputError(f"{layout.name} has {len(layout.managed)} managed ports; the most is {ROWS}")
@@ -49,7 +50,7 @@ class Steering:
         #: Sent packets by delay bin, keyed by port and class. See `histogram_probes`.
         self.histograms: dict[tuple[int, str], tuple[int, ...]] = {}
         #: The heavy hitters, where the policy asks for them or for marking.
-        self.flows = FlowWatch(layout.name)
+        self.flows = FlowWatch(layout.name, filter_buckets)
         self._listener = listener
         self._law = law
         self._virtual = gate == "meter"

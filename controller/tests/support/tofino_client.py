@@ -19,9 +19,9 @@ ports:
 """
 
 
-def stand_in(monkeypatch, tmp_path, chip="tofino1"):
+def stand_in(monkeypatch, tmp_path, chip="tofino1", profile="p4qos"):
     """The switch that the driver will find, and its site file."""
-    switch = StandIn(chip, {132: 100, 141: 25, 142: 25, 160: 100})
+    switch = StandIn(chip, {132: 100, 141: 25, 142: 25, 160: 100}, profile)
     monkeypatch.setitem(sys.modules, "bfrt_grpc.client", client_module(switch))
     (tmp_path / "site.yaml").write_text(SITE.format(chip=chip))
     return switch, tmp_path / "site.yaml"
@@ -69,7 +69,7 @@ class Interface:
     def bfrt_info_get(self, p4_name):
         if p4_name != "p4qos":
             raise RuntimeError("BF_RT_INFO not received")
-        return SimpleNamespace(table_get=partial(Table, self), learn_get=self._learn)
+        return SimpleNamespace(table_get=partial(Table, self), learn_from_id_get=self._learn)
 
     def bind_pipeline_config(self, p4_name):
         self.is_bound = True
@@ -82,12 +82,14 @@ class Interface:
         if not self.switch.digests:
             time.sleep(timeout)
             raise RuntimeError("Digest list not received.")
-        return self.switch.digests.popleft()
+        name, fields = self.switch.digests.popleft()
+        return SimpleNamespace(digest_id=list(self.switch.digest_specs).index(name), fields=fields)
 
-    def _learn(self, name):
-        fields = self.switch.digest_specs[resolve(name, self.switch.digest_specs)]
+    def _learn(self, digest_id):
+        name = list(self.switch.digest_specs)[digest_id]
         return SimpleNamespace(
-            make_data_list=lambda values: [_data(None, dict(zip(fields, values, strict=True)))]
+            info=SimpleNamespace(name_get=lambda: name),
+            make_data_list=lambda message: [_data(None, message.fields)],
         )
 
 

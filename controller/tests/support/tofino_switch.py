@@ -25,9 +25,9 @@ def resolve(name, known):
 class StandIn:
     """`speeds` are in Gbit/s by device port. A port's group starts with two queues for each port."""
 
-    def __init__(self, chip, speeds):
+    def __init__(self, chip, speeds, profile="p4qos"):
         self.prefix, self.group_ports = {"tofino1": ("tf1", 4), "tofino2": ("tf2", 8)}[chip]
-        self.specs, self.digest_specs = read_schema(shipped("p4src/compiled") / chip / "bfrt.json")
+        self.specs, self.digest_specs = read_schema(shipped("p4src/compiled") / chip / profile / "bfrt.json")
         self.specs |= fixed_tables(self.prefix)
         self.ranges = ranges(self.prefix)
         self.speeds = speeds
@@ -71,6 +71,13 @@ class StandIn:
         for name, amount in amounts.items():
             copies = data[resolve(name, data)]
             copies[pipe] = (copies[pipe] + amount) % 2**32
+
+    def send_digest(self, name, **fields):
+        name = resolve(name, self.digest_specs)
+        assert fields.keys() == self.digest_specs[name].keys()
+        for field, value in fields.items():
+            self._check_value(field, self.digest_specs[name][field], value)
+        self.digests.append((name, fields))
 
     # For the client
 

@@ -1,10 +1,11 @@
 import json
-import os
+import re
 import runpy
 
 import pytest
 
 import p4qos
+from p4qos._pipeline.flows import FILTER_BUCKETS
 from p4qos._resources import shipped
 from p4qos._targets.tofino.chip import RULES
 from support.tofino_schema import read_schema
@@ -12,6 +13,7 @@ from support.tofino_switch import resolve
 
 P4SRC = shipped("p4src")
 CHIPS = ("tofino1", "tofino2")
+PROFILES = ("p4qos", "p4qos_marking", "p4qos_rate_delay")
 
 
 @pytest.fixture(scope="module")
@@ -19,41 +21,46 @@ def compiler():
     return runpy.run_path(str(P4SRC / "compile_tofino.py"))
 
 
-@pytest.mark.parametrize("chip", CHIPS)
-def test_what_is_committed_is_not_older_than_its_source(compiler, chip):
-    recorded = (P4SRC / "compiled" / chip / compiler["HASH_FILE"]).read_text().strip()
-    assert recorded == compiler["source_hash"](compiler["MAIN"]), "run `make tofino`"
+def stages(profile):
+    return json.loads((P4SRC / "compiled/tofino1" / profile / "resources.json").read_text())["Stages"][0]
 
 
+def sizes(profile, *names):
+    tables, _ = read_schema(P4SRC / "compiled/tofino1" / profile / "bfrt.json")
+    return [tables[resolve(name, tables)].size for name in names]
+
+
+@pytest.mark.parametrize("profile", PROFILES)
 @pytest.mark.parametrize("chip", CHIPS)
-def test_what_is_committed_holds_no_absolute_path(chip):
+def test_what_is_committed_is_not_older_than_its_source_and_holds_no_absolute_path(compiler, chip, profile):
+    kept = P4SRC / "compiled" / chip / profile
+    recorded = (kept / compiler["HASH_FILE"]).read_text().strip()
+    assert recorded == compiler["source_hash"](profile), "run `make tofino`"
     for name in ("bfrt.json", "p4qos.p4info.json"):
-        assert '"/' not in (P4SRC / "compiled" / chip / name).read_text()
+        assert not re.search(r'"/\w+/', (kept / name).read_text())
 
 
 def test_64_ports_of_8_classes_take_at_most_9_stages_of_tofino_1():
-    tables, _ = read_schema(P4SRC / "compiled" / "tofino1" / "bfrt.json")
-    sizes = {
-        name: tables[resolve(name, tables)].size for name in ("managed_port", "admitted", "classify_ipv6")
-    }
-    assert sizes == {"managed_port": 64, "admitted": 64 * 8, "classify_ipv6": RULES}
-    assert json.loads((P4SRC / "compiled" / "tofino1" / "resources.json").read_text())["Stages"][0] <= 9
+    assert sizes("p4qos", "managed_port", "admitted", "classify_ipv6") == [64, 64 * 8, RULES]
+    assert stages("p4qos") <= 9
+
+
+def test_marking_for_1024_connections_and_rate_delay_each_fit_tofino_1():
+    assert sizes("p4qos_marking", "flow_echo", "flow_armed", "filter_stage3") == [1024, 2048, FILTER_BUCKETS]
+    assert max(stages("p4qos_marking"), stages("p4qos_rate_delay")) <= 12
 
 
 def test_the_manual_has_the_compilers_figures(compiler):
-    assert compiler["resource_table"](P4SRC / "compiled") in compiler["PAGE"].read_text()
+    assert compiler["resource_table"]() in compiler["PAGE"].read_text()
 
 
 def test_a_missing_compiler_is_named_with_where_to_get_it(compiler, tmp_path, monkeypatch):
     monkeypatch.setenv("PATH", str(tmp_path))
     with pytest.raises(SystemExit, match=r"p4c-barefoot is not on the PATH.*ENABLE_TOFINO"):
-        compiler["compile_program"](compiler["MAIN"], "tofino1", tmp_path)
+        compiler["compile_program"](P4SRC / "tna" / "p4qos.p4", "tofino1", tmp_path)
 
 
 @pytest.mark.tofino
-@pytest.mark.skipif(
-    os.environ.get("P4QOS_COMPILE_TOFINO") != "1", reason="takes minutes: set P4QOS_COMPILE_TOFINO=1"
-)
 def test_the_example_router_compiles_for_tofino(compiler, tmp_path):
     used, available = compiler["compile_program"](P4SRC / "examples" / "router_tna.p4", "tofino1", tmp_path)[
         "Stages"

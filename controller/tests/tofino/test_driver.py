@@ -20,9 +20,8 @@ from p4qos._targets.tofino import runner
 from p4qos._targets.tofino.bfrt import Refused
 from p4qos._targets.tofino.control import attach, dry_run
 from p4qos._targets.tofino.entries import Entry
-from p4qos._targets.tofino.runner import Session, steering_for
-from p4qos._targets.tofino.site import load_site
 from support.tofino_client import stand_in
+from support.tofino_rig import Rig, until
 from support.tofino_schema import fixed_tables, read_schema
 
 CLASSES = {
@@ -42,27 +41,6 @@ def policy(classes=CLASSES, **more):
     return load_policy(
         {"link": link, "interval": "10ms", "classes": classes, "ports": {"1": {"untrusted": True}}} | more
     )
-
-
-class Rig:
-    """One connection, stepped by hand."""
-
-    def __init__(self, site, wanted):
-        self.site = load_site(site)
-        self.samples = {}
-        self.steering = steering_for(
-            wanted, self.site, None, lambda port, sample, _: self.samples.update({port: sample})
-        )
-        self.session = Session(self.site)
-        self.session.switch.install(self.steering.links, self.steering.setup())
-
-    def step(self):
-        reports = self.session.answer(self.steering.probes())
-        self.session.apply(*(self.steering.on_report(report, 0.0) for report in reports))
-        return self.samples.get("s1:3")
-
-    def differences(self):
-        return self.session.switch.traffic_manager.differences()
 
 
 @pytest.fixture
@@ -222,13 +200,16 @@ def test_a_snapshot_of_all_ports_takes_one_request_for_each_table(lab):
     assert len(switch.requests) == len({request[:2] for request in switch.requests}) == 11
 
 
-def test_the_histogram_is_read(lab):
+def test_each_histogram_is_read_once_a_second_and_counted_across_a_wrap(lab):
     switch, site = lab
     rig = Rig(site, policy())
-    switch.count("delay_histogram", (8 + 2) * 16 + 5, 42)
-    for report in rig.session.answer(rig.steering.histogram_probes()):
-        rig.steering.on_report(report, 0.0)
-    assert rig.steering.histograms[4, "web"][5] == 42
+    for packets in (2**32 - 1, 43):
+        switch.count("delay_histogram", (8 + 2) * 16 + 5, packets)
+        for _ in range(100):
+            rig.steering.probes()
+            for report in rig.session.answer(rig.steering.histogram_probes()):
+                rig.steering.on_report(report, 0.0)
+    assert rig.steering.histograms[4, "web"][5] == 2**32 + 42
 
 
 def test_a_program_with_its_own_forwarding_gets_no_bridge_entries(lab):
@@ -239,12 +220,6 @@ def test_a_program_with_its_own_forwarding_gets_no_bridge_entries(lab):
     assert not {"forward", "known_station", "node", "mgid"} & {table for _, table, _ in switch.requests}
 
 
-async def until(condition):
-    async with asyncio.timeout(20):
-        while not condition():
-            await asyncio.sleep(0.005)
-
-
 def test_the_runner_steers_learns_reloads_and_survives_a_restart(lab, monkeypatch):
     switch, site = lab
     monkeypatch.setattr(runner, "_RETRY_S", 0.01)
@@ -253,7 +228,8 @@ def test_the_runner_steers_learns_reloads_and_survives_a_restart(lab, monkeypatc
     async def story():
         running = asyncio.create_task(steered.run())
         await until(lambda: steered.status.state == "steering")
-        switch.digests.extend([(0x0200_0000_0009, 511), (0x0200_0000_0002, 2)])
+        switch.send_digest("stations", address=0x0200_0000_0009, port=511)
+        switch.send_digest("stations", address=0x0200_0000_0002, port=2)
         await until(lambda: switch.tables and switch.entries("forward"))
         assert switch.entries("forward") == [{"address": 0x0200_0000_0002, "port": 141}]
 
@@ -322,7 +298,7 @@ def test_the_ptf_adapter_installs_a_case_and_reads_its_counters(lab, monkeypatch
 
     switch.count("admitted", 2, 1, 100)
     switch.count("filtered", 0, 3)
-    switch.digests.append((5, 1))
+    switch.send_digest("stations", address=5, port=1)
     assert read_report(target.exchange(snapshot_probe(0, 4, 1), 1)).slot(2)["admitted"] == 100 << 32 | 1
     assert (target.read_counter("filtered", 0), target.receive_digest(1)) == (
         (3, 0),

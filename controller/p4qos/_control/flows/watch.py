@@ -46,7 +46,8 @@ def notes(watches: Iterable[FlowWatch], start_s: float = 0.0) -> dict[str, objec
 
 
 class FlowWatch:
-    def __init__(self, switch: str) -> None:
+    def __init__(self, switch: str, buckets: int = FILTER_BUCKETS) -> None:
+        """`buckets` is the size of each of the filter's stages."""
         self.table = FlowTable()
         self.ports: dict[int, WatchedPort] = {}  # by row
         #: Periods that end by then are left out of `history`.
@@ -54,6 +55,7 @@ class FlowWatch:
         #: Set this to a list, and it gets the estimate of every round.
         self.estimates: list[Estimate] | None = None
         self.switch = switch
+        self._buckets = buckets
         self._history = History()
         self._latest: dict[int, list[Hitter]] = {}  # by row, those of the last period
         self._counts = dict.fromkeys(("reports", "table_overflow", "evictions"), 0)
@@ -63,7 +65,7 @@ class FlowWatch:
     def adopt(self, rows: Mapping[int, tuple[int, Policy, Sequence[int]]]) -> None:
         """Takes each row's port, policy and slots. A port that is still watched keeps its flows."""
         watched = {row: place for row, place in rows.items() if is_watched(place[1])}
-        share = FILTER_BUCKETS >> max(len(watched) - 1, 0).bit_length()
+        share = self._buckets >> max(len(watched) - 1, 0).bit_length()
         ports = {}
         for position, (row, (number, policy, slots)) in enumerate(sorted(watched.items())):
             buckets, old = range(position * share, (position + 1) * share), self.ports.get(row)

@@ -120,14 +120,16 @@ class BfRuntime:
         with self._explained(table):
             self._info.table_get(table).entry_del(self._target())
 
-    def digests(self, name: str, timeout_s: float) -> list[dict[str, Any]]:
-        """One message's worth."""
+    def digests(self, timeout_s: float) -> list[tuple[str, dict[str, Any]]]:
+        """One message's worth, each with the end of its name."""
         try:
             message = self._interface.digest_get(timeout_s)
         except RuntimeError:
             return []
-        with self._explained(name):
-            return [data.to_dict() for data in self._info.learn_get(name).make_data_list(message)]
+        with self._explained(f"digest {message.digest_id}"):
+            kind = self._info.learn_from_id_get(message.digest_id)
+            name = kind.info.name_get().rpartition(".")[2]
+            return [(name, data.to_dict()) for data in kind.make_data_list(message)]
 
     def _target(self, pipe: int = ALL_PIPES) -> Any:
         return self._client.Target(device_id=self._site.device, pipe_id=pipe)

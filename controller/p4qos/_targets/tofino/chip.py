@@ -11,7 +11,7 @@ from dataclasses import dataclass
 
 CLOCK_UNIT_US = 1.024  # the program keeps time in units of 2^10 ns
 WIRE_OVERHEAD_BYTES = 24  # FCS, preamble and gap: the scheduler counts them, and a policy does not
-STAMP_BYTES = 17  # in front of each frame in the buffer
+STAMP_BYTES = 20  # in front of each frame in the buffer
 FCS_BYTES = 4
 RULES = 512  # in each family's table
 LARGEST_WEIGHT = 1023
@@ -37,6 +37,7 @@ class Chip:
     shaper_hz: float
     shaper_rate_bits: int
     shaper_burst_bits: int
+    filter_buckets: int  # see p4src/tna/filter.p4
 
     def shaper_rate_bps(self, rate_bps: float) -> float:
         """Rounded up, so that a floor is never short."""
@@ -61,8 +62,12 @@ class Chip:
         return min(math.ceil(QUEUE_BUFFERS * buffer_bytes / self.cell_bytes), self.cells)
 
 
-TOFINO1 = Chip("tofino1", "tf1", 80, 280 * 1024, 4, 32, (1, 10, 25, 40, 50, 100), 1.22e9, 1.22e9, 10, 4)
-TOFINO2 = Chip("tofino2", "tf2", 176, 384 * 1024, 8, 128, (*TOFINO1.speeds_gbps, 200, 400), 1.3e9, 1e9, 12, 8)
+TOFINO1 = Chip(
+    "tofino1", "tf1", 80, 280 * 1024, 4, 32, (1, 10, 25, 40, 50, 100), 1.22e9, 1.22e9, 10, 4, 65536
+)
+TOFINO2 = Chip(
+    "tofino2", "tf2", 176, 384 * 1024, 8, 128, (*TOFINO1.speeds_gbps, 200, 400), 1.3e9, 1e9, 12, 8, 32768
+)
 CHIPS = {chip.name: chip for chip in (TOFINO1, TOFINO2)}
 
 

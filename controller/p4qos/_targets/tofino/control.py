@@ -72,7 +72,7 @@ class _Printer:
         return [self._port_config(entry) for entry in entries]
 
     def has(self, table: str) -> bool:
-        return False
+        return True
 
     def read_all(self, table: str) -> list[Entry]:
         return []

@@ -8,12 +8,14 @@ from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from typing import Literal, NamedTuple
 
+from p4qos._control.flows.port import is_watched
 from p4qos._control.virtual_queue import least_buffer_bytes, tick_shift
 from p4qos._pipeline.wire import ONE, TICK_SHIFTS
-from p4qos._policy.model import FULL_FRAME_BYTES, Link, Policy, TrafficClass
+from p4qos._policy.model import FULL_FRAME_BYTES, HeavyHitters, Link, Policy, TrafficClass
 from p4qos._policy.reading.units import show_fraction, show_number, show_rate, show_size, show_time
 from p4qos._policy.rules import expand
 from p4qos._targets.tofino.chip import CLOCK_UNIT_US, LARGEST_WEIGHT, RULES, TOFINO1, TOFINO2, Chip
+from p4qos._targets.tofino.flows import whole_buckets
 
 _SERVICES = ("guarantees", "random-drop", "abe", "fifo", "priority", "red", "pi")
 _SHORTEST_FRAME_BYTES = 60
@@ -61,28 +63,46 @@ def fit(policy: Policy, chip: Chip | None = None) -> Fit:
         for finding in _port(local, chip)
         if finding not in common
     ]
-    return Fit(chip, (*findings, *_rules(policy)))
+    return Fit(chip, (*findings, *_profiles(policy), *_rules(policy)))
 
 
 def _port(policy: Policy, chip: Chip) -> Iterator[Finding]:
     if policy.service in _SERVICES:
         yield Finding(f"service {policy.service}", "exact")
     elif policy.service == "rate-delay":
-        yield Finding("service rate-delay", "unsupported", "its TNA profile has not been fitted to a chip")
+        yield Finding("service rate-delay", "exact", "with the profile p4qos_rate_delay")
     else:
         yield Finding(
-            f"service {policy.service}", "unsupported", f"the TNA program has {', '.join(_SERVICES)}"
+            f"service {policy.service}", "unsupported", f"there are {', '.join(_SERVICES)} and rate-delay"
         )
-    if policy.marking != "off" or policy.heavy_hitters is not None:
-        yield Finding(
-            "marking and heavy_hitters", "unsupported", "the TNA program has no heavy-hitter filter"
-        )
+    if is_watched(policy):
+        yield from _filter(policy.heavy_hitters or HeavyHitters(), chip)
     yield _rate(policy.link.rate_bps, chip)
     yield _buffer(policy.link, chip)
     yield _interval(policy)
     for traffic_class in policy.classes:
         for finding in _promises(traffic_class, chip):
             yield finding._replace(value=f"{traffic_class.name} {finding.value}")
+
+
+def _filter(settings: HeavyHitters, chip: Chip) -> Iterator[Finding]:
+    yield Finding("marking and heavy_hitters", "exact", "with the profile p4qos_marking")
+    if settings.form == "parallel":
+        yield Finding("form parallel", "rounded", "the form without conservative update")
+    value, buckets = f"buckets {settings.buckets}", whole_buckets(settings.buckets)
+    if buckets > chip.filter_buckets:
+        yield Finding(value, "unsupported", f"a stage has {chip.filter_buckets}")
+    else:
+        yield _rounded(value, settings.buckets, buckets, str(buckets))
+    yield Finding(
+        f"threshold {show_size(settings.threshold_bytes)}", "rounded", "up to 2 kB less in each stage"
+    )
+
+
+def _profiles(policy: Policy) -> Iterator[Finding]:
+    policies = (policy, *(local for _, local in policy.ports))
+    if any(map(is_watched, policies)) and any(local.service == "rate-delay" for local in policies):
+        yield Finding("rate-delay with marking or heavy_hitters", "unsupported", "no profile has both")
 
 
 def _rate(rate_bps: float, chip: Chip) -> Finding:
@@ -102,7 +122,7 @@ def _rate(rate_bps: float, chip: Chip) -> Finding:
 
 
 def _buffer(link: Link, chip: Chip) -> Finding:
-    in_packets = link.buffer_unit == "packets"
+    in_packets = link.in_packets
     value = f"buffer {link.buffer} packets" if in_packets else f"buffer {show_size(link.buffer)}"
     if link.buffer_bytes > chip.cells * chip.cell_bytes:
         return Finding(
@@ -125,7 +145,7 @@ def _buffer(link: Link, chip: Chip) -> Finding:
 def _interval(policy: Policy) -> Finding:
     """An interval's delays add up to its length times the packets that wait, and its bytes must fit too."""
     link = policy.link
-    packets = link.buffer if link.buffer_unit == "packets" else link.buffer / _SHORTEST_FRAME_BYTES
+    packets = link.buffer if link.in_packets else link.buffer / _SHORTEST_FRAME_BYTES
     longest_s = min(_WORD * CLOCK_UNIT_US * 1e-6 / packets, _WORD * 8 / (2 * link.rate_bps))
     value = f"interval {show_time(policy.interval_s)}"
     if policy.interval_s > longest_s:

@@ -9,11 +9,17 @@ from p4qos._pipeline.entities import Entity, FieldMatch, MeterEntry, MulticastGr
 from p4qos._policy.rules import MAX_RULES, field_widths
 from p4qos._targets.tofino.chip import CLOCK_UNIT_US
 from p4qos._targets.tofino.entries import Entry
+from p4qos._targets.tofino.flows import filter_data
 from p4qos._targets.tofino.site import Site
 
 #: What p4qos fills, in an order in which nothing is still in use when it is deleted.
 QOS_TABLES = ("managed_port", "classify_ipv4", "classify_ipv6", "profile", "pace", "port_role")
 BRIDGE_TABLES = ("forward", "known_station", "$pre.mgid", "$pre.node")
+#: The tables that only one profile of the program has.
+PROFILE_OF_TABLE = {
+    "flow_rule": "p4qos_rate_delay",
+    **dict.fromkeys(("watch", "tracked_ipv4", "tracked_ipv6"), "p4qos_marking"),
+}
 METERS = ("class_cap", "class_reserve")
 
 FLOOD_GROUPS = range(512, 1024)  # one for each ingress port; see bridge.p4
@@ -43,10 +49,14 @@ def _table_entry(entity: TableEntry, site: Site) -> Entry:
         key["port"] = site.ports[number].dev_port
 
     if entity.table == "port_role":
-        data = {"untrusted": data["untrusted"], "number": number}
+        action, data = "edge_port", {"untrusted": data["untrusted"], "number": number}
     elif entity.table == "managed_port":
         action, data = "manage", {"row": data["row"], "ruleset": data["ruleset"]}
     elif entity.table == "forward":
+        data["port"] = site.ports[data["port"]].dev_port
+    elif entity.table == "watch":
+        data = filter_data(data)
+    elif entity.action == "track" and data["port"] in site.ports:
         data["port"] = site.ports[data["port"]].dev_port
     elif entity.table == "flow_rule":
         data["limit_bytes"] = round(data["limit_bytes"] * CLOCK_UNIT_US)

@@ -6,23 +6,26 @@ import asyncio
 import logging
 import time
 from collections.abc import Mapping, Sequence
-from typing import Any
+from typing import Any, NamedTuple
 
-from p4qos._control.commands import Commands, Listener
+from p4qos._control.commands import Batch, Commands, Listener
 from p4qos._control.steering import Steering
 from p4qos._errors import Error, InputError
 from p4qos._laws.base import Decision, Law, Sample
+from p4qos._pipeline.flows import FlowEvent, NewFlow
 from p4qos._pipeline.wire import STATION_DIGEST
 from p4qos._policy.model import Policy
 from p4qos._targets.operation.status import SwitchStatus
 from p4qos._targets.tofino.bfrt import BfRuntime, Unreachable
 from p4qos._targets.tofino.fit import fit
+from p4qos._targets.tofino.flows import FlowDigests
 from p4qos._targets.tofino.site import Site
 from p4qos._targets.tofino.snapshots import Snapshots
 from p4qos._targets.tofino.switch import Switch
 from p4qos._targets.tofino.traffic_manager import check_link
 
-STATIONS = "stations"  # the digest in p4src/tna/p4qos.p4
+_STATIONS = "stations"  # the digest in p4src/tna/bridge.p4
+_MOST_MESSAGES = 64  # of digests in one step, so that they cannot hold up the steering
 _RETRY_S = 1.0
 _SILENT_S = 1.0
 _DIGEST_WAIT_S = 1e-4  # the client gives up before it looks if this is 0
@@ -36,10 +39,17 @@ def steering_for(
     """Raises an InputError if the switch cannot take the policy."""
     if refused := fit(policy, site.chip).unsupported:
         raise InputError(f"the policy does not fit {site.chip.name}: {refused[0]}", fix="change that value")
-    steering = Steering(policy, site.layout, listener=listener, law=law, gate="meter")
+    steering = Steering(
+        policy, site.layout, listener=listener, law=law, gate="meter", filter_buckets=site.chip.filter_buckets
+    )
     for number, link in steering.links.items():
         check_link(site.ports[number], link)
     return steering
+
+
+class Digests(NamedTuple):
+    stations: list[tuple[int, int]]  # address and port
+    flows: list[NewFlow | FlowEvent]
 
 
 class Session:
@@ -50,14 +60,25 @@ class Session:
         self.switch = Switch(self.connection, site)
         self._site = site
         self._snapshots = Snapshots(self.connection, site, self.switch.traffic_manager)
+        self._flow_digests = FlowDigests()
 
     def answer(self, probes: Sequence[bytes]) -> list[bytes]:
         return self._snapshots.answer(probes, self.switch.queue_of_slot)
 
-    def stations(self, timeout_s: float) -> list[tuple[int, int]]:
-        """The address and port of each that has been seen. A port that the site leaves out has none."""
-        found = self.connection.digests(STATIONS, timeout_s) if self._site.bridge else []
-        return [(each["address"], each["port"]) for each in found if each["port"] in self._site.ports]
+    def digests(self, timeout_s: float) -> Digests:
+        """Waits this long for the first. A station on a port that the site leaves out is ignored."""
+        found = Digests([], [])
+        for _ in range(_MOST_MESSAGES):
+            message = self.connection.digests(timeout_s)
+            if not message:
+                break
+            timeout_s = _DIGEST_WAIT_S
+            for name, fields in message:
+                if name == _STATIONS and self._site.bridge and fields["port"] in self._site.ports:
+                    found.stations.append((fields["address"], fields["port"]))
+                elif (flow := self._flow_digests.read(name, fields)) is not None:
+                    found.flows.append(flow)
+        return found
 
     def apply(self, *batch: Commands) -> None:
         frame_bytes = self._snapshots.frame_bytes
@@ -96,7 +117,9 @@ class TofinoRunner:
                 await asyncio.sleep(_RETRY_S)
 
     def check_policy(self, policy: Policy) -> None:
-        steering_for(policy, self._site, self._law).setup()
+        setup = steering_for(policy, self._site, self._law).setup()
+        if self._session is not None:
+            self._session.switch.check_profile(setup)
 
     async def change_policy(self, policy: Policy) -> None:
         """A switch that is away gets the policy when it is back."""
@@ -114,7 +137,7 @@ class TofinoRunner:
             self.policy = policy
 
     def heavy_hitters(self) -> Sequence[Mapping[str, Any]]:
-        return []
+        return self.steering.heavy_hitters()
 
     async def _attach(self) -> None:
         connecting = asyncio.ensure_future(asyncio.to_thread(Session, self._site))
@@ -170,14 +193,17 @@ class TofinoRunner:
             await asyncio.sleep(due_s - loop.time())
 
     async def _step(self, session: Session) -> None:
-        probes = self.steering.probes()
-        reports, stations = await asyncio.to_thread(
-            lambda: (session.answer(probes), session.stations(_DIGEST_WAIT_S))
+        probes = self.steering.probes() + self.steering.histogram_probes()
+        reports, digests = await asyncio.to_thread(
+            lambda: (session.answer(probes), session.digests(_DIGEST_WAIT_S))
         )
         now_s = time.monotonic()
-        batch = [self.steering.on_report(report, now_s) for report in reports]
-        batch += [self.steering.on_digest(STATION_DIGEST, station, now_s) for station in stations]
-        await asyncio.to_thread(session.apply, *batch)
+        flows = Batch()
+        for digest in digests.flows:
+            flows.merge(self.steering.flows.on_digest(digest, now_s))
+        learned = [self.steering.on_digest(STATION_DIGEST, station, now_s) for station in digests.stations]
+        steered = [self.steering.on_report(report, now_s) for report in reports]
+        await asyncio.to_thread(session.apply, flows.commands(), *learned, *steered)
 
     def _note_silence(self) -> None:
         self.status.state, self.status.problem = "silent", f"{self._site.address} does not answer"
@@ -187,6 +213,7 @@ class TofinoRunner:
         if (last_s := self._last_step_s.get(port)) is not None:
             self.status.intervals.add(sample.time_s - last_s)
         self._last_step_s[port] = sample.time_s
+        self.status.histograms = self.steering.histograms
         if self.status.state != "steering":
             self.status.state, self.status.problem = "steering", ""
             _log.info("steering", extra={"event": "steering", "switch": self.status.name})

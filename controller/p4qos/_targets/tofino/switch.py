@@ -4,12 +4,22 @@ from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
 from itertools import groupby
+from operator import attrgetter
 
 from p4qos._control.commands import Commands
+from p4qos._errors import InputError
 from p4qos._pipeline.entities import Entity, TableEntry
 from p4qos._policy.model import Link
 from p4qos._targets.tofino.entries import Connection, Entry
-from p4qos._targets.tofino.program import BRIDGE_TABLES, FLOOD_GROUPS, METERS, QOS_TABLES, entries_for
+from p4qos._targets.tofino.flows import register_entries
+from p4qos._targets.tofino.program import (
+    BRIDGE_TABLES,
+    FLOOD_GROUPS,
+    METERS,
+    PROFILE_OF_TABLE,
+    QOS_TABLES,
+    entries_for,
+)
 from p4qos._targets.tofino.site import Site
 from p4qos._targets.tofino.traffic_manager import TrafficManager
 
@@ -26,8 +36,9 @@ class Switch:
 
     def install(self, links: Mapping[int, Link], setup: Commands) -> None:
         """Leaves exactly this in p4qos's tables. The switch forwards throughout."""
+        self.check_profile(setup)
         tables = QOS_TABLES + BRIDGE_TABLES * self._site.bridge
-        tables += ("flow_rule",) * self._connection.has("flow_rule")
+        tables += tuple(filter(self._connection.has, PROFILE_OF_TABLE))
         found = (entry for table in tables for entry in self._connection.read_all(table))
         self._held = {entry.identity: entry for entry in found if _is_ours(entry)}
         self.configure(links)
@@ -35,11 +46,18 @@ class Switch:
         wanted = {entry.identity for entry in self._entries(setup.writes)}
         self._delete([entry for identity, entry in self._held.items() if identity not in wanted])
 
+    def check_profile(self, setup: Commands) -> None:
+        for table in {entry.table for entry in self._entries(setup.writes)} & PROFILE_OF_TABLE.keys():
+            if not self._connection.has(table):
+                raise InputError(
+                    f"the policy needs the table {table}, and the program {self._site.program} has none",
+                    fix=f"load the profile {PROFILE_OF_TABLE[table]}, which `make tofino` builds",
+                )
+
     def configure(self, links: Mapping[int, Link]) -> None:
         self.updates += self.traffic_manager.configure(links)
 
     def apply(self, commands: Commands, frame_bytes: Mapping[tuple[int, int], float]) -> None:
-        """`commands.registers` correct a counted backlog. Here it is read, so they are left out."""
         self.updates += self.traffic_manager.update(commands.queues, frame_bytes)
         for entity in commands.writes:
             if isinstance(entity, TableEntry) and entity.table == "profile":
@@ -53,6 +71,8 @@ class Switch:
             self._held |= {entry.identity: entry for entry in batch if entry.table not in METERS}
         self.updates += len(changed)
         self._delete([entry for entry in self._entries(commands.deletes) if entry.identity in self._held])
+        cells = (entry for write in commands.registers for entry in register_entries(write))
+        self._connection.modify(sorted(cells, key=attrgetter("table")))
 
     def _entries(self, entities: Sequence[Entity]) -> list[Entry]:
         entries = (entry for entity in entities for entry in entries_for(entity, self._site))

@@ -1,0 +1,127 @@
+"""Heavy hitters and marking through the driver, against a stand-in with the marking profile's schema."""
+
+import asyncio
+
+import pytest
+
+from p4qos._control.commands import Commands
+from p4qos._errors import InputError
+from p4qos._pipeline import flows
+from p4qos._pipeline.entities import RegisterWrite
+from p4qos._policy.load import load_policy
+from p4qos._policy.model import HeavyHitters
+from p4qos._targets.tofino.control import attach
+from p4qos._targets.tofino.fit import fit
+from p4qos._targets.tofino.flows import filter_data
+from support.tofino_client import stand_in
+from support.tofino_rig import Rig, until
+from support.tofino_switch import resolve
+
+PLAIN = {
+    "link": {"rate": "25Gbit", "buffer": "1ms"},
+    "interval": "10ms",
+    "classes": {"all": {"default": True}},
+}
+MARKING = PLAIN | {"marking": "heuristic", "heavy_hitters": {"buckets": 5000, "threshold": "1MB"}}
+QUIET = {"slot": 0, "cell": 0, "first_is_new": 0, "second_is_new": 0, "signal": 0, "ecn": 2}
+
+
+def report(switch, serial=1, version=4, sport=1000):
+    src = 1 << (31 if version == 4 else 127)
+    switch.send_digest(
+        f"new_ipv{version}_flows", serial=serial, slot=0, src=src, dst=src + 1, proto=6, sport=sport, dport=80
+    )
+
+
+def hear(rig):
+    for digest in rig.session.digests(0.001).flows:
+        rig.session.apply(rig.steering.flows.on_digest(digest, 0.0))
+
+
+@pytest.fixture(params=["tofino1", "tofino2"])
+def lab(monkeypatch, tmp_path, request):
+    switch, site = stand_in(monkeypatch, tmp_path, request.param, "p4qos_marking")
+    return switch, Rig(site, load_policy(MARKING))
+
+
+def test_each_port_has_buckets_of_its_own(lab):
+    switch, _ = lab
+    first, second = switch.entries("watch")
+    half = switch.specs[resolve("filter_stage0", switch.specs)].size // 2
+    assert (first["port"], first["later_stages"], first["bucket_mask"]) == (142, 0b011, 8191)
+    assert (second["port"], first["first_bucket"], second["first_bucket"]) == (160, 0, half)
+
+
+@pytest.mark.parametrize("threshold", [2048, 25_000, 10**9])
+def test_the_credit_is_new_in_each_period_and_misses_no_flow_over_the_threshold(threshold):
+    settings = HeavyHitters(threshold_bytes=threshold)
+    credits = {filter_data(dict(flows.watch(3, settings, n).params))["credit"] for n in range(256)}
+    assert len(credits) == 256
+    assert threshold - 2048 <= min(credits) < max(credits) <= threshold - 1514
+
+
+@pytest.mark.parametrize("version", [4, 6])
+def test_a_reported_flow_is_tracked_both_ways_from_fresh_counts(lab, version):
+    switch, rig = lab
+    switch.add_to_register("flow_bytes", 0, pipe=1, f1=99)
+    report(switch, version=version)
+    hear(rig)
+    entries = [
+        (each["sport"], each["cell"], each["port"]) for each in switch.entries(f"tracked_ipv{version}")
+    ]
+    assert entries == [(1000, 0, 142), (80, 1, 511)]
+    assert switch.entries("flow_bytes")[0]["f1"] == [0] * 4
+
+    rig.session.apply(Commands(registers=[RegisterWrite("flow_armed", 0, 1)]))
+    assert switch.entries("flow_armed")[0]["f1"] == [1] * 4
+
+
+def test_round_trip_and_window_are_right_across_a_wrap_of_the_clock(lab):
+    switch, rig = lab
+    report(switch)
+    for n in range(1, 6):
+        time_us, packets = (n * 10_000 - 30_000) % 2**32, 20 * n
+        counts = {"time_us": time_us, "packets": packets, "bytes": 1000 * packets, "rounds": n}
+        switch.send_digest("flow_events", serial=n + 1, **QUIET | counts)
+    hear(rig)
+    hitter = rig.steering.flows.history()[0]
+    assert (hitter["window_packets"], hitter["rtt_s"]) == pytest.approx((20, 0.01024))
+    assert hitter["rate_bps"] == pytest.approx(20 * 8000 / 0.01024)
+
+
+def test_the_runner_tracks_a_burst_of_flows_in_one_request_and_lists_them(monkeypatch, tmp_path):
+    switch, site = stand_in(monkeypatch, tmp_path, profile="p4qos_marking")
+    (steered,) = attach(load_policy(MARKING | {"heavy_hitters": {"period": "50ms"}}), site, listener=None)
+    for n in range(50):
+        report(switch, serial=n + 1, sport=1000 + n)
+
+    async def story():
+        running = asyncio.create_task(steered.run())
+        await until(lambda: len(steered.heavy_hitters()) == 50)
+        running.cancel()
+        await asyncio.gather(running, return_exceptions=True)
+
+    asyncio.run(story())
+    assert [each for each in switch.requests if each[:2] == ("add", "tracked_ipv4")] == [
+        ("add", "tracked_ipv4", 100)
+    ]
+
+
+def test_a_policy_without_marking_leaves_no_flow_behind(lab):
+    switch, rig = lab
+    report(switch)
+    hear(rig)
+    rig.session.apply(rig.steering.change_policy(load_policy(PLAIN)))
+    assert switch.entries("watch") == switch.entries("tracked_ipv4") == []
+
+
+def test_the_plain_program_is_refused_with_the_profile_to_load(monkeypatch, tmp_path):
+    _, site = stand_in(monkeypatch, tmp_path)
+    with pytest.raises(InputError, match="load the profile p4qos_marking"):
+        Rig(site, load_policy(MARKING))
+
+
+def test_check_says_how_the_filter_is_rounded():
+    found = fit(load_policy(MARKING))
+    assert found.fits
+    assert "buckets 5000: rounded to 8192" in found.lines
