@@ -1,5 +1,6 @@
 """Skips a marked test, with the reason, where what it needs is absent."""
 
+import os
 import shutil
 import signal
 
@@ -19,5 +20,6 @@ def pytest_runtest_setup(item):
 
 
 def pytest_configure():
+    os.environ["COLUMNS"] = "200"  # tables must not wrap, whatever the terminal
     # A shell's background job ignores Ctrl-C, and so would every process that a test then interrupts.
     signal.signal(signal.SIGINT, signal.default_int_handler)

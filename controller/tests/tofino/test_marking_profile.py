@@ -79,7 +79,7 @@ def test_a_reported_flow_is_tracked_both_ways_from_fresh_counts(lab, version):
 def test_round_trip_and_window_are_right_across_a_wrap_of_the_clock(lab):
     switch, rig = lab
     report(switch)
-    for n in range(1, 6):
+    for n in range(1, 9):
         time_us, packets = (n * 10_000 - 30_000) % 2**32, 20 * n
         counts = {"time_us": time_us, "packets": packets, "bytes": 1000 * packets, "rounds": n}
         switch.send_digest("flow_events", serial=n + 1, **QUIET | counts)
