@@ -1,6 +1,5 @@
 from finsy.proto import p4r
 
-from support.processes import eventually
 from support.sampler_switch import DELETE, IDS, INSERT, frame, tagged
 
 HOUR_NS = 3600 * 10**9
@@ -22,21 +21,23 @@ def sources(digests):
     return [int.from_bytes(data.struct.members[0].bitstring) for data in digests.data]
 
 
-def test_a_digest_is_not_repeated_until_it_is_acknowledged(controller):
+def test_a_digest_is_not_repeated_before_it_is_acknowledged(controller):
     subscription = subscribe(controller, max_list_size=1, ack_timeout_ns=HOUR_NS)
     assert controller.read(subscription) == [subscription]
     announce(controller, 1, 1, 2)
     first = controller.next().digest
     assert [int.from_bytes(member.bitstring) for member in first.data[0].struct.members] == [1, 3]
     assert sources(controller.next().digest) == [2]
-    controller.send(digest_ack={"digest_id": first.digest_id, "list_id": first.list_id})
 
-    def repeated():  # BMv2 handles the acknowledgement on a thread of its own
-        announce(controller, 2, 1)
-        controller.packet_out(frame())
-        return sources(controller.next().digest)
 
-    assert eventually(repeated) == [1]
+def test_a_digest_comes_again_once_it_is_acknowledged(embedded_controller):
+    """On BMv2, in about one trial of ten, it never does."""
+    subscribe(embedded_controller, max_list_size=1, ack_timeout_ns=HOUR_NS)
+    announce(embedded_controller, 1, 2)
+    first, _ = embedded_controller.next().digest, embedded_controller.next()
+    embedded_controller.send(digest_ack={"digest_id": first.digest_id, "list_id": first.list_id})
+    announce(embedded_controller, 2, 1)
+    assert sources(embedded_controller.next().digest) == [1]
 
 
 def test_a_list_leaves_when_it_is_full(embedded_controller):

@@ -78,23 +78,25 @@ def test_a_law_that_fails_ends_the_run_with_its_line():
         def step(self, sample):
             return self.standing if sample.offered_packets.sum() == 0 else 1 / 0
 
-    files = len(list(Path("/proc/self/fd").iterdir()))
+    files, others = len(list(Path("/proc/self/fd").iterdir())), descendants(os.getpid()).keys()
     with pytest.raises(RunError, match=r"test_leftovers.py:\d+: ZeroDivisionError"):
         observe(document(LIGHT, duration="90s"), law=Faulty)
-    assert not descendants(os.getpid())
+    assert descendants(os.getpid()).keys() <= others
     assert len(list(Path("/proc/self/fd").iterdir())) <= files
 
 
 def test_a_switch_that_dies_ends_the_run(monkeypatch):
+    others = descendants(os.getpid()).keys()  # what other tests' fixtures keep running
+
     def kill_the_switch(self, time_s):
-        for pid in descendants(os.getpid()):
+        for pid in descendants(os.getpid()).keys() - others:
             if b"p4qos._targets.embedded" in Path(f"/proc/{pid}/cmdline").read_bytes():
                 os.kill(pid, signal.SIGKILL)
 
     monkeypatch.setattr(Observed, "progress", kill_the_switch)
     with pytest.raises(RunError, match="the embedded switch was killed"):
         observe(document(LIGHT, duration="90s"))
-    assert not descendants(os.getpid())
+    assert descendants(os.getpid()).keys() <= others
 
 
 def test_a_sandbox_has_only_loopback_and_ends_its_daemons():

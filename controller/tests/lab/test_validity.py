@@ -104,11 +104,12 @@ def test_a_load_beyond_any_machine_is_ended_early_with_a_scale():
 
 @pytest.mark.realtime
 def test_a_switch_that_stops_forwarding_for_a_while_is_not_taken_for_the_policy(monkeypatch):
-    frozen = []
+    frozen, others = [], descendants(os.getpid()).keys()
 
     def freeze(self, time_s):
         if time_s > 0.2 and not frozen:
-            commands = {pid: Path(f"/proc/{pid}/cmdline").read_bytes() for pid in descendants(os.getpid())}
+            own = descendants(os.getpid()).keys() - others
+            commands = {pid: Path(f"/proc/{pid}/cmdline").read_bytes() for pid in own}
             frozen.extend(pid for pid, command in commands.items() if b"_targets.embedded" in command)
             os.kill(frozen[0], signal.SIGSTOP)
             time.sleep(0.8)
