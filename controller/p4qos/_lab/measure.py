@@ -57,7 +57,7 @@ def measure(job: Job, records_fd: int, send: Callable[[object], None]) -> None:
         plan = _traffic_plan(bed.network, job)
         traffic = stack.enter_context(planned("the traffic generator", "p4qos-traffic", plan, job.replay_fds))
         hurry(traffic.popen.pid, Urgency.TRAFFIC)
-        hurry(observer.popen.pid, Urgency.OBSERVER)
+        hurry(observer.popen.pid, Urgency.CONTROLLER)
         prioritised = bed.hurry()
         pids = _pids(bed, traffic, observer)
         before_s = {name: cpu_s(pid) for name, pid in pids.items()}

@@ -11,9 +11,8 @@ from pathlib import Path
 class Urgency(IntEnum):
     """Real-time priorities. Whatever does less work at a time comes first."""
 
-    OBSERVER = 1
+    CONTROLLER = 1  # level with the switch it would keep its interval better, but make more packets late
     SWITCH = 2
-    CONTROLLER = 2  # any lower, and the switch would interrupt each step some twenty times
     TRAFFIC = 3
     DELAY_LINE = 4
 
