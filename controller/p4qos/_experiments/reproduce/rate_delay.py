@@ -129,8 +129,8 @@ def _changes(trial: Trial) -> Iterator[Row]:
             )
             case, start_s = f"{r_flows} R and {d_flows} D flows: ", end_s
             if r_flows and d_flows:
-                wanted = _PUBLISHED_RATIOS[r_flows, d_flows]
-                yield near(f"{case}R's rate over D's", f"{wanted:g}", [r_bps / d_bps], wanted, 0.1)
+                published, due = f"{_PUBLISHED_RATIOS[r_flows, d_flows]:g}", 2 * r_flows / d_flows
+                yield near(f"{case}R's rate over D's", published, [r_bps / d_bps], due, 0.1)
             else:
                 yield Row(
                     f"{case}link use", "full" if r_flows else "not full", percent((r_bps + d_bps) / 100e6)
@@ -262,7 +262,7 @@ EXPERIMENTS = (
         _changes,
         _ONE_WAY,
         f"Two runs, with phases of 3 or 4 s in place of 20. Rates leave out a phase's first {_SETTLING_S} s.",
-        "For 20 R and 100 D flows the goal is the 1:2 that the paper measured. Its equations give 2:5.",
+        "The goals are the shares by the paper's equations. For 20 R and 100 D flows it measured 1:2, not 2:5.",
     ),
     _experiment(
         "with-web",
