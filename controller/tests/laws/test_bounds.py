@@ -1,6 +1,9 @@
+import numpy as np
 import pytest
 
+from p4qos._laws.guarantees.law import Guarantees
 from p4qos._targets.sim import Simulation
+from support.fake_switch import sample
 from support.quality import Wires, chain, run, scenario
 from support.simulated import Recording
 
@@ -100,3 +103,15 @@ def test_bounds_and_floors_hold_with_no_controller_at_all():
     assert wires.loss[0] <= 0.01
     assert wires.rate[1] >= 0.35 * 0.99
     assert wires.worst("loss") < 0.1
+
+
+def test_a_floor_in_a_delay_ratio_does_not_reserve_the_buffer_while_its_partner_cannot_be_held_back():
+    """TCP classes that are kept out of the buffer time out, and so never return to it."""
+    law = Guarantees(scenario([{"min_rate": "7Mbit"}, {"delay": "2x c0"}], [1, 1]).policy)
+    packets, size = np.array([12, 0.5]), np.array([12_000, 500])  # a full link, for 5 ms
+    counts = {"offered_packets": packets, "sent_packets": packets, "delay_sum_s": packets * [0.06, 0]}
+    amounts = {"offered_bytes": size, "admitted_bytes": size, "sent_bytes": size}
+    full = sample(2, 0.005, **counts, **amounts, backlog_packets=[150, 0], backlog_bytes=[150_000, 0])
+    for _ in range(1000):
+        decision = law.step(full)
+    assert decision.reserve[0] == pytest.approx(decision.gate[0] * 7 / 20, rel=0.1)

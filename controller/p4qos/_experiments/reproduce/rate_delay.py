@@ -262,7 +262,7 @@ EXPERIMENTS = (
         _changes,
         _ONE_WAY,
         f"Two runs, with phases of 3 or 4 s in place of 20. Rates leave out a phase's first {_SETTLING_S} s.",
-        "The goals are the shares by the paper's equations. For 20 R and 100 D flows it measured 1:2, not 2:5.",
+        "The goals are the paper's equations. For 20 R and 100 D flows it measured 1:2, where they give 2:5.",
     ),
     _experiment(
         "with-web",

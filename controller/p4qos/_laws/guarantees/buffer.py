@@ -55,6 +55,11 @@ class Buffer:
         """That many full frames lower, but by no more than half."""
         return np.maximum(gate - frames * self._link.full_frame, gate / 2)
 
+    def delay_at_gate_s(self, admitted: Floats, frame_bytes: Floats, delay_factor: Floats) -> Floats:
+        """Each class's wait, by Little's law, if the ratios hold and the port is as full as the gate."""
+        per_second = total(self._units(admitted * delay_factor * ~self._plan.urgent, frame_bytes))
+        return delay_factor * self._gate / (per_second + TINY)
+
     def reserve(self, floor: Floats, held: Floats, delay_s: Floats, frame_bytes: Floats) -> Floats:
         """A class that is promised a rate is spared while its queue is short, so it can use that rate."""
         plan = self._plan

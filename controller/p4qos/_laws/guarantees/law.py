@@ -122,11 +122,16 @@ class Guarantees(Law):
         admitted, frame_bytes = self._load.steady.admitted_bytes, self._load.frame_bytes()
         deadline_s = np.maximum(plan.max_delay_s - latency_s, plan.max_delay_s * (1 - MOST_LATENCY))
         served = np.where(plan.urgent, rate.floor + rate.spare() - admitted @ self._ahead, plan.capacity)
+        # A target runs high while some class has nothing to hold back. A reserve that followed it would
+        # fill the buffer, and keep that class out for good.
+        delay_s = np.minimum(
+            self._delay.target_s, buffer.delay_at_gate_s(admitted, frame_bytes, self._delay.factor)
+        )
         return {
             "drop_weight": self._drop_weights(),
             "gate": buffer.gate(bounds.headroom, admitted, frame_bytes, self._delay.factor),
             "limit": buffer.limit(bounds.headroom),
-            "reserve": buffer.reserve(rate.floor, rate.held, self._delay.target_s, frame_bytes),
+            "reserve": buffer.reserve(rate.floor, rate.held, delay_s, frame_bytes),
             "cap_bytes": buffer.cap_bytes(np.maximum(served, plan.capacity * _LEAST_SHARE), deadline_s),
             "deadline_s": deadline_s,
             "loss_allowance": np.where(plan.drops_to_be_on_time | rate.hopeless, 1.0, bounds.allowance()),
