@@ -134,6 +134,21 @@ def test_a_change_that_the_switch_refuses_leaves_the_old_policy(address, monkeyp
         assert dscps_in(address) == {10}
 
 
+def test_a_table_of_the_users_own_program_is_left_alone(address):
+    shipped = load_program()
+    texts = {name: getattr(shipped, name) for name in ("json_text", "p4info_text")}
+    own = replace(shipped, **{name: text.replace('pace"', 'mine"') for name, text in texts.items()})
+    mine = TableEntry("mine", (("row", 7),), "set_mine", (("drain", 2), ("tick_shift", 1)))
+    with BlockingClient(Endpoint(address), own) as client:
+        client.load_pipeline()
+        client.apply(Commands(writes=[mine, rule(5)]))
+    runner = SwitchRunner(policy_with(10), LAYOUT, Endpoint(address), Queues(), program=own)
+    with steer_in_background([runner]):
+        assert dscps_in(address) == {10}
+    with BlockingClient(Endpoint(address), own) as client:
+        assert mine in client.read_entities()
+
+
 def test_a_switch_with_no_managed_port_only_forwards(address):
     runner = SwitchRunner(policy_with(10), replace(LAYOUT, managed=()), Endpoint(address), Queues())
     with steer_in_background([runner]):
