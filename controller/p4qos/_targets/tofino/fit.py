@@ -122,8 +122,7 @@ def _rate(rate_bps: float, chip: Chip) -> Finding:
 
 
 def _buffer(link: Link, chip: Chip) -> Finding:
-    in_packets = link.in_packets
-    value = f"buffer {link.buffer} packets" if in_packets else f"buffer {show_size(link.buffer)}"
+    value = f"buffer {link.buffer} packets" if link.in_packets else f"buffer {show_size(link.buffer)}"
     if link.buffer_bytes > chip.cells * chip.cell_bytes:
         return Finding(
             value, "unsupported", f"the whole chip holds {show_size(chip.cells * chip.cell_bytes)}"
@@ -132,7 +131,7 @@ def _buffer(link: Link, chip: Chip) -> Finding:
     least_bytes = least_buffer_bytes(link.rate_bps, shift)
     if link.buffer_bytes < least_bytes:
         return Finding(value, "rounded", f"{show_size(round(least_bytes))}, the least for the virtual queue")
-    size = f"{link.buffer} times the measured mean frame" if in_packets else show_size(link.buffer)
+    size = f"{link.buffer} times the measured mean frame" if link.in_packets else show_size(link.buffer)
     step_bytes = round(link.rate_bps / 8e6 * 2**shift * CLOCK_UNIT_US)
     return Finding(
         value,

@@ -52,12 +52,10 @@ def _table_entry(entity: TableEntry, site: Site) -> Entry:
         action, data = "edge_port", {"untrusted": data["untrusted"], "number": number}
     elif entity.table == "managed_port":
         action, data = "manage", {"row": data["row"], "ruleset": data["ruleset"]}
-    elif entity.table == "forward":
+    elif entity.table == "forward" or (entity.action == "track" and data["port"] in site.ports):
         data["port"] = site.ports[data["port"]].dev_port
     elif entity.table == "watch":
         data = filter_data(data)
-    elif entity.action == "track" and data["port"] in site.ports:
-        data["port"] = site.ports[data["port"]].dev_port
     elif entity.table == "flow_rule":
         data["limit_bytes"] = round(data["limit_bytes"] * CLOCK_UNIT_US)
     elif entity.table == "pace":

@@ -47,7 +47,8 @@ class Switch:
         self._delete([entry for identity, entry in self._held.items() if identity not in wanted])
 
     def check_profile(self, setup: Commands) -> None:
-        for table in {entry.table for entry in self._entries(setup.writes)} & PROFILE_OF_TABLE.keys():
+        tables = {entity.table for entity in setup.writes if isinstance(entity, TableEntry)}
+        for table in tables & PROFILE_OF_TABLE.keys():
             if not self._connection.has(table):
                 raise InputError(
                     f"the policy needs the table {table}, and the program {self._site.program} has none",
