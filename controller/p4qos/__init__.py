@@ -7,12 +7,12 @@ from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
     from p4qos._errors import Error, InputError, RunError
-    from p4qos._experiments.run import run
     from p4qos._laws.base import Decision, Law, Relaxation, Sample
     from p4qos._policy.load import load_policy, load_scenario
     from p4qos._policy.model import Policy
     from p4qos._policy.scenario import Scenario
     from p4qos._results.saved import Results, read_results
+    from p4qos._runs.run import run
 
 __version__ = "0.1.0"
 
@@ -36,7 +36,7 @@ __all__ = [
 # Each name is imported on first use, so that the command line starts without numpy or pydantic.
 _HOMES = {
     "_errors": ("Error", "InputError", "RunError"),
-    "_experiments.run": ("run",),
+    "_runs.run": ("run",),
     "_laws.base": ("Decision", "Law", "Relaxation", "Sample"),
     "_policy.load": ("load_policy", "load_scenario"),
     "_policy.model": ("Policy",),

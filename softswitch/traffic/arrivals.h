@@ -71,7 +71,7 @@ inline Kind parse_kind(const std::string& name) {
   throw std::invalid_argument("unknown kind of source: " + name);
 }
 
-/// Reads the words that `arrival_spec` in _targets/traffic.py writes: "cbr seed 7 size 1024 1 ...".
+/// Reads the words that `arrival_spec` in _packets/traffic.py writes: "cbr seed 7 size 1024 1 ...".
 inline Spec parse_spec(const std::string& text) {
   std::istringstream in(text);
   in.imbue(std::locale::classic());

@@ -10,10 +10,10 @@ from typing import Annotated
 
 import typer
 
+from p4qos._bench import BENCHMARKS, chosen, measure
+from p4qos._bench.figures import Figure, Skipped
 from p4qos._cli import options
 from p4qos._cli.terminal import console, table
-from p4qos._experiments.bench import BENCHMARKS, chosen, measure
-from p4qos._experiments.bench.figures import Figure, Skipped
 
 
 def command(

@@ -22,10 +22,10 @@ def command(
     program: options.ProgramFolder = None,
 ) -> None:
     """Run a capture through the compiled P4 program, and count its packets by class."""
-    from p4qos._experiments.classify import Place, count_classes
+    from p4qos._packets.capture import read_capture
     from p4qos._pipeline.program import load_program
     from p4qos._policy.load import load_policy
-    from p4qos._targets.capture import read_capture
+    from p4qos._runs.classify import Place, count_classes
 
     loaded = load_policy(policy)
     counts = count_classes(loaded, read_capture(capture), load_program(program), Place.of(loaded, port, at))

@@ -40,9 +40,9 @@ def command(
     A missed guarantee is a finding here: it exits with 0, or with 3 if a run proves nothing.
     """
     from p4qos._cli import show, terminal
-    from p4qos._experiments.compare import compare_saved, compare_services, plan_services
-    from p4qos._experiments.run import Request
     from p4qos._results.folder import default_folder
+    from p4qos._runs.compare import compare_saved, compare_services, plan_services
+    from p4qos._runs.run import Request
 
     console = terminal.console()
     if len(what) > 1:

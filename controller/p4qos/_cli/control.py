@@ -19,9 +19,9 @@ from p4qos._errors import InputError, RunError
 if TYPE_CHECKING:
     from p4qos._control.commands import Listener
     from p4qos._laws.base import Law
+    from p4qos._operation.reload import Reloader
     from p4qos._policy.model import Policy
-    from p4qos._targets.operation.reload import Reloader
-    from p4qos._targets.operation.status import Controlled
+    from p4qos._targets.status import Controlled
 
 DEFAULT_METRICS = "127.0.0.1:9747"
 
@@ -140,7 +140,7 @@ def command(
         reloader = _read_policy(policy, settings or [])
         own_law = None
         if law is not None:
-            from p4qos._experiments.own_law import load_law
+            from p4qos._runs.own_law import load_law
 
             own_law, _ = load_law(law)
         switches: _Switches
@@ -148,7 +148,7 @@ def command(
             switches = _Tofino(site, own_law)
         else:
             from p4qos._pipeline.program import load_program
-            from p4qos._targets.operation.attachment import read_attachments
+            from p4qos._targets.attachment import read_attachments
             from p4qos._targets.p4runtime.attach import Switches
             from p4qos._targets.p4runtime.endpoint import read_tls
 
@@ -160,7 +160,7 @@ def command(
                 "standby" if standby else "takeover" if takeover else "sole",
             )
 
-        from p4qos._targets.operation import logs
+        from p4qos._operation import logs
 
         stack.enter_context(
             logs.logging_to(_write_log, logs.as_json if log is LogForm.json else logs.as_text)
@@ -176,10 +176,10 @@ def command(
 
 
 def _read_policy(name: str, settings: list[str]) -> "Reloader":
+    from p4qos._operation.reload import Reloader
     from p4qos._policy.load import load_policy
     from p4qos._policy.reading.files import find
     from p4qos._policy.reading.tree import Place
-    from p4qos._targets.operation.reload import Reloader
 
     path = find(name, Place(), "policy", "scenario")
     return Reloader(path, partial(load_policy, path, settings))
@@ -198,15 +198,15 @@ def _steer(
     watch: bool,
     wait_s: float,
 ) -> None:
-    from p4qos._targets.operation.monitor import Monitor
-    from p4qos._targets.operation.service import operate
-    from p4qos._targets.operation.timing import run_promptly
+    from p4qos._operation.monitor import Monitor
+    from p4qos._operation.service import operate
+    from p4qos._targets.timing import run_promptly
 
     monitor = Monitor()
     with ExitStack() as stack:
         monitor.watch(stack.enter_context(switches.runners(reloader.policy, monitor)))
         if (address or "").lower() != "off":
-            from p4qos._targets.operation import metrics
+            from p4qos._operation import metrics
 
             host, port = metrics.listening_address(DEFAULT_METRICS if address is None else address)
             try:
@@ -218,7 +218,7 @@ def _steer(
                 _log.warning(str(error), extra={"event": "warning"})  # such as a standby beside its primary
         if shows_table:
             from p4qos._cli.terminal import console
-            from p4qos._targets.operation.live import drawing
+            from p4qos._operation.live import drawing
 
             stack.enter_context(drawing(console(), monitor, lambda: reloader.problem))
         run_promptly(operate(monitor.switches, reloader, watch=watch, wait_s=wait_s))

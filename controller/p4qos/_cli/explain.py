@@ -15,7 +15,7 @@ from p4qos._cli import options
 from p4qos._cli.terminal import console
 
 if TYPE_CHECKING:
-    from p4qos._experiments.explain import Explanation
+    from p4qos._runs.explain import Explanation
 
 
 def command(
@@ -39,10 +39,10 @@ def command(
     p4qos explain policy.yaml dscp=ef proto=udp dport=5060
     """
     from p4qos._errors import InputError
-    from p4qos._experiments.classify import Place
-    from p4qos._experiments.explain import described_frame, explain, numbered_frame
     from p4qos._pipeline.program import load_program
     from p4qos._policy.load import load_policy
+    from p4qos._runs.classify import Place
+    from p4qos._runs.explain import described_frame, explain, numbered_frame
 
     loaded = load_policy(policy)
     if "=" in packet[0] and not Path(packet[0]).exists():

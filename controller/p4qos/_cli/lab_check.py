@@ -8,12 +8,12 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from p4qos._cli.lab_list import lab_names
+from p4qos._course.catalogue import Lab, find_lab, lab_named
+from p4qos._course.handout import lab_in
 from p4qos._errors import InputError
-from p4qos._experiments.course.catalogue import Lab, find_lab, lab_named
-from p4qos._experiments.course.handout import lab_in
 
 if TYPE_CHECKING:
-    from p4qos._experiments.course.findings import Outcome
+    from p4qos._course.findings import Outcome
 
 TimeLimit = Annotated[
     float, typer.Option("--time-limit", metavar="SECONDS", min=0.1, help="How long one check may take.")
@@ -41,7 +41,7 @@ def command(
     Your files are judged against the lab's own traffic and promises. Exits with 0 if every goal is met,
     1 if one is not, 2 if a file is missing or cannot be used, and 3 if this machine lacks a tool.
     """
-    from p4qos._experiments.course.examine import examine
+    from p4qos._course.examine import examine
 
     lab, folder = _locate(name, folder)
     [(_, outcome)] = examine(lab, [folder], limit_s, show_output=True)

@@ -34,10 +34,10 @@ def command(
     Exits with 0 whatever the marks are, and with 3 if this machine lacks a tool that the lab needs.
     """
     from p4qos._cli import terminal
+    from p4qos._course.catalogue import find_lab
+    from p4qos._course.examine import examine
+    from p4qos._course.grades import require_writable, submissions_in, write_grades
     from p4qos._errors import RunError
-    from p4qos._experiments.course.catalogue import find_lab
-    from p4qos._experiments.course.examine import examine
-    from p4qos._experiments.course.grades import require_writable, submissions_in, write_grades
 
     lab = find_lab(name)
     submissions = submissions_in(lab, folder)

@@ -4,7 +4,7 @@ from typing import Annotated
 
 import typer
 
-from p4qos._experiments.course.catalogue import LABS
+from p4qos._course.catalogue import LABS
 
 
 def lab_names(incomplete: str) -> list[str]:

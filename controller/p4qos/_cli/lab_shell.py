@@ -26,12 +26,12 @@ def command(
     ping, iperf3 and tcpdump work as usual, and `qos` shows each class's loss, rate and delay.
     """
     from p4qos._cli import terminal
-    from p4qos._experiments.own_law import load_law
     from p4qos._lab.probe import choose_target
     from p4qos._lab.shell import open_shell
     from p4qos._pipeline.program import load_program
     from p4qos._policy.load import load_any, load_scenario
     from p4qos._policy.scenario import Scenario
+    from p4qos._runs.own_law import load_law
 
     if target == options.TargetName.sim:
         raise InputError("sim has no hosts to give a prompt", fix="use --target embedded or --target bmv2")

@@ -19,8 +19,8 @@ def command(
 
     No file is ever overwritten. To start a file afresh, delete it and run this again.
     """
-    from p4qos._experiments.course.catalogue import find_lab
-    from p4qos._experiments.course.handout import lab_in, start
+    from p4qos._course.catalogue import find_lab
+    from p4qos._course.handout import lab_in, start
 
     lab = find_lab(name)
     folder = folder or (Path() if lab_in(Path()) == lab else Path(f"lab{lab.number}"))

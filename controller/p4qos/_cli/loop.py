@@ -32,7 +32,7 @@ def up(
     import shlex
 
     from p4qos._lab.loop import ensure_loop, loop_devices
-    from p4qos._targets.operation.attachment import default_loop
+    from p4qos._targets.attachment import default_loop
 
     loops = {default_loop(name, port): loop_devices(name, port) for port in ports}
     with _devices(netns) as devices:
@@ -72,7 +72,7 @@ def down(ports: Ports, name: Name = "s1", netns: Netns = None) -> None:
 @contextmanager
 def _devices(netns: str | None) -> Iterator["Devices"]:
     from p4qos._lab.devices import Devices
-    from p4qos._targets.netlink import namespace_path
+    from p4qos._linux.netlink import namespace_path
 
     path = None if netns is None else namespace_path(netns)
     with ExitStack() as stack:

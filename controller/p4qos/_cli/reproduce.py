@@ -12,8 +12,8 @@ import typer
 from p4qos._cli import options
 from p4qos._cli.terminal import console, table
 from p4qos._errors import InputError, RunError
-from p4qos._experiments.reproduce import experiments
-from p4qos._experiments.reproduce.experiment import Experiment, Row, Trial
+from p4qos._reproduce import experiments
+from p4qos._reproduce.experiment import Experiment, Row, Trial
 
 
 @dataclass

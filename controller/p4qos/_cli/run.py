@@ -19,9 +19,9 @@ def command(
     Exits with 0 if every guarantee held, 1 if one was missed, and 3 if the run proves nothing.
     """
     from p4qos._cli import show, terminal
-    from p4qos._experiments.run import Request, execute, prepare
     from p4qos._results.folder import default_folder
     from p4qos._results.saved import EXIT_STATUS
+    from p4qos._runs.run import Request, execute, prepare
 
     plan = prepare(Request(scenario, target.value, seed, tuple(settings or ()), law, program, tofino_model))
     out = out or default_folder(plan.scenario.name)

@@ -9,10 +9,10 @@ from rich.console import Console
 from rich.text import Text
 
 from p4qos._cli import terminal
-from p4qos._experiments.run import Plan
 from p4qos._results import wording
 from p4qos._results.charts import Chart
 from p4qos._results.saved import Results
+from p4qos._runs.run import Plan
 
 _STYLES = {"pass": "bold green", "fail": "bold red", "invalid": "bold yellow", "not_exercised": "yellow"}
 _MOST_ROWS = 8

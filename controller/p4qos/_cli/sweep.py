@@ -38,8 +38,8 @@ def command(
     exits with 0, or with 3 if a run proves nothing.
     """
     from p4qos._cli import show, terminal
-    from p4qos._experiments.run import Request
-    from p4qos._experiments.sweep import Sweep
+    from p4qos._runs.run import Request
+    from p4qos._runs.sweep import Sweep
 
     sweep = Sweep(
         Request(scenario, target.value, seed, tuple(settings or ()), law, program, tofino_model),

@@ -10,9 +10,9 @@ from p4qos._control.witness import Flow
 from p4qos._lab.observer import FlowSums, PortRecords
 from p4qos._lab.reports import Reports
 from p4qos._lab.traffic import PlannedFlow, TrafficPlan
+from p4qos._packets.frames import flow_name
 from p4qos._policy import paths
 from p4qos._policy.scenario import Scenario
-from p4qos._targets.frames import flow_name
 from p4qos._targets.layout import class_at
 
 

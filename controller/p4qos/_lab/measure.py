@@ -22,7 +22,7 @@ from p4qos._laws.base import Decision, Sample
 from p4qos._pipeline.wire import QUEUE_OFFSET, STAMP_BYTES
 from p4qos._policy import paths
 from p4qos._policy.scenario import End, Scenario
-from p4qos._targets.operation.status import Intervals
+from p4qos._targets.status import Intervals
 
 _ROUND_S = 0.1
 _LEAD_S = 0.05  # from telling the programs when traffic starts, to then

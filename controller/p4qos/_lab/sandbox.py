@@ -9,8 +9,8 @@ from contextlib import contextmanager
 from pathlib import Path
 
 from p4qos._errors import RunError
+from p4qos._linux.netlink import enter_namespace
 from p4qos._resources import native_program
-from p4qos._targets.netlink import enter_namespace
 
 
 def sandboxed(command: Sequence[str]) -> list[str]:

@@ -15,8 +15,8 @@ from p4qos._lab.network import Network
 from p4qos._lab.priority import Urgency, hurry, relax
 from p4qos._lab.process import Process, planned
 from p4qos._lab.switch import running_switch
+from p4qos._linux.htb import HtbScheduler
 from p4qos._policy.scenario import End
-from p4qos._targets.htb import HtbScheduler
 from p4qos._targets.layout import layouts
 
 if TYPE_CHECKING:

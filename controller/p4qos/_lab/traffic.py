@@ -15,12 +15,8 @@ import numpy as np
 from p4qos._errors import InputError
 from p4qos._lab.job import LARGEST_FRAME_BYTES, Needs
 from p4qos._lab.probe import has_ipv6
-from p4qos._policy.classify import Headers
-from p4qos._policy.model import FULL_FRAME_BYTES
-from p4qos._policy.paths import delay_between_s
-from p4qos._policy.scenario import OPEN_LOOP_KINDS, Scenario, Source
-from p4qos._targets.frames import HEAD_BYTES, read_headers
-from p4qos._targets.traffic import (
+from p4qos._packets.frames import HEAD_BYTES, read_headers
+from p4qos._packets.traffic import (
     MOST_LISTED_FLOWS,
     arrival_spec,
     flow_headers,
@@ -31,6 +27,10 @@ from p4qos._targets.traffic import (
     source_seed,
     udp_head,
 )
+from p4qos._policy.classify import Headers
+from p4qos._policy.model import FULL_FRAME_BYTES
+from p4qos._policy.paths import delay_between_s
+from p4qos._policy.scenario import OPEN_LOOP_KINDS, Scenario, Source
 
 _ETHERNET_BYTES, _TCP_BYTES, _TIMESTAMPS_BYTES = 14, 20, 12
 _LEAST_MSS = 88  # the kernel's

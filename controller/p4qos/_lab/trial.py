@@ -7,7 +7,7 @@ import sys
 from p4qos._errors import Error
 from p4qos._lab.devices import MODULES_FIX, Devices
 from p4qos._lab.loop import add_loop, loop_devices
-from p4qos._targets.htb import HtbScheduler
+from p4qos._linux.htb import HtbScheduler
 
 
 def main() -> int:

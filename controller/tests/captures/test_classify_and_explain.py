@@ -5,9 +5,9 @@ import json
 import pytest
 
 from p4qos._cli import main
+from p4qos._packets.frames import read_headers
 from p4qos._policy.classify import classify
 from p4qos._policy.load import load_policy
-from p4qos._targets.frames import read_headers
 from support.captures import ethernet, pcap, udp, udp6
 
 POLICY = """\

@@ -7,7 +7,7 @@ import struct
 import pytest
 
 from p4qos._errors import InputError
-from p4qos._targets.capture import Frame, read_capture
+from p4qos._packets.capture import Frame, read_capture
 from support.captures import block, ethernet, interface, packet_block, pcap, pcapng, udp, udp6
 
 FRAME = ethernet(udp())

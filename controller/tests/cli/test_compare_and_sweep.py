@@ -5,7 +5,7 @@ from pathlib import Path
 import pytest
 
 from p4qos._cli import main
-from p4qos._experiments import sweep
+from p4qos._runs import sweep
 from support.recorded import write_scenario
 
 SERVICES = ["--vary", "policy.service=fifo,priority"]

@@ -5,7 +5,7 @@ import pytest
 
 import p4qos
 from p4qos._cli import main
-from p4qos._experiments.own_law import load_law
+from p4qos._runs.own_law import load_law
 from support.recorded import brief_scenario, write_scenario
 
 LAW = """\

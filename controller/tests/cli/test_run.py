@@ -11,8 +11,8 @@ import jsonschema
 import pytest
 
 from p4qos._cli import main
-from p4qos._experiments.run import Request, prepare
 from p4qos._results.folder import claimed
+from p4qos._runs.run import Request, prepare
 from support.processes import P4QOS
 from support.recorded import write_scenario
 

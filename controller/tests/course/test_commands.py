@@ -10,7 +10,7 @@ from pathlib import Path
 import pytest
 
 from p4qos._cli import main
-from p4qos._experiments.course.catalogue import LABS, find_lab
+from p4qos._course.catalogue import LABS, find_lab
 from support.course import checked, edit, solved, started
 
 

@@ -7,8 +7,8 @@ import subprocess
 
 import pytest
 
-from p4qos._experiments.course.catalogue import LABS
-from p4qos._experiments.course.examine import examine
+from p4qos._course.catalogue import LABS
+from p4qos._course.examine import examine
 from support.course import checked, edit, solved
 from support.processes import P4QOS
 

@@ -2,8 +2,8 @@
 
 import pytest
 
-from p4qos._experiments.course.catalogue import find_lab
-from p4qos._experiments.course.examiner import judge
+from p4qos._course.catalogue import find_lab
+from p4qos._course.examiner import judge
 from support.course import edit, solved
 
 SHORTCUTS = {

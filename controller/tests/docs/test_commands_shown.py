@@ -15,12 +15,12 @@ from pathlib import Path
 import pytest
 
 from p4qos._cli import app, main
-from p4qos._experiments.course.handout import lab_in
-from p4qos._experiments.reproduce import experiments
+from p4qos._course.handout import lab_in
 from p4qos._lab.sandbox import namespace_obstacle
 from p4qos._policy.load import load_scenario
 from p4qos._policy.reading.files import shipped_files
 from p4qos._policy.scenario import CLOSED_LOOP_KINDS
+from p4qos._reproduce import experiments
 from support.course import solved
 from support.manual import PAGES, ROOT, commands, examples, is_synopsis, save_captures, save_document
 

@@ -4,7 +4,7 @@ import pytest
 
 from p4qos._cli import main
 from p4qos._errors import InputError
-from p4qos._targets.operation.attachment import QueueLoop, read_attachments
+from p4qos._targets.attachment import QueueLoop, read_attachments
 from p4qos._targets.p4runtime.endpoint import Endpoint, Tls
 
 

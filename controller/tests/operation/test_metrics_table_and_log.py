@@ -17,13 +17,13 @@ from rich.console import Console
 
 from p4qos._errors import RunError
 from p4qos._laws.base import Law, Relaxation
+from p4qos._operation import live, logs, metrics
+from p4qos._operation.monitor import Monitor
+from p4qos._operation.promises import promises
+from p4qos._operation.reload import Reloader
 from p4qos._policy.load import load_policy
 from p4qos._resources import shipped
-from p4qos._targets.operation import live, logs, metrics
-from p4qos._targets.operation.monitor import Monitor
-from p4qos._targets.operation.promises import promises
-from p4qos._targets.operation.reload import Reloader
-from p4qos._targets.operation.status import Intervals
+from p4qos._targets.status import Intervals
 from support.fake_switch import FakeSwitch, sample
 
 BUSY = {  # one second of voice, video, web and bulk
@@ -211,6 +211,6 @@ def test_a_log_entry_is_one_line_and_a_stalled_reader_holds_up_nobody(form):
 
 def test_operation_never_imports_finsy():
     modules = [path.stem for path in Path(live.__file__).parent.glob("[a-z]*.py")]
-    imports = "; ".join(f"import p4qos._targets.operation.{module}" for module in modules)
+    imports = "; ".join(f"import p4qos._operation.{module}" for module in modules)
     code = f"import sys, p4qos._cli.control; {imports}; sys.exit('finsy' in sys.modules)"
     assert subprocess.run([sys.executable, "-c", code], check=False).returncode == 0

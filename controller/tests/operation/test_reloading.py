@@ -8,10 +8,10 @@ from functools import partial
 import pytest
 
 from p4qos._errors import RunError
+from p4qos._operation.reload import Reloader
+from p4qos._operation.service import operate
 from p4qos._policy.load import load_policy
-from p4qos._targets.operation.difference import difference, outline
-from p4qos._targets.operation.reload import Reloader
-from p4qos._targets.operation.service import operate
+from p4qos._targets.difference import difference, outline
 from support.fake_switch import FakeSwitch
 
 POLICY = """\

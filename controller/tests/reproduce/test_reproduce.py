@@ -3,7 +3,7 @@ import json
 import pytest
 
 from p4qos._cli import main
-from p4qos._experiments.reproduce import experiments
+from p4qos._reproduce import experiments
 
 ON_SIM = [each.name for each in experiments([]) if each.targets[0] == "sim"]
 

@@ -5,9 +5,9 @@ import os
 from unittest import mock
 
 from p4qos._control.commands import QueueSetting
+from p4qos._linux import netlink
+from p4qos._linux.htb import HtbScheduler
 from p4qos._pipeline.wire import ROWS
-from p4qos._targets import netlink
-from p4qos._targets.htb import HtbScheduler
 
 SEND_BUFFER_BYTES = 212_992  # Linux's default
 

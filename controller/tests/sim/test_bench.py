@@ -2,8 +2,8 @@
 
 import json
 
+from p4qos._bench.figures import Figure
 from p4qos._cli import main
-from p4qos._experiments.bench.figures import Figure
 from p4qos._lab import probe
 
 

@@ -3,7 +3,7 @@
 import shutil
 
 from p4qos._cli import main
-from p4qos._experiments.course.catalogue import find_lab
+from p4qos._course.catalogue import find_lab
 
 
 def started(number, folder):

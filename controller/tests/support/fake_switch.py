@@ -6,7 +6,7 @@ import numpy as np
 
 from p4qos._errors import RunError
 from p4qos._laws.base import Sample
-from p4qos._targets.operation.status import SwitchStatus
+from p4qos._targets.status import SwitchStatus
 
 
 class FakeSwitch:

@@ -16,9 +16,9 @@ import numpy as np
 from p4qos._control.commands import QueueSetting
 from p4qos._errors import RunError
 from p4qos._lab.devices import Devices
+from p4qos._linux.htb import HtbScheduler
+from p4qos._linux.netlink import Netlink
 from p4qos._pipeline.wire import ETHERTYPE_STAMP, QUEUE_OFFSET, STAMP_BYTES
-from p4qos._targets.htb import HtbScheduler
-from p4qos._targets.netlink import Netlink
 
 TICK_S = 0.005
 PORT = 1

@@ -6,7 +6,7 @@ import zlib
 
 import numpy as np
 
-from p4qos._experiments.reproduce.flow_estimates import _heavy_tailed
+from p4qos._reproduce.flow_estimates import _heavy_tailed
 from p4qos._resources import shipped
 
 THRESHOLD_BYTES, BUCKETS = 125_000, 4096

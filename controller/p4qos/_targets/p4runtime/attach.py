@@ -10,10 +10,10 @@ from p4qos._control.commands import Listener
 from p4qos._control.steering import Steering
 from p4qos._errors import RunError
 from p4qos._laws.base import Law
+from p4qos._linux.htb import HtbScheduler
 from p4qos._pipeline.program import Program
 from p4qos._policy.model import Policy
-from p4qos._targets.htb import HtbScheduler
-from p4qos._targets.operation.attachment import Attachment
+from p4qos._targets.attachment import Attachment
 from p4qos._targets.p4runtime.election import Role
 from p4qos._targets.p4runtime.endpoint import Endpoint, Tls
 from p4qos._targets.p4runtime.preview import preview

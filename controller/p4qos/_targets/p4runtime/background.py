@@ -12,8 +12,8 @@ from contextlib import contextmanager, suppress
 
 from p4qos._errors import RunError
 from p4qos._policy.model import Policy
-from p4qos._targets.operation.status import Controlled
-from p4qos._targets.operation.timing import run_promptly
+from p4qos._targets.status import Controlled
+from p4qos._targets.timing import run_promptly
 
 
 class Background:

@@ -8,9 +8,9 @@ import math
 from typing import Literal
 
 from p4qos._errors import RunError
-from p4qos._targets.operation.status import SwitchStatus
 from p4qos._targets.p4runtime.channel import ConnectionLost, NotPrimary
 from p4qos._targets.p4runtime.client import Client
+from p4qos._targets.status import SwitchStatus
 
 #: What to do about a controller that is there already: give up, wait for it to fail, or displace it.
 Role = Literal["sole", "standby", "takeover"]

@@ -8,7 +8,7 @@ from collections import Counter
 from p4qos._control.steering import Steering
 from p4qos._pipeline.entities import TableEntry
 from p4qos._pipeline.program import Program
-from p4qos._targets.operation.difference import difference, outline
+from p4qos._targets.difference import difference, outline
 from p4qos._targets.p4runtime.client import Client
 from p4qos._targets.p4runtime.endpoint import Endpoint
 from p4qos._targets.p4runtime.runner import own_tables

@@ -15,13 +15,13 @@ from p4qos._errors import Error, RunError
 from p4qos._laws.base import Decision, Law, Sample
 from p4qos._pipeline.program import Program, load_program
 from p4qos._policy.model import Policy
-from p4qos._targets.operation.status import SwitchStatus
 from p4qos._targets.p4runtime.channel import ConnectionLost, NotPrimary
 from p4qos._targets.p4runtime.client import Client, WriteRefused
 from p4qos._targets.p4runtime.codec import Codec
 from p4qos._targets.p4runtime.election import Role, become_primary
 from p4qos._targets.p4runtime.endpoint import Endpoint
 from p4qos._targets.p4runtime.session import Session
+from p4qos._targets.status import SwitchStatus
 
 _RECONNECT_S = 0.1
 _RETRY_S = 1.0  # after a failure that reconnecting is unlikely to mend

@@ -13,11 +13,11 @@ from p4qos._pipeline.probes import register_write
 from p4qos._pipeline.tables import loop_port
 from p4qos._pipeline.wire import STATION_DIGEST
 from p4qos._policy.model import Policy
-from p4qos._targets.operation.difference import outline
-from p4qos._targets.operation.status import SwitchStatus
+from p4qos._targets.difference import outline
 from p4qos._targets.p4runtime.channel import ConnectionLost
 from p4qos._targets.p4runtime.client import Client
 from p4qos._targets.p4runtime.outbox import Outbox
+from p4qos._targets.status import SwitchStatus
 
 _MOST_UNANSWERED_ROUNDS = 4
 _RETRY_PROBE_S = 0.05

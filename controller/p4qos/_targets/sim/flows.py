@@ -7,10 +7,10 @@ from collections.abc import Iterator, Sequence
 import numpy as np
 
 from p4qos._control.witness import Flow
+from p4qos._packets.traffic import flow_rtts_s
 from p4qos._policy.paths import delay_between_s
 from p4qos._policy.scenario import Scenario
 from p4qos._targets.sim.sources import CaptureSource, UdpSource
-from p4qos._targets.traffic import flow_rtts_s
 
 # As FlowTotals in softswitch/sim/network.h.
 _TOTALS = np.dtype(

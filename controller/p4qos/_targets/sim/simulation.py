@@ -10,6 +10,7 @@ from p4qos._control.flows.watch import notes
 from p4qos._control.steering import Steering
 from p4qos._control.witness import Witness
 from p4qos._laws.base import Law
+from p4qos._packets.traffic import MOST_LISTED_FLOWS
 from p4qos._pipeline.program import Program, load_program
 from p4qos._policy.model import Policy
 from p4qos._policy.paths import managed_between
@@ -21,7 +22,6 @@ from p4qos._targets.sim.flows import flows_of
 from p4qos._targets.sim.packet_log import PacketLog
 from p4qos._targets.sim.sources import refuse_closed_loop
 from p4qos._targets.sim.wiring import Wiring
-from p4qos._targets.traffic import MOST_LISTED_FLOWS
 
 Gate = Literal["backlog", "meter"]
 

@@ -9,12 +9,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from p4qos._errors import InputError
-from p4qos._policy.classify import Headers
-from p4qos._policy.model import Policy
-from p4qos._policy.scenario import OPEN_LOOP_KINDS, Scenario
-from p4qos._softswitch import Network
-from p4qos._targets.frames import HEAD_BYTES, flow_name, read_headers
-from p4qos._targets.traffic import (
+from p4qos._packets.frames import HEAD_BYTES, flow_name, read_headers
+from p4qos._packets.traffic import (
     PAYLOAD_SEEN_BYTES,
     arrival_spec,
     flow_headers,
@@ -22,6 +18,10 @@ from p4qos._targets.traffic import (
     replay,
     udp_head,
 )
+from p4qos._policy.classify import Headers
+from p4qos._policy.model import Policy
+from p4qos._policy.scenario import OPEN_LOOP_KINDS, Scenario
+from p4qos._softswitch import Network
 
 
 def refuse_closed_loop(scenario: Scenario) -> None:

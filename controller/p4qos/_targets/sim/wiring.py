@@ -4,6 +4,8 @@ from __future__ import annotations
 
 from dataclasses import dataclass
 
+from p4qos._packets.frames import read_headers
+from p4qos._packets.traffic import MOST_LISTED_FLOWS, source_seed
 from p4qos._pipeline.program import Program
 from p4qos._pipeline.wire import CPU_PORT, QUEUE_OFFSET, STAMP_BYTES
 from p4qos._policy import paths
@@ -11,10 +13,8 @@ from p4qos._policy.model import Policy
 from p4qos._policy.scenario import End, Scenario
 from p4qos._softswitch import Network
 from p4qos._targets.executor import Executor
-from p4qos._targets.frames import read_headers
 from p4qos._targets.layout import class_at, looped
 from p4qos._targets.sim.sources import CaptureSource, UdpSource
-from p4qos._targets.traffic import MOST_LISTED_FLOWS, source_seed
 
 _HOST = -1
 

@@ -15,7 +15,7 @@ from p4qos._laws.base import Decision, Law, Sample
 from p4qos._pipeline.flows import FlowEvent, NewFlow
 from p4qos._pipeline.wire import STATION_DIGEST
 from p4qos._policy.model import Policy
-from p4qos._targets.operation.status import SwitchStatus
+from p4qos._targets.status import SwitchStatus
 from p4qos._targets.tofino.bfrt import BfRuntime, Unreachable
 from p4qos._targets.tofino.fit import fit
 from p4qos._targets.tofino.flows import FlowDigests

@@ -1,0 +1,43 @@
+"""Lab 5: the whole contract holds on a normal day, and in a surge only the agreed promise gives way."""
+
+from collections.abc import Iterator
+from dataclasses import replace
+
+from p4qos._course.catalogue import Lab
+from p4qos._course.findings import Finding, rule
+from p4qos._course.goals import Bound, keeps_classes, keeps_link, scenario_of
+from p4qos._errors import InputError
+from p4qos._policy.model import Link
+from p4qos._runs.run import run
+
+_ORDER = "`relax` lists what gives way first. Which kind of promise did the operator agree to give up?"
+_KEPT = (
+    Bound("voice", "max_delay", 0.015, _ORDER),
+    Bound("video", "min_rate", 5e6, _ORDER),
+    Bound("data", "min_rate", 2e6, _ORDER),
+)
+_GIVEN_UP = Bound("voice", "max_loss", 0.01)
+
+
+def check(lab: Lab) -> Iterator[Finding]:
+    try:
+        surge = scenario_of(lab)
+    except InputError as error:
+        if "conflict" not in error.cause:
+            raise
+        hint = "The contract gives data less than sales have promised."
+        yield rule("the promises do not contradict each other", False, error.cause, hint)
+        return
+    policy = surge.policy
+    yield keeps_link(policy, Link(10e6, 100, "packets"))
+    calm = run(scenario_of(lab, "traffic.3=null", "duration=3s"))
+    yield keeps_classes(calm, ("voice", "video", "data"))
+    for bound in (*_KEPT, _GIVEN_UP):
+        bound = replace(bound, hint="The floors must leave room for all of voice, and for its bursts.")
+        yield bound.judged(calm, policy, "without the surge, ")
+
+    results = run(surge)
+    yield from (bound.judged(results, policy, "in the surge, ") for bound in _KEPT)
+    logged = sorted({f"{entry['class']} {entry['kind']}" for entry in results.summary["relaxations"]})
+    goal = "in the surge, the log says that voice's loss bound gave way"
+    yield Finding(goal, "voice max_loss" in logged, "it names " + (", ".join(logged) or "nothing"), _ORDER)

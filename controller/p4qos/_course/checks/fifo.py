@@ -1,0 +1,27 @@
+"""Lab 1: every promise is in the policy, and holds."""
+
+from collections.abc import Iterator
+
+from p4qos._course.catalogue import Lab
+from p4qos._course.findings import Finding
+from p4qos._course.goals import Bound, keeps_classes, keeps_link, scenario_of
+from p4qos._policy.model import Link
+from p4qos._runs.run import run
+
+_STARVED = (
+    "A FIFO shares the link by what each class sends, and priority starves the last. Try another service."
+)
+_BOUNDS = (
+    Bound("voice", "max_delay", 0.010, "In one queue, voice waits behind all the rest. Look at `service`."),
+    Bound("voice", "max_loss", 0.01, "A full FIFO drops from all classes alike. Look at `service`."),
+    Bound("video", "min_rate", 5e6, _STARVED),
+    Bound("backup", "min_rate", 3.5e6, _STARVED),
+)
+
+
+def check(lab: Lab) -> Iterator[Finding]:
+    scenario = scenario_of(lab)
+    yield keeps_link(scenario.policy, Link(10e6, 100, "packets"))
+    results = run(scenario)
+    yield keeps_classes(results, ("voice", "video", "backup"))
+    yield from (bound.judged(results, scenario.policy) for bound in _BOUNDS)

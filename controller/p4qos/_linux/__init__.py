@@ -1,0 +1,1 @@
+"""Linux's queues, set over netlink."""

@@ -1,0 +1,172 @@
+"""Keeps what the control loop has measured, for the live table, the metrics and the log."""
+
+from __future__ import annotations
+
+import logging
+import threading
+import time
+from collections import Counter, deque
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from operator import attrgetter
+
+import numpy as np
+
+from p4qos._laws.base import DROP_REASONS, Decision, Floats, Sample
+from p4qos._policy.model import Policy
+from p4qos._targets.status import Controlled
+
+#: The fields of a sample that add up over time.
+SUMMED = (
+    *("offered_packets", "offered_bytes", "sent_packets", "sent_bytes", "marked_packets", "delay_sum_s"),
+    *(f"{reason}_drops" for reason in DROP_REASONS),
+    "dropped_packets",
+)
+WINDOW_S = 5.0
+
+_SLICE_S = 0.5
+_STALE_S = 1.0
+_RELAXATION_GAP_S = 1.0  # a law may flip each interval, and the log must not
+_summed = attrgetter(*SUMMED)
+_log = logging.getLogger("p4qos")
+
+
+@dataclass(frozen=True)
+class Recent:
+    """The last few seconds at a port."""
+
+    seconds: float
+    sums: dict[str, Floats]
+    delay_max_s: Floats
+    sample: Sample
+    decision: Decision
+    relaxed: dict[tuple[str, str], str]  # class and kind, to the reason
+
+
+@dataclass(frozen=True)
+class PortView:
+    """`totals` is None before the first sample, and `recent` whenever samples have stopped."""
+
+    switch: str
+    port: int
+    policy: Policy
+    totals: dict[str, Floats] | None
+    relaxations: dict[tuple[str, str], int]
+    recent: Recent | None
+
+
+@dataclass
+class _Slice:
+    start_s: float
+    sums: Floats
+    delay_max_s: Floats
+    seconds: float = 0.0
+
+
+@dataclass
+class _Episode:
+    start_s: float
+    last_s: float
+    reason: str
+
+
+class _Port:
+    def __init__(self, switch: Controlled, port: int) -> None:
+        self.switch, self.port = switch, port
+        self.whole_policy = switch.policy
+        self.policy = switch.policy.at(switch.status.name, port)
+        self.totals: Floats | None = None
+        self.slices: deque[_Slice] = deque()
+        self.last: tuple[float, Sample, Decision] | None = None
+        self.episodes: dict[tuple[str, str], _Episode] = {}
+        self.relaxations: Counter[tuple[str, str]] = Counter()
+
+    def follow_policy(self) -> None:
+        """A class that keeps its name keeps its totals."""
+        if self.whole_policy is self.switch.policy:
+            return
+        names, self.whole_policy = self.policy.names, self.switch.policy
+        self.policy = self.whole_policy.at(self.switch.status.name, self.port)
+        if self.totals is not None:
+            old = dict(zip(names, self.totals.T, strict=True))
+            self.totals = np.column_stack([old.get(n, np.zeros(len(SUMMED))) for n in self.policy.names])
+        self.relaxations = Counter({k: n for k, n in self.relaxations.items() if k[0] in self.policy.names})
+        self.slices.clear()
+        self.last = None
+
+    def add(self, now_s: float, sample: Sample, decision: Decision) -> None:
+        values = np.array(_summed(sample))
+        self.totals = values if self.totals is None else self.totals + values
+        if not self.slices or now_s - self.slices[-1].start_s >= _SLICE_S:
+            self.slices.append(_Slice(now_s, np.zeros_like(values), np.zeros(values.shape[1])))
+            while now_s - self.slices[0].start_s >= WINDOW_S:
+                self.slices.popleft()
+        latest = self.slices[-1]
+        latest.sums += values
+        latest.seconds += sample.interval_s
+        np.maximum(latest.delay_max_s, sample.delay_max_s, out=latest.delay_max_s)
+        self.last = now_s, sample, decision
+
+    def log_relaxations(self, now_s: float, decision: Decision) -> None:
+        for relaxation in decision.relaxations:
+            key: tuple[str, str] = (relaxation.class_name, relaxation.kind)
+            if key not in self.episodes:
+                self.episodes[key] = _Episode(now_s, now_s, relaxation.reason)
+                self.relaxations[key] += 1
+                self._say(logging.WARNING, "relaxed", key, f"is relaxed: {relaxation.reason}")
+            self.episodes[key].last_s = now_s
+        for key, episode in list(self.episodes.items()):
+            if now_s - episode.last_s > _RELAXATION_GAP_S:
+                del self.episodes[key]
+                seconds = episode.last_s - episode.start_s + self.policy.interval_s
+                text = f"is no longer relaxed, after {seconds:.3g} s"
+                self._say(logging.INFO, "restored", key, text, duration_s=seconds)
+
+    def view(self, now_s: float) -> PortView:
+        recent = None
+        if self.last is not None and now_s - self.last[0] < max(_STALE_S, 3 * self.policy.interval_s):
+            recent = Recent(
+                sum(each.seconds for each in self.slices),
+                dict(zip(SUMMED, np.sum([each.sums for each in self.slices], axis=0), strict=True)),
+                np.max([each.delay_max_s for each in self.slices], axis=0),
+                *self.last[1:],
+                {key: episode.reason for key, episode in self.episodes.items()},
+            )
+        totals = None if self.totals is None else dict(zip(SUMMED, self.totals, strict=True))
+        name = self.switch.status.name
+        return PortView(name, self.port, self.policy, totals, dict(self.relaxations), recent)
+
+    def _say(self, level: int, event: str, key: tuple[str, str], text: str, **more: float) -> None:
+        name, kind = key
+        place = {"switch": self.switch.status.name, "port": self.port, "class": name, "kind": kind}
+        _log.log(level, f"{kind} of {name} {text}", extra={"event": event, **place, **more})
+
+
+class Monitor:
+    """The listener of every switch. Any thread may read it."""
+
+    def __init__(self, clock: Callable[[], float] = time.monotonic) -> None:
+        self.switches: Sequence[Controlled] = ()
+        self._clock = clock
+        self._ports: dict[str, _Port] = {}
+        self._lock = threading.Lock()
+
+    def watch(self, switches: Sequence[Controlled]) -> None:
+        self.switches = switches
+        self._ports = {f"{s.status.name}:{port}": _Port(s, port) for s in switches for port in s.status.ports}
+
+    def __call__(self, port: str, sample: Sample, decision: Decision) -> None:
+        state, now_s = self._ports[port], self._clock()
+        with self._lock:
+            state.follow_policy()
+            if len(sample.sent_packets) == len(state.policy.classes):
+                state.add(now_s, sample, decision)
+                state.log_relaxations(now_s, decision)
+
+    def views(self) -> list[PortView]:
+        views = []
+        for state in self._ports.values():
+            with self._lock:
+                state.follow_policy()
+                views.append(state.view(self._clock()))
+        return views

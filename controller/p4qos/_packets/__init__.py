@@ -1,0 +1,1 @@
+"""Frames: captures, the reference parser and open-loop sources."""

@@ -1,0 +1,151 @@
+"""Open-loop sources, made the same way on every target. softswitch/traffic/arrivals.h times them."""
+
+from __future__ import annotations
+
+import hashlib
+import struct
+from collections.abc import Iterator
+from dataclasses import replace
+from ipaddress import ip_address
+
+import numpy as np
+from numpy.typing import NDArray
+
+from p4qos._packets.capture import Frame, read_capture
+from p4qos._policy.classify import Headers
+from p4qos._policy.scenario import Scenario, Source
+
+#: Of each source. Later flows are sent and judged like the others, but get no figures of their own.
+MOST_LISTED_FLOWS = 10_000
+VOICE_INTERVAL_S = 0.020
+PAYLOAD_SEEN_BYTES = 16  # zeros, for a program that reads a header behind UDP
+
+_FIRST_SPORT = 10_000
+_FIRST_DPORT = 5001
+_LOWEST_PORT = 1024
+_ECT = 2
+
+# 20 ms of speech. AMR 12.2 has 31 bytes and the two header bytes of its octet-aligned RTP payload.
+_VOICE_PAYLOAD_BYTES = {"amr": 33, "g711": 160, "g729a": 20}
+_RTP_UDP_ETHERNET_BYTES = 12 + 8 + 14
+
+
+def arrival_spec(scenario: Scenario, index: int) -> str:
+    """The text that `parse_spec` reads, for the source at `index` of the scenario's traffic."""
+    source = scenario.traffic[index]
+    sizes = frame_sizes(source)
+    stop_s = min(source.stop_s, scenario.duration_s)
+    words: list[object] = [source.kind, "seed", source_seed(scenario.seed, index), "flows", source.flows]
+    words += ["time", source.start_s, stop_s, source.stagger_s, "shape", source.shape]
+    for size_bytes, share in sizes:
+        words += ["size", size_bytes, share]
+    mean_bits = 8 * sum(size * share for size, share in sizes) / sum(share for _, share in sizes)
+    if source.kind == "voip":
+        words += ["rate", source.flows * mean_bits / VOICE_INTERVAL_S]
+    elif source.kind == "onoff":
+        peak_bps, off_s = _bursts(source, mean_bits, scenario.policy.link.rate_bps)
+        words += ["rate", source.flows * peak_bps]
+        words += ["bursts", source.burst_packets or 0, source.on_s or 0, off_s]
+    else:
+        words += ["rate", source.rate_bps]
+    if source.wave:
+        words += ["wave", source.wave.low, source.wave.high, source.wave.period_s]
+    return " ".join(map(str, words))
+
+
+def source_seed(seed: int, index: int) -> int:
+    """Each source has a stream of its own, which no other source and no service can disturb."""
+    return int.from_bytes(hashlib.sha256(f"{seed} {index}".encode()).digest()[:8])
+
+
+def frame_sizes(source: Source) -> tuple[tuple[int, float], ...]:
+    if source.kind != "voip":
+        return source.sizes
+    headers = _RTP_UDP_ETHERNET_BYTES + (40 if source.ipv6 else 20) + (0 if source.vlan is None else 4)
+    return ((headers + _VOICE_PAYLOAD_BYTES[source.codec], 1.0),)
+
+
+def udp_head(scenario: Scenario, index: int) -> bytes:
+    """The start of a source's frames. The sender fills in the lengths, the ports and the IPv4 checksum."""
+    source = scenario.traffic[index]
+    hosts = {host.name: host for host in scenario.topology.hosts}
+    src, dst = hosts[source.src], hosts[source.dst]
+    tos = source.dscp << 2 | (_ECT if source.ecn else 0)
+    head = bytes.fromhex((dst.mac + src.mac).replace(":", ""))
+    if source.vlan is not None:
+        head += struct.pack("!HH", 0x8100, source.vlan)
+    if source.ipv6:
+        head += struct.pack("!HIHBB", 0x86DD, 6 << 28 | tos << 20, 0, 17, 64)
+        head += ip_address(src.ipv6).packed + ip_address(dst.ipv6).packed
+    else:
+        head += struct.pack("!HBBHHHBBH", 0x0800, 0x45, tos, 0, 0, 0x4000, 64, 17, 0)
+        head += ip_address(src.ipv4).packed + ip_address(dst.ipv4).packed
+    return head + bytes(8 + PAYLOAD_SEEN_BYTES)
+
+
+def flow_ports(scenario: Scenario, index: int) -> NDArray[np.uint16]:
+    """Each flow's source port, destination port, and step in the source address's third byte from the end.
+
+    Flows count up by source port. When those run out, the destination port steps, or if that is given,
+    the address.
+    """
+    source = scenario.traffic[index]
+    first = _FIRST_SPORT if source.sport is None else source.sport
+    lowest = min(first, _LOWEST_PORT)
+    span = 65536 - lowest
+    laps, places = np.divmod(np.arange(source.flows), span)
+    flows = np.zeros((source.flows, 3), np.uint16)
+    flows[:, 0] = lowest + (places + first - lowest) % span
+    if source.dport is None:
+        flows[:, 1] = _FIRST_DPORT + index + laps * len(scenario.traffic)
+    else:
+        flows[:, 1] = source.dport
+        flows[:, 2] = laps
+    return flows
+
+
+def flow_headers(first: Headers, sport: int, dport: int, step: int) -> Headers:
+    """Those of one row of `flow_ports`. `first` has the headers of `udp_head`."""
+    assert first.src is not None
+    src = first.src & ~0xFF0000 | (first.src + (step << 16)) & 0xFF0000
+    return replace(first, src=src, sport=sport, dport=dport)
+
+
+def flow_rtts_s(scenario: Scenario, index: int, count: int) -> NDArray[np.float64]:
+    """The round trips without queueing of a source's first `count` flows."""
+    draws = np.random.default_rng(source_seed(scenario.seed, index))
+    return draws.uniform(*scenario.traffic[index].rtt_s, count)
+
+
+def replay(scenario: Scenario, index: int) -> Iterator[tuple[float, Frame]]:
+    """A capture's packets at their own spacing from the source's start, between the MACs of its two hosts."""
+    source = scenario.traffic[index]
+    assert source.file is not None
+    macs = {host.name: bytes.fromhex(host.mac.replace(":", "")) for host in scenario.topology.hosts}
+    addresses = macs[source.dst] + macs[source.src]
+    first_ns: int | None = None
+    time_s = source.start_s
+    for frame in read_capture(source.file):
+        first_ns = frame.time_ns if first_ns is None else first_ns
+        # Captures from several interfaces or cores are slightly out of order.
+        time_s = max(time_s, source.start_s + (frame.time_ns - first_ns) / 1e9)
+        if time_s >= min(source.stop_s, scenario.duration_s):
+            return
+        yield time_s, Frame(frame.time_ns, addresses + frame.data[12:], max(frame.length, 14))
+
+
+def _bursts(source: Source, mean_bits: float, link_bps: float) -> tuple[float, float]:
+    """One flow's rate while it is on, and its mean pause. With no rate, it bursts at the link's."""
+    off_s = source.off_s or 0.0
+    if source.rate_bps is None:
+        return link_bps, off_s
+    flow_bps = source.rate_bps / source.flows
+    if not source.burst_packets:
+        return flow_bps * (1 + off_s / (source.on_s or 1.0)), off_s
+    burst_bits = source.burst_packets * mean_bits
+    cycle_s = burst_bits / flow_bps
+    if off_s < cycle_s:
+        return burst_bits / (cycle_s - off_s), off_s
+    # Not even instant bursts reach the rate with so long a pause. The rate is what the user relies on.
+    peak_bps = max(link_bps, flow_bps)
+    return peak_bps, cycle_s - burst_bits / peak_bps

@@ -1,0 +1,1 @@
+"""Runs, comparisons and sweeps of scenarios, and captures put through the switch."""
