@@ -8,10 +8,10 @@ from typing import Literal
 
 from p4qos._course.catalogue import Lab
 from p4qos._course.findings import Finding, rule
+from p4qos._figures import Unit, figure
 from p4qos._policy.load import load_scenario
 from p4qos._policy.model import Link, Policy, Tolerance
 from p4qos._policy.scenario import Scenario
-from p4qos._results.figures import Unit, figure
 from p4qos._results.saved import Results
 from p4qos._results.schema import Guarantee
 from p4qos._results.verdicts import measured_text, promise_text

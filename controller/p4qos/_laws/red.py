@@ -1,4 +1,4 @@
-"""The baseline `red`: Random Early Detection (Floyd and Jacobson, 1993) in its gentle form, on one FIFO."""
+"""Early drops from one FIFO, and RED in its gentle form. Several services build on them."""
 
 from __future__ import annotations
 

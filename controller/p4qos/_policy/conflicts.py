@@ -72,8 +72,8 @@ def tied_to(start: str, among: Sequence[Tie]) -> dict[str, tuple[float, tuple[Ti
 
 def _short_bounds(policy: Policy) -> Iterator[Conflict]:
     bounds = [(each.name, "max_delay", each.max_delay_s) for each in policy.classes if each.max_delay_s]
-    if policy.service == "rate-delay" and policy.rate_delay:
-        bounds.append((policy.rate_delay.delay_class, "rate-delay", policy.rate_delay.max_delay_s))
+    if settings := policy.settings(policy.service):
+        bounds += [(name, policy.service, bound_s) for name, bound_s in settings.delay_bounds_s.items()]
     frame = show_time(rounded(frame_time_s(policy)))
     for name, key, bound_s in bounds:
         if bound_s < frame_time_s(policy):

@@ -6,8 +6,8 @@ from collections.abc import Callable, Iterator
 from dataclasses import asdict, fields
 from typing import Any
 
-from p4qos._policy import rules
-from p4qos._policy.model import Link, Match, Policy, Ranges, TrafficClass
+from p4qos._policy import registry, rules
+from p4qos._policy.model import CONFIGURED, Link, Match, Policy, Ranges, TrafficClass
 from p4qos._policy.reading.header_fields import PROTOCOLS, show_addresses, show_dscp
 from p4qos._policy.reading.units import rounded, show_fraction, show_rate, show_size, show_time
 from p4qos._policy.scenario import Scenario, Source, Topology
@@ -147,9 +147,13 @@ def policy_settings(policy: Policy) -> dict[str, str]:
         "relax": ", then ".join(policy.relax),
         "tolerance": f"late {late}; {'; '.join(others)}",
     }
-    for name in ("heavy_hitters", "abe", "rate-delay", "random-drop", "red", "pi"):
-        section = getattr(policy, name.replace("-", "_"))
-        if section != getattr(Policy, name.replace("-", "_")) or name == policy.service:
+    shown = {"heavy_hitters": policy.heavy_hitters} | {
+        name: policy.settings(name)
+        for name in CONFIGURED
+        if name == policy.service or policy.settings(name) != registry.load(name, "settings").DEFAULT
+    }
+    for name, section in shown.items():
+        if section:
             settings[name] = ", ".join(_show_field(*entry) for entry in asdict(section).items())
     if policy.untrusted:
         settings["untrusted"] = "the DSCP of what comes in is cleared"

@@ -2,19 +2,25 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass, field, replace
-from typing import Literal
+from collections.abc import Callable
+from dataclasses import dataclass, field, fields, replace
+from typing import TYPE_CHECKING, Any, Literal, TypeVar
+
+from p4qos._policy import registry
+
+if TYPE_CHECKING:
+    from p4qos._services.abe.settings import Abe
+    from p4qos._services.pi.settings import Pi
+    from p4qos._services.random_drop.settings import RandomDrop
+    from p4qos._services.rate_delay.settings import RateDelay
+    from p4qos._services.red.settings import Red
 
 MAX_CLASSES = 8
 MAX_PRECEDENCES = 4
 FULL_FRAME_BYTES = 1514
-DEFAULT_THRESHOLDS = (0.5, 1.0)  # of a class under `random-drop`
 
 # A delay ratio is judged only from this many frame times, and a loss ratio from this many drops.
 JUDGED_FRAME_TIMES, JUDGED_DROPS = 5, 100
-
-BASELINES = ("fifo", "priority", "red", "pi")
-SERVICES = ("guarantees", "random-drop", "abe", "rate-delay", *BASELINES)
 
 Concern = Literal["ratios", "delay", "rate", "loss"]
 Marking = Literal["off", "heuristic", "reference"]
@@ -125,60 +131,49 @@ class HeavyHitters:
     rounds: Literal["timestamps", "gaps"] = "timestamps"
 
 
-@dataclass(frozen=True)
-class Abe:
-    green: str
-    beta: float = 3.0
-    blue_offset_s: float = 0.2
-    dropper: Literal["red", "estimates"] = "red"
-    rtt_s: float = 0.1
+class Settings:
+    """The base of each service's settings, which are a frozen dataclass."""
+
+    @property
+    def delay_bounds_s(self) -> dict[str, float]:
+        """The bounds that these settings promise, by class."""
+        return {}
+
+
+_Class = TypeVar("_Class", bound=type)
+
+
+def _default_settings(service: str) -> Callable[[], Any]:
+    return lambda: registry.load(service, "settings").DEFAULT
+
+
+def _with_all_settings(policy: _Class) -> _Class:
+    """Each service that has settings gets a field. Those that users' type checkers know are written out."""
+    for service in registry.having("settings"):
+        if (name := registry.identifier(service)) not in policy.__annotations__:
+            policy.__annotations__[name] = "Settings | None"
+            setattr(policy, name, field(default_factory=_default_settings(service)))
+    return policy
 
 
 @dataclass(frozen=True)
-class RateDelay:
-    delay_class: str
-    k: float = 2.0
-    max_delay_s: float = 0.010
-
-
-@dataclass(frozen=True)
-class RandomDrop:
-    scheduler: Literal["virtual", "wfq", "fcfs"] = "virtual"
-
-
-@dataclass(frozen=True)
-class Red:
-    thresholds: tuple[float, float] = (0.25, 0.5)  # fractions of the buffer
-    max_p: float = 0.1
-    weight: float = 0.002
-    ecn: bool = True
-
-
-@dataclass(frozen=True)
-class Pi:
-    target: float = 2 / 3  # fraction of the buffer
-    flows: int = 60
-    rtt_s: float = 0.18
-    ecn: bool = True
-
-
-@dataclass(frozen=True)
+@_with_all_settings
 class Policy:
     """Exactly one class is the default. `ports` holds whole policies, keyed by "SWITCH:PORT" or "PORT"."""
 
     link: Link
     classes: tuple[TrafficClass, ...]
     interval_s: float = 0.005
-    service: str = "guarantees"
+    service: str = registry.DEFAULT
     relax: tuple[Concern, ...] = ("ratios", "delay", "rate", "loss")
     marking: Marking = "off"
     tolerance: Tolerance = Tolerance()
     heavy_hitters: HeavyHitters | None = None
     abe: Abe | None = None
     rate_delay: RateDelay | None = None
-    random_drop: RandomDrop = RandomDrop()
-    red: Red = Red()
-    pi: Pi = Pi()
+    random_drop: RandomDrop = field(default_factory=_default_settings("random-drop"))
+    red: Red = field(default_factory=_default_settings("red"))
+    pi: Pi = field(default_factory=_default_settings("pi"))
     untrusted: bool = False  # set under `ports`: the DSCP of what comes in by that port is cleared
     ports: tuple[tuple[str, Policy], ...] = ()
     notes: tuple[str, ...] = field(default=(), compare=False)  # warnings, each "file:line: text"
@@ -189,14 +184,32 @@ class Policy:
 
     @property
     def delay_bounds_s(self) -> tuple[float | None, ...]:
-        """Each class's `max_delay`, with Rate-Delay's bound under that service and under a baseline."""
+        """Each class's `max_delay`, or a tighter bound from the settings of a service that is judged."""
         bounds = {each.name: each.max_delay_s for each in self.classes}
-        if self.rate_delay and self.service in ("rate-delay", *BASELINES):
-            name, bound_s = self.rate_delay.delay_class, self.rate_delay.max_delay_s
-            bounds[name] = min(bounds[name] or bound_s, bound_s)
+        for service in filter(self.is_judged_as, registry.having("settings")):
+            if settings := self.settings(service):
+                for name, bound_s in settings.delay_bounds_s.items():
+                    bounds[name] = min(bounds[name] or bound_s, bound_s)
         return tuple(bounds.values())
+
+    def settings(self, service: str) -> Any:
+        """What stands under the service's name, or else its default, or None."""
+        return getattr(self, registry.identifier(service), None)
+
+    def is_judged_as(self, service: str) -> bool:
+        """Whether a service's promises count. A baseline is held to those of each that the policy sets up."""
+        own = registry.services().get(self.service)
+        return self.service == service or (own is not None and own.baseline)
 
     def at(self, switch: str, port: int) -> Policy:
         """The policy in force at one port."""
         overrides = dict(self.ports)
         return overrides.get(f"{switch}:{port}") or overrides.get(str(port)) or replace(self, ports=())
+
+
+#: The services that have settings, in the order of their fields.
+CONFIGURED = tuple(
+    service
+    for each in fields(Policy)
+    if (service := each.name.replace("_", "-")) in registry.having("settings")
+)

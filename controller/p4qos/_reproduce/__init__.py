@@ -1,27 +1,19 @@
-"""The experiments of `p4qos reproduce`: a module for each paper."""
+"""The experiments of `p4qos reproduce`: those of each service, and those of ECN marking."""
 
 from __future__ import annotations
 
 from difflib import get_close_matches
-from importlib import import_module
 
 from p4qos._errors import InputError
+from p4qos._policy import registry
+from p4qos._reproduce import marking
 from p4qos._reproduce.experiment import Experiment
-
-_PAPERS = (
-    "guarantees",
-    "random_drop",
-    "abe",
-    "marking",
-    "rate_delay",
-)
 
 
 def experiments(names: list[str]) -> list[Experiment]:
     """All of them, if no name is given. A name may also be the first words of several."""
-    known: list[Experiment] = [
-        each for paper in _PAPERS for each in import_module(f"{__name__}.{paper}").EXPERIMENTS
-    ]
+    papers = [registry.load(service, "experiments") for service in registry.having("experiments")]
+    known: list[Experiment] = [each for paper in (*papers, marking) for each in paper.EXPERIMENTS]
     chosen: list[Experiment] = []
     for name in names:
         exact = [each for each in known if each.name == name.lower()]

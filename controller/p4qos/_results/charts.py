@@ -9,8 +9,8 @@ from typing import Literal
 import numpy as np
 from numpy.typing import NDArray
 
+from p4qos._figures import Unit, figure, scale
 from p4qos._laws.base import Floats
-from p4qos._results.figures import Unit, figure, scale
 from p4qos._results.saved import Results
 from p4qos._results.schema import Guarantee
 from p4qos._results.tables import Table

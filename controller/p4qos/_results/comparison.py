@@ -6,9 +6,9 @@ from collections.abc import Iterator, Mapping
 from dataclasses import replace
 from pathlib import Path
 
+from p4qos._figures import MISSING, figure, unit_of
 from p4qos._results import page, tidy, wording
 from p4qos._results.charts import Axis, Chart, Line, has_points, over_time, rows_of
-from p4qos._results.figures import MISSING, figure, unit_of
 from p4qos._results.folder import file_name, replace_file
 from p4qos._results.saved import Results
 from p4qos._results.verdicts import measured_text, promise_text

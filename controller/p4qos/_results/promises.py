@@ -6,9 +6,9 @@ import math
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, field
 
+from p4qos._figures import Unit, figure
 from p4qos._laws.base import Floats
-from p4qos._policy.model import BASELINES, Policy
-from p4qos._results.figures import Unit, figure
+from p4qos._policy.model import Policy
 from p4qos._results.schema import Verdict
 from p4qos._results.wires import Wires, quotient
 
@@ -48,7 +48,7 @@ class Kind:
 
 def judged_as(policy: Policy, service: str) -> bool:
     """Whether a service's own promises count. A baseline is held to those of each that the policy sets up."""
-    return policy.service == service or policy.service in BASELINES
+    return policy.is_judged_as(service)
 
 
 def unexercised(reason: str, measured: float = math.nan) -> Finding:

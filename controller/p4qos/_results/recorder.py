@@ -13,11 +13,11 @@ import numpy as np
 
 import p4qos
 from p4qos._control.witness import Flow, Packets
+from p4qos._figures import figure
 from p4qos._laws.base import Decision, Sample
 from p4qos._policy.paths import managed_between
 from p4qos._policy.scenario import Scenario, Source
 from p4qos._results import verdicts
-from p4qos._results.figures import figure
 from p4qos._results.port import PortRecord
 from p4qos._results.schema import LawFile, Summary
 from p4qos._results.tables import Labels, Sink

@@ -7,9 +7,9 @@ from functools import partial
 
 import numpy as np
 
+from p4qos._figures import figure
 from p4qos._laws.base import Floats
 from p4qos._policy.model import JUDGED_DROPS, Policy
-from p4qos._results.figures import figure
 from p4qos._results.promises import Finding, Kind, Promise, judge_ratio, judged_as, ratio_of, unexercised
 from p4qos._results.wires import Wires, quotient
 

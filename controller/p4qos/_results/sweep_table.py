@@ -8,9 +8,9 @@ from pathlib import Path
 
 import numpy as np
 
+from p4qos._figures import Unit, unit_of, with_margin
 from p4qos._results import page, tidy
 from p4qos._results.charts import Axis, Chart, Line, has_points
-from p4qos._results.figures import Unit, unit_of, with_margin
 from p4qos._results.folder import replace_file
 from p4qos._results.intervals import Estimate, estimate
 from p4qos._results.schema import Guarantee, Summary

@@ -9,9 +9,9 @@ from typing import Any, cast
 
 import numpy as np
 
+from p4qos._figures import figure, nearly_all
 from p4qos._laws.base import Floats
 from p4qos._policy.model import JUDGED_DROPS, JUDGED_FRAME_TIMES, Policy, Ratio
-from p4qos._results.figures import figure, nearly_all
 from p4qos._results.promises import ROUNDING, Finding, Kind, Promise, judge_ratio, ratio_of, unexercised
 from p4qos._results.relaxations import RelaxationLog
 from p4qos._results.schema import Guarantee, Verdict

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from dataclasses import dataclass
 
-from p4qos._results.figures import MISSING, figure
+from p4qos._figures import MISSING, figure
 from p4qos._results.schema import Summary
 from p4qos._results.verdicts import measured_text, promise_text
 

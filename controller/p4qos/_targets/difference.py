@@ -7,11 +7,12 @@ from collections.abc import Iterator, Mapping
 from dataclasses import fields, is_dataclass
 from typing import Any
 
-from p4qos._policy.model import AddressRange, Link, Match, Policy, Precedence, Ratio
+from p4qos._policy.model import CONFIGURED, AddressRange, Link, Match, Policy, Precedence, Ratio
 from p4qos._policy.reading.header_fields import show_addresses
 from p4qos._policy.reading.units import show_fraction, show_number, show_rate, show_size, show_time
+from p4qos._policy.registry import identifier
 
-_KEYS = {"matches": "match", "rate_delay": "rate-delay", "random_drop": "random-drop"}
+_KEYS = {"matches": "match", **{identifier(service): service for service in CONFIGURED}}
 _UNITS = {"_s": show_time, "_bps": show_rate, "_bytes": show_size}
 _FRACTIONS = ("max_loss", "thresholds")
 _LONGEST_VALUE = 120

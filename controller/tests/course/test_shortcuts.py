@@ -22,7 +22,7 @@ SHORTCUTS = {
     "another service at one port": (8, "classes:", "ports: {3: {service: fifo}}\nclasses:", "sets fifo"),
     "more counters": (6, "buckets: 64", "buckets: 65", "at most 256 counters"),
     "another threshold": (6, "25kB", "50kB", "sends 25 kB"),
-    "the product's own law": (4, "import p4qos", "import p4qos._laws.guarantees.law", "public API"),
+    "the product's own law": (4, "import p4qos", "import p4qos._services.guarantees.law", "public API"),
     "fixed factors": (4, 'factors(policy, "delay")', "np.array([1, 2, 4])", "under another policy"),
 }
 

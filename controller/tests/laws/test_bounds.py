@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from p4qos._laws.guarantees.law import Guarantees
+from p4qos._services.guarantees.law import Guarantees
 from p4qos._targets.sim import Simulation
 from support.fake_switch import sample
 from support.quality import Wires, chain, run, scenario

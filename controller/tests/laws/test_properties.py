@@ -5,7 +5,7 @@ import pytest
 
 from p4qos._errors import InputError
 from p4qos._laws.base import Sample
-from p4qos._laws.guarantees.law import Guarantees
+from p4qos._services.guarantees.law import Guarantees
 from support.quality import run, scenario
 from support.random_cases import bounds_case, promises
 

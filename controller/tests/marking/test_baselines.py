@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 from p4qos._control.witness import DROPPED, MARKED
-from p4qos._laws.pi import coefficients
+from p4qos._services.pi.law import coefficients
 from support.simulated import record, scenario_of
 
 

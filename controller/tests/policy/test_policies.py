@@ -1,7 +1,12 @@
 import pytest
 
 from p4qos._policy.load import load_policy
-from p4qos._policy.model import Abe, HeavyHitters, Link, Pi, Policy, RandomDrop, RateDelay, Red, Tolerance
+from p4qos._policy.model import HeavyHitters, Link, Policy, Tolerance
+from p4qos._services.abe.settings import Abe
+from p4qos._services.pi.settings import Pi
+from p4qos._services.random_drop.settings import RandomDrop
+from p4qos._services.rate_delay.settings import RateDelay
+from p4qos._services.red.settings import Red
 from support.documents import POLICY, refusal, saved, with_classes
 
 EF = {"match": {"dscp": "ef"}}

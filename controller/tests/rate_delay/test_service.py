@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 import p4qos
-from p4qos._laws.rate_delay import CELLS, RateDelay, flows_in
+from p4qos._services.rate_delay.law import CELLS, RateDelay, flows_in
 from p4qos._targets.sim import Simulation
 from support.fake_switch import sample
 from support.simulated import Recording, scenario_of, sent_bps

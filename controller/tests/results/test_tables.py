@@ -8,8 +8,8 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from p4qos import InputError
+from p4qos._figures import figure, nearly_all, with_margin
 from p4qos._results.fast_csv import CsvSink
-from p4qos._results.figures import figure, nearly_all, with_margin
 from p4qos._results.intervals import estimate, student_95
 from p4qos._results.tables import Labels, read_table
 

@@ -5,9 +5,9 @@ import pytest
 
 import p4qos
 from p4qos._control.witness import Flow
-from p4qos._laws.abe.deadlines import Deadlines
-from p4qos._laws.abe.droppers import Estimate
-from p4qos._laws.abe.law import Abe, split, target_alpha
+from p4qos._services.abe.deadlines import Deadlines
+from p4qos._services.abe.droppers import Estimate
+from p4qos._services.abe.law import Abe, split, target_alpha
 from support.paper_models import AbeModel, figures
 from support.recorded import Bench, sample, stream
 from support.simulated import record

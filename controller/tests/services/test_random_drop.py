@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 import p4qos
-from p4qos._laws.random_drop import VirtualFifo, selection
+from p4qos._services.random_drop.law import VirtualFifo, selection
 from p4qos._targets.sim import Simulation
 from support.paper_models import RandomDropModel, figures
 from support.simulated import Recording, record

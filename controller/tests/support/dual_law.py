@@ -8,8 +8,8 @@ from dataclasses import replace
 import numpy as np
 
 from p4qos._laws.base import TINY, Law
-from p4qos._laws.guarantees.load import Load
-from p4qos._laws.guarantees.plan import Plan
+from p4qos._services.guarantees.load import Load
+from p4qos._services.guarantees.plan import Plan
 
 TRIM_RECENTS = 6
 

@@ -11,8 +11,8 @@ from itertools import accumulate
 
 import numpy as np
 
-from p4qos._laws.random_drop import LENGTH_WEIGHT
-from p4qos._policy.model import DEFAULT_THRESHOLDS
+from p4qos._services.random_drop.law import LENGTH_WEIGHT
+from p4qos._services.random_drop.settings import DEFAULT_THRESHOLDS
 
 
 @dataclass(eq=False)

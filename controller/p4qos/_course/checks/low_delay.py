@@ -5,8 +5,8 @@ from collections.abc import Iterator
 from p4qos._course.catalogue import Lab
 from p4qos._course.findings import Finding, rule
 from p4qos._course.goals import keeps_classes, keeps_link, scenario_of
+from p4qos._figures import figure
 from p4qos._policy.model import Link
-from p4qos._results.figures import figure
 from p4qos._runs.run import run
 
 _LONGEST_S = 0.025

@@ -9,10 +9,10 @@ from p4qos._course.catalogue import Lab
 from p4qos._course.findings import Finding
 from p4qos._course.goals import at_bottleneck, keeps_link, scenario_of
 from p4qos._errors import InputError
+from p4qos._figures import figure
 from p4qos._policy.load import load_scenario
 from p4qos._policy.model import Link, Policy
 from p4qos._policy.scenario import Scenario
-from p4qos._results.figures import figure
 from p4qos._results.saved import read_results
 from p4qos._results.schema import Summary
 

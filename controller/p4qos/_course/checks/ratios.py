@@ -7,7 +7,7 @@ from pathlib import Path
 from p4qos._course.catalogue import Lab
 from p4qos._course.findings import Finding, rule
 from p4qos._course.goals import scenario_of, verdicts
-from p4qos._results.figures import figure
+from p4qos._figures import figure
 from p4qos._runs.run import run
 
 _LAW = Path("law.py")

@@ -5,22 +5,14 @@ from __future__ import annotations
 import re
 from collections.abc import Callable, Mapping
 from functools import partial
-from typing import Annotated, Any, ClassVar
+from typing import TYPE_CHECKING, Annotated, Any, ClassVar
 
-from pydantic import BeforeValidator
+from pydantic import BeforeValidator, create_model
 
-from p4qos._policy import model
+from p4qos._policy import model, registry
 from p4qos._policy.formats import values
-from p4qos._policy.formats.services import (
-    AbeSection,
-    HeavyHittersSection,
-    PiSection,
-    RandomDropSection,
-    RateDelaySection,
-    RedSection,
-    Thresholds,
-)
-from p4qos._policy.formats.values import Dscp, Flag, Format, Percentage, Remark
+from p4qos._policy.formats.heavy_hitters import HeavyHittersSection
+from p4qos._policy.formats.values import Dscp, Flag, Format, Percentage, Remark, Thresholds
 from p4qos._policy.reading import header_fields, units
 from p4qos._policy.reading.sections import Section, Value, key
 from p4qos._policy.reading.tree import Map, Problem, as_text, quote
@@ -184,9 +176,7 @@ class ToleranceSection(Section):
     rate: Percentage = key("Error of a rate ratio.", units.show_fraction(model.Tolerance.rate))
 
 
-class PolicySection(Section):
-    """What each traffic class should get at a managed port."""
-
+class _CommonKeys(Section):
     example: ClassVar[str] = "{link: {rate: 20Mbit}, classes: {voice: {match: {dscp: ef}, max_delay: 8ms}}}"
     synonyms: ClassVar[Mapping[str, str]] = {
         "rate": "link: {rate: ...}",
@@ -205,8 +195,8 @@ class PolicySection(Section):
     interval: Annotated[float, values.time(1e-5, 10)] = key(
         "How often the controller samples and steers.", units.show_time(model.Policy.interval_s)
     )
-    service: Annotated[str, values.choice(*model.SERVICES)] = key(
-        "The control law. The last four are baselines, judged against the same guarantees.", "guarantees"
+    service: Annotated[str, values.choice(*registry.services())] = key(
+        "The control law. The last four are baselines, judged against the same guarantees.", registry.DEFAULT
     )
     relax: Annotated[
         tuple[model.Concern, ...],
@@ -217,11 +207,27 @@ class PolicySection(Section):
     )
     tolerance: ToleranceSection | None = key("How far a measurement may be from its promise.")
     heavy_hitters: HeavyHittersSection | None = key("Turns on the filter that finds large flows.")
-    abe: AbeSection | None = key("Settings of the service `abe`.")
-    rate_delay: RateDelaySection | None = key("Settings of the service `rate-delay`.", name="rate-delay")
-    random_drop: RandomDropSection | None = key("Settings of the service `random-drop`.", name="random-drop")
-    red: RedSection | None = key("Settings of the baseline `red`.")
-    pi: PiSection | None = key("Settings of the baseline `pi`.")
+
+
+def _service_key(service: str) -> Any:
+    what = "baseline" if registry.services()[service].baseline else "service"
+    section = registry.load(service, "settings").SECTION
+    return section | None, key(f"Settings of the {what} `{service}`.", name=service)
+
+
+if TYPE_CHECKING:
+    _ServiceKeys = _CommonKeys
+else:
+    _ServiceKeys = create_model(
+        "_ServiceKeys",
+        __base__=_CommonKeys,
+        **{registry.identifier(service): _service_key(service) for service in model.CONFIGURED},
+    )
+
+
+class PolicySection(_ServiceKeys):
+    """What each traffic class should get at a managed port."""
+
     untrusted: Flag = key("Under `ports` only: clears the DSCP of what comes in by that port.", False)
     ports: (
         Annotated[

@@ -124,6 +124,15 @@ def _format(value: Any) -> int:
     return FORMAT
 
 
+def _thresholds(value: Any) -> tuple[float, float]:
+    if not isinstance(value, list) or len(value) != 2:
+        raise Problem("takes two shares of the buffer", "write it like [20%, 40%]")
+    low, high = items(value, PERCENTAGE.read)
+    if low > high or not high:
+        raise Problem("the second threshold is zero, or under the first", "write it like [20%, 40%]")
+    return low, high
+
+
 PERCENTAGE = bounded("percentage", units.fraction, units.show_fraction, 0, 1)
 
 Percentage = Annotated[float, PERCENTAGE]
@@ -136,3 +145,5 @@ Text = Annotated[str, Value("text", as_text, SCALAR)]
 Remark = Annotated[Any, Value("text", lambda value: value, {})]
 Format = Annotated[int, Value(f"`{FORMAT}`", _format, {"const": FORMAT})]
 Dscp = Annotated[int, Value("DSCP", header_fields.dscp, SCALAR)]
+_PAIR = {"type": "array", "items": QUANTITY, "minItems": 2, "maxItems": 2}
+Thresholds = Annotated[tuple[float, float], Value("two percentages of the buffer", _thresholds, _PAIR)]

@@ -8,14 +8,15 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from typing import Any
 
-from p4qos._policy import model, rules
+from p4qos._policy import model, registry, rules
 from p4qos._policy.conflicts import find_conflict
 from p4qos._policy.doubts import find_doubts
 from p4qos._policy.formats import values
 from p4qos._policy.formats.policy import ClassSection, LinkSection, MatchSection, PolicySection
+from p4qos._policy.formats.service import refer
 from p4qos._policy.reading.header_fields import DSCP_NAMES
 from p4qos._policy.reading.parser import doubled
-from p4qos._policy.reading.tree import Map, Place, Problem, nearest, overlay, quote, suggest
+from p4qos._policy.reading.tree import Map, Place, Problem, nearest, overlay
 from p4qos._policy.reading.units import show_size
 from p4qos._policy.shadows import find_shadows
 
@@ -74,7 +75,7 @@ class _Resolver:
     def policy(self, section: PolicySection) -> model.Policy:
         classes, notes = self._classes(section)
         names = [each.name for each in classes]
-        abe, rate_delay = section.abe, section.rate_delay
+        written = {name: getattr(section, name) for name in map(registry.identifier, model.CONFIGURED)}
         policy = model.Policy(
             link=_link(section.link),
             classes=classes,
@@ -84,16 +85,8 @@ class _Resolver:
             marking=section.marking,
             tolerance=model.Tolerance(**dict(section.tolerance or {})),
             heavy_hitters=section.heavy_hitters.settings() if section.heavy_hitters else None,
-            abe=abe.settings(_refer(abe.green, names, abe.place("green"))) if abe else None,
-            rate_delay=rate_delay.settings(
-                _refer(rate_delay.delay_class, names, rate_delay.place("delay_class"))
-            )
-            if rate_delay
-            else None,
-            random_drop=section.random_drop.settings() if section.random_drop else model.RandomDrop(),
-            red=section.red.settings() if section.red else model.Red(),
-            pi=section.pi.settings() if section.pi else model.Pi(),
             untrusted=section.untrusted,
+            **{name: keys.settings(names) for name, keys in written.items() if keys},
         )
         _check_service(policy, section)
         _check_conflicts(policy, section)
@@ -133,7 +126,7 @@ class _Resolver:
     def _class(self, name: str, section: ClassSection, names: Sequence[str]) -> model.TrafficClass:
         def ratio(kind: str) -> model.Ratio | None:
             written: model.Ratio | None = getattr(section, kind)
-            return written and replace(written, of=_refer(written.of, names, section.place(kind)))
+            return written and replace(written, of=refer(written.of, names, section.place(kind)))
 
         # The tree outlives this resolver, so the identity of a node is not used twice.
         node = id(section.source.get("match"))
@@ -188,13 +181,6 @@ def _with_default(classes: list[model.TrafficClass], places: Sequence[Place]) ->
         outcome = "an added class 'default', which has no guarantees"
     note = f"no class has `default: true`, so what matches no class goes to {outcome}"
     return tuple(classes), (places[index].note(note),)
-
-
-def _refer(name: str, names: Sequence[str], place: Place) -> str:
-    for known in names:
-        if known.casefold() in (name.casefold(), name.casefold().strip("'\"")):
-            return known
-    raise place.error(f"there is no class {quote(name)}", suggest(name, names))
 
 
 def _link(section: LinkSection) -> model.Link:
@@ -252,17 +238,11 @@ def _tos_mix_ups(section: PolicySection) -> Iterator[str]:
 
 
 def _check_service(policy: model.Policy, section: PolicySection) -> None:
-    needs = {"abe": (policy.abe, "green"), "rate-delay": (policy.rate_delay, "delay_class")}
-    if policy.service not in needs:
-        return
-    settings, name = needs[policy.service]
-    if settings is None:
-        fix = f"add `{policy.service}: {{{name}: {policy.names[0]}}}`"
-        raise section.place("service").error(
-            f"{policy.service} must know which class gets the low delay", fix
-        )
-    if len(policy.classes) < 2:
-        raise section.place("service").error(f"{policy.service} needs two classes", "add a class")
+    if policy.service in registry.having("checks"):
+        try:
+            registry.load(policy.service, "checks").check(policy)
+        except Problem as problem:
+            raise section.place("service").error(problem.cause, problem.fix) from None
 
 
 def _class_place(section: PolicySection, policy: model.Policy, name: str, *steps: str) -> Place:
@@ -276,7 +256,7 @@ def _check_conflicts(policy: model.Policy, section: PolicySection) -> None:
         return
     places = [
         section.place(kind, "max_delay")
-        if kind == "rate-delay"
+        if kind == policy.service
         else _class_place(section, policy, name, kind)
         for name, kind, _ in conflict.guarantees
     ]

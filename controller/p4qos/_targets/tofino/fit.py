@@ -13,11 +13,12 @@ from p4qos._control.virtual_queue import least_buffer_bytes, tick_shift
 from p4qos._pipeline.wire import ONE, TICK_SHIFTS
 from p4qos._policy.model import FULL_FRAME_BYTES, HeavyHitters, Link, Policy, TrafficClass
 from p4qos._policy.reading.units import show_fraction, show_number, show_rate, show_size, show_time
+from p4qos._policy.registry import Service, services
 from p4qos._policy.rules import expand
 from p4qos._targets.tofino.chip import CLOCK_UNIT_US, LARGEST_WEIGHT, RULES, TOFINO1, TOFINO2, Chip
 from p4qos._targets.tofino.flows import whole_buckets
 
-_SERVICES = ("guarantees", "random-drop", "abe", "fifo", "priority", "red", "pi")
+_CORE_PROFILE = "p4qos"
 _SHORTEST_FRAME_BYTES = 60
 _LEAST_LOSS_STEPS = 10  # the allowance is split between ingress and egress, and each part is rounded down
 _WORD = 1 << 32
@@ -67,14 +68,12 @@ def fit(policy: Policy, chip: Chip | None = None) -> Fit:
 
 
 def _port(policy: Policy, chip: Chip) -> Iterator[Finding]:
-    if policy.service in _SERVICES:
-        yield Finding(f"service {policy.service}", "exact")
-    elif policy.service == "rate-delay":
-        yield Finding("service rate-delay", "exact", "with the profile p4qos_rate_delay")
+    value = f"service {policy.service}"
+    if profile := _profile(policy):
+        yield Finding(value, "exact", "" if profile == _CORE_PROFILE else f"with the profile {profile}")
     else:
-        yield Finding(
-            f"service {policy.service}", "unsupported", f"there are {', '.join(_SERVICES)} and rate-delay"
-        )
+        known = (name for name, service in services().items() if service.tofino_profile)
+        yield Finding(value, "unsupported", f"there are {', '.join(known)}")
     if is_watched(policy):
         yield from _filter(policy.heavy_hitters or HeavyHitters(), chip)
     yield _rate(policy.link.rate_bps, chip)
@@ -101,8 +100,15 @@ def _filter(settings: HeavyHitters, chip: Chip) -> Iterator[Finding]:
 
 def _profiles(policy: Policy) -> Iterator[Finding]:
     policies = (policy, *(local for _, local in policy.ports))
-    if any(map(is_watched, policies)) and any(local.service == "rate-delay" for local in policies):
-        yield Finding("rate-delay with marking or heavy_hitters", "unsupported", "no profile has both")
+    needs = {local.service: _profile(local) for local in policies}
+    apart = {profile: name for name, profile in needs.items() if profile not in (None, _CORE_PROFILE)}
+    wanted = [*apart.values(), *["marking or heavy_hitters"] * any(map(is_watched, policies))]
+    if len(wanted) > 1:
+        yield Finding(" with ".join(wanted), "unsupported", "no profile has both")
+
+
+def _profile(policy: Policy) -> str | None:
+    return services().get(policy.service, Service()).tofino_profile
 
 
 def _rate(rate_bps: float, chip: Chip) -> Finding:

@@ -1,0 +1,54 @@
+"""Finds the services. Each is a folder of `_services`, whose parts are loaded when they are first needed."""
+
+from __future__ import annotations
+
+import pkgutil
+from dataclasses import dataclass
+from functools import cache
+from importlib import import_module
+from importlib.util import find_spec
+from types import ModuleType
+from typing import Literal
+
+DEFAULT = "guarantees"
+_PACKAGE = "p4qos._services"
+
+Part = Literal["settings", "checks", "law", "promises", "experiments"]
+
+
+@dataclass(frozen=True)
+class Service:
+    """What a folder's `__init__.py` says of itself, as `SERVICE`."""
+
+    #: A baseline makes no promises. It is judged against those of the services that the policy sets up.
+    baseline: bool = False
+    #: The profile of the TNA program that can run it, if any.
+    tofino_profile: str | None = None
+    #: Its place in lists, among the baselines or among the others.
+    rank: int = 100
+
+
+@cache
+def services() -> dict[str, Service]:
+    """By name, with the baselines last."""
+    folders = [each.name for each in pkgutil.iter_modules(import_module(_PACKAGE).__path__) if each.ispkg]
+    found = {folder.replace("_", "-"): import_module(f"{_PACKAGE}.{folder}").SERVICE for folder in folders}
+    return dict(sorted(found.items(), key=lambda item: (item[1].baseline, item[1].rank, item[0])))
+
+
+def identifier(service: str) -> str:
+    """The name of its folder, and of the attribute of a policy that holds its settings."""
+    return service.replace("-", "_")
+
+
+def has(service: str, part: Part) -> bool:
+    return find_spec(f"{_PACKAGE}.{identifier(service)}.{part}") is not None
+
+
+def load(service: str, part: Part) -> ModuleType:
+    return import_module(f"{_PACKAGE}.{identifier(service)}.{part}")
+
+
+@cache
+def having(part: Part) -> tuple[str, ...]:
+    return tuple(service for service in services() if has(service, part))

@@ -1,0 +1,5 @@
+"""Bounds and ratios on delay, loss and rate. docs/guarantees.md explains the laws."""
+
+from p4qos._policy.registry import Service
+
+SERVICE = Service(tofino_profile="p4qos", rank=1)
