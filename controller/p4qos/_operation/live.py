@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 import sys
 import threading
 from collections.abc import Callable, Iterator, Mapping, Sequence
@@ -16,7 +17,7 @@ from rich.text import Text
 
 from p4qos._operation.logs import printable
 from p4qos._operation.monitor import Monitor, PortView
-from p4qos._operation.promises import Promise, figure, promises
+from p4qos._operation.promises import Standing, promises
 from p4qos._policy.reading.units import show_fraction, show_rate, show_time
 from p4qos._targets.status import SwitchStatus
 
@@ -28,8 +29,8 @@ _STYLES = {
     **dict.fromkeys(("relaxed", "connecting"), "yellow"),
 }
 _Show = Callable[[float], str]
-_FIGURES: dict[str, _Show] = {"rate": show_rate, "delay": show_time, "loss": show_fraction}
-_BOUNDS: dict[str, _Show] = {"max_delay": show_time, "max_loss": show_fraction, "min_rate": show_rate}
+_FIGURES: dict[str, _Show] = {"throughput_bps": show_rate, "delay_mean_s": show_time, "loss": show_fraction}
+_UNITS: dict[str, _Show] = {"s": show_time, "share": show_fraction, "bps": show_rate}
 
 
 @contextmanager
@@ -80,7 +81,7 @@ def _table(*headings: str) -> Table:
 
 
 def _shown(show: _Show, value: float | None) -> str:
-    return "-" if value is None else show(float(f"{value:.3g}"))
+    return "-" if value is None or math.isnan(value) else show(float(f"{value:.3g}"))
 
 
 def _headline(status: SwitchStatus) -> Text:
@@ -96,15 +97,15 @@ def _rows(view: PortView) -> Iterator[list[str]]:
     judged = list(promises(view))
     for index, name in enumerate(view.policy.names):
         cells = [f"{view.switch}:{view.port}" if index == 0 else "", name]
-        for kind, show in _FIGURES.items():
-            cells.append(_shown(show, figure(view.recent, kind, index) if view.recent else None))
+        for figure, show in _FIGURES.items():
+            cells.append(_shown(show, getattr(view.recent.seen, figure)[index] if view.recent else None))
         for promise in [_promise(each) for each in judged if each.class_name == name] or [["", "", ""]]:
             yield cells + promise
             cells = [""] * len(cells)
 
 
-def _promise(promise: Promise) -> list[str]:
-    show = _BOUNDS.get(promise.kind, "{:g}x".format)
+def _promise(promise: Standing) -> list[str]:
+    show = _UNITS.get(promise.unit, "{:g}x".format)
     promised = f"{promise.kind} {show(promise.promised)} {promise.other}".rstrip()
     return [promised, _shown(show, promise.measured), promise.state]
 

@@ -56,7 +56,7 @@ FAMILIES = {
     "policy_last_reload_success_timestamp_seconds": ("gauge", "When the policy in force was read."),
 }
 
-_UNITS = {"max_delay": ("seconds", 1.0), "min_rate": ("bytes_per_second", 1 / 8)}
+_UNITS = {"s": ("seconds", 1.0), "bps": ("bytes_per_second", 1 / 8)}
 _INTERVAL_BOUNDS_S = (0.001, 0.0025, 0.006, 0.0075, 0.01, 0.015, 0.025, 0.05, 0.15, 0.5)
 
 #: A family, the suffix of the sample's name, its labels and its value.
@@ -111,7 +111,7 @@ def _classes(view: PortView, place: dict[str, str]) -> Iterator[_Sample]:
 def _guarantees(view: PortView, place: dict[str, str]) -> Iterator[_Sample]:
     for promise in promises.promises(view):
         labels = {**place, "class": promise.class_name, "kind": promise.kind}
-        unit, scale = _UNITS.get(promise.kind, ("ratio", 1.0))
+        unit, scale = _UNITS.get(promise.unit, ("ratio", 1.0))
         yield f"promised_{unit}", "", labels, promise.promised * scale
         if promise.measured is not None:
             yield f"measured_{unit}", "", labels, promise.measured * scale

@@ -14,6 +14,7 @@ import numpy as np
 
 from p4qos._laws.base import DROP_REASONS, Decision, Floats, Sample
 from p4qos._policy.model import Policy
+from p4qos._promises.measurements import WINDOW_S, Measurements, quotient
 from p4qos._targets.status import Controlled
 
 #: The fields of a sample that add up over time.
@@ -22,9 +23,7 @@ SUMMED = (
     *(f"{reason}_drops" for reason in DROP_REASONS),
     "dropped_packets",
 )
-WINDOW_S = 5.0
-
-_SLICE_S = 0.5
+_RECENT_S = 5.0
 _STALE_S = 1.0
 _RELAXATION_GAP_S = 1.0  # a law may flip each interval, and the log must not
 _summed = attrgetter(*SUMMED)
@@ -35,9 +34,7 @@ _log = logging.getLogger("p4qos")
 class Recent:
     """The last few seconds at a port."""
 
-    seconds: float
-    sums: dict[str, Floats]
-    delay_max_s: Floats
+    seen: Measurements
     sample: Sample
     decision: Decision
     relaxed: dict[tuple[str, str], str]  # class and kind, to the reason
@@ -97,9 +94,9 @@ class _Port:
     def add(self, now_s: float, sample: Sample, decision: Decision) -> None:
         values = np.array(_summed(sample))
         self.totals = values if self.totals is None else self.totals + values
-        if not self.slices or now_s - self.slices[-1].start_s >= _SLICE_S:
+        if not self.slices or now_s - self.slices[-1].start_s >= WINDOW_S:
             self.slices.append(_Slice(now_s, np.zeros_like(values), np.zeros(values.shape[1])))
-            while now_s - self.slices[0].start_s >= WINDOW_S:
+            while now_s - self.slices[0].start_s >= _RECENT_S:
                 self.slices.popleft()
         latest = self.slices[-1]
         latest.sums += values
@@ -125,16 +122,33 @@ class _Port:
     def view(self, now_s: float) -> PortView:
         recent = None
         if self.last is not None and now_s - self.last[0] < max(_STALE_S, 3 * self.policy.interval_s):
-            recent = Recent(
-                sum(each.seconds for each in self.slices),
-                dict(zip(SUMMED, np.sum([each.sums for each in self.slices], axis=0), strict=True)),
-                np.max([each.delay_max_s for each in self.slices], axis=0),
-                *self.last[1:],
-                {key: episode.reason for key, episode in self.episodes.items()},
-            )
+            relaxed = {key: episode.reason for key, episode in self.episodes.items()}
+            recent = Recent(self._measurements(self.last[1]), *self.last[1:], relaxed)
         totals = None if self.totals is None else dict(zip(SUMMED, self.totals, strict=True))
         name = self.switch.status.name
         return PortView(name, self.port, self.policy, totals, dict(self.relaxations), recent)
+
+    def _measurements(self, latest: Sample) -> Measurements:
+        windows = dict(zip(SUMMED, np.stack([each.sums for each in self.slices], axis=1), strict=True))
+        sums = {name: values.sum(axis=0) for name, values in windows.items()}
+        seconds = sum(each.seconds for each in self.slices)
+        longest_s = np.max([each.delay_max_s for each in self.slices], axis=0)
+        # What still waits in the queue has not been refused.
+        lost_bytes = sums["offered_bytes"] - sums["sent_bytes"] - latest.backlog_bytes
+        return Measurements(
+            self.policy,
+            offered_packets=sums["offered_packets"],
+            dropped_packets=sums["dropped_packets"],
+            sent_packets=sums["sent_packets"],
+            sent_bytes=sums["sent_bytes"],
+            byte_loss=quotient(np.maximum(lost_bytes, 0), sums["offered_bytes"]),
+            offered_bps=8 * sums["offered_bytes"] / seconds,
+            throughput_bps=8 * sums["sent_bytes"] / seconds,
+            delay_sum_s=sums["delay_sum_s"],
+            delay_max_s=np.where(sums["sent_packets"] > 0, longest_s, np.nan),
+            active_share=np.mean(windows["offered_packets"] > 0, axis=0),
+            window_delays_s=quotient(windows["delay_sum_s"], windows["sent_packets"])[:-1],
+        )
 
     def _say(self, level: int, event: str, key: tuple[str, str], text: str, **more: float) -> None:
         name, kind = key

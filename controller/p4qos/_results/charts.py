@@ -11,10 +11,10 @@ from numpy.typing import NDArray
 
 from p4qos._figures import Unit, figure, scale
 from p4qos._laws.base import Floats
+from p4qos._promises.measurements import quotient
 from p4qos._results.saved import Results
 from p4qos._results.schema import Guarantee
 from p4qos._results.tables import Table
-from p4qos._results.wires import quotient
 
 #: Okabe and Ito's palette, which readers with any common colour blindness can tell apart, with its yellow
 #: darkened for a white page. Each class also has a marker shape, so that no plot rests on colour alone.

@@ -3,12 +3,14 @@
 from __future__ import annotations
 
 from dataclasses import asdict, fields, replace
+from functools import cached_property
 
 import numpy as np
 
 from p4qos._control.witness import DROPPED, Packets
 from p4qos._laws.base import DROP_REASONS
 from p4qos._policy.model import Policy
+from p4qos._promises.measurements import Measurements
 from p4qos._results.relaxations import RelaxationLog
 from p4qos._results.schema import Accounting, ClassFigures, PortFigures, RelaxationEntry
 from p4qos._results.series import Series
@@ -64,10 +66,15 @@ class PortRecord:
                     }
                 )
 
+    @cached_property
+    def seen(self) -> Measurements:
+        """To be read once the run has ended."""
+        return self.wires.measurements()
+
     @property
     def load(self) -> float:
         """What left, over the link rate. A frame at either end of the run can take it just above 1."""
-        return float(self.wires.throughput_bps.sum() / self.policy.link.rate_bps)
+        return float(self.seen.throughput_bps.sum() / self.policy.link.rate_bps)
 
     def figures(self) -> PortFigures:
         names = self.policy.names
@@ -81,20 +88,20 @@ class PortRecord:
         }
 
     def _class_figures(self, index: int) -> ClassFigures:
-        wires = self.wires
+        wires, seen = self.wires, self.seen
         return {
-            "offered_packets": int(wires.offered_packets[index]),
-            "sent_packets": int(wires.sent_packets[index]),
-            "dropped_packets": int(wires.dropped_packets[index]),
+            "offered_packets": int(seen.offered_packets[index]),
+            "sent_packets": int(seen.sent_packets[index]),
+            "dropped_packets": int(seen.dropped_packets[index]),
             "marked_packets": int(wires.marked_packets[index]),
-            "loss": wires.loss[index],
-            "offered_bps": wires.offered_bps[index],
-            "throughput_bps": wires.throughput_bps[index],
-            "delay_mean_s": wires.delay_mean_s[index],
+            "loss": seen.loss[index],
+            "offered_bps": seen.offered_bps[index],
+            "throughput_bps": seen.throughput_bps[index],
+            "delay_mean_s": seen.delay_mean_s[index],
             "delay_p50_s": wires.delay_quantile_s(index, 0.5),
             "delay_p99_s": wires.delay_quantile_s(index, 0.99),
             "delay_p999_s": wires.delay_quantile_s(index, 0.999),
-            "delay_max_s": wires.delay_max_s[index],
+            "delay_max_s": seen.delay_max_s[index],
         }
 
     def _accounting(self, index: int) -> Accounting:

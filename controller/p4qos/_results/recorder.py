@@ -108,7 +108,7 @@ class Recorder:
                 self._sinks["delays"].append(record.wires.distribution(record.name, index))
         self._check_validity()
 
-        guarantees = [g for r in records for g in verdicts.judge(r.name, r.wires, r.relaxations)]
+        guarantees = [g for r in records for g in verdicts.guarantees_of(r.name, r.seen, r.relaxations)]
         missed = any(guarantee["verdict"] == "fail" for guarantee in guarantees)
         relaxations = [entry for record in records for entry in record.relaxation_entries()]
         ports = {record.name: record.figures() for record in records}
@@ -141,12 +141,12 @@ class Recorder:
         return cast(Summary, _plain({**summary, **notes}))
 
     def _check_validity(self) -> None:
-        if not self._invalid and not any(r.wires.offered_packets.any() for r in self._ports.values()):
+        if not self._invalid and not any(r.seen.offered_packets.any() for r in self._ports.values()):
             self.invalid(
                 "no packet reached a managed port after the warm-up; check each source's hosts and times"
             )
         for record in self._ports.values():
-            if record.load > 1.05 + 10 * record.wires.frame_time_s / record.wires.span_s:
+            if record.load > 1.05 + 10 * record.seen.frame_time_s / record.wires.span_s:
                 share = figure(record.load, "share")
                 self.invalid(
                     f"{record.name} sent {share} of its link rate, so its scheduler did not limit it"

@@ -9,7 +9,7 @@ import numpy as np
 
 from p4qos._laws.base import DROP_REASONS, Decision, Floats, Sample
 from p4qos._policy.model import Policy
-from p4qos._results.wires import quotient
+from p4qos._promises.measurements import quotient
 
 _MOST_ROWS = 12_000  # for each class; in a longer run a row covers several steps
 

@@ -9,13 +9,14 @@ from pathlib import Path
 import numpy as np
 
 from p4qos._figures import Unit, unit_of, with_margin
+from p4qos._promises import kinds
 from p4qos._results import page, tidy
 from p4qos._results.charts import Axis, Chart, Line, has_points
 from p4qos._results.folder import replace_file
 from p4qos._results.intervals import Estimate, estimate
 from p4qos._results.schema import Guarantee, Summary
 from p4qos._results.tidy import Metric, metric_of
-from p4qos._results.verdicts import KINDS, promise_text
+from p4qos._results.verdicts import promise_text
 from p4qos._results.wording import Rows
 
 _FIGURES = {"delay_mean_s": "mean delay", "delay_p99_s": "99th pct", "loss": "loss", "throughput_bps": "sent"}
@@ -73,7 +74,7 @@ class SweepTable:
             for g in point.guarantees:
                 held = point.estimate(metric_of(g, "held"))
                 count = f"{round((held.mean or 0) * held.runs)} of {held.runs}" if held.runs else "not judged"
-                measured = _text(point.estimate(metric_of(g, "measured")), KINDS[g["kind"]].unit)
+                measured = _text(point.estimate(metric_of(g, "measured")), kinds()[g["kind"]].unit)
                 rows.append(
                     (*values, self._class_label(g["port"], g["class"]), promise_text(g), measured, count)
                 )

@@ -12,9 +12,9 @@ from p4qos._control.witness import DROPPED, MARKED, Packets
 from p4qos._laws.base import Floats
 from p4qos._policy.model import Policy
 from p4qos._policy.scenario import Source
+from p4qos._promises.measurements import WINDOW_S, Delays, Flows, Measurements, quotient
 from p4qos._results.tables import Columns, Labels
 
-WINDOW_S = 0.5
 _TIMELINE_BINS = 250
 _HALF_TICK_S = 0.5e-9  # clocks count nanoseconds; less than this over a bound is rounding
 
@@ -22,12 +22,6 @@ _HALF_TICK_S = 0.5e-9  # clocks count nanoseconds; less than this over a bound i
 _BIN_SHIFT = 52 - 8
 _FIRST_BIN = (1023 - 30) << 8  # 2**-30 s, about 1 ns; it also takes everything shorter
 _DELAY_BINS = 42 << 8  # up to 4096 s
-
-
-def quotient(top: NDArray[Any], bottom: NDArray[Any]) -> Floats:
-    """NaN where there is nothing to divide by."""
-    result: Floats = top / np.where(bottom > 0, bottom, np.nan)
-    return result
 
 
 def round_step(least: float) -> float:
@@ -63,12 +57,8 @@ class Wires:
         self._window_sent = np.zeros((self._windows + 1, count))
         self._window_delay_s = np.zeros((self._windows + 1, count))
         self._histogram = np.zeros((count, _DELAY_BINS))
-        self.late_packets = np.zeros(count)
-        #: Flows that take what they can get, each counted by its part of the judged time; and all others.
-        self.greedy_flows = np.zeros(count)
-        self.other_flows = np.zeros(count)
-        #: Of either kind, those that did not run for all of the judged time.
-        self.passing_flows = np.zeros(count)
+        self._late_packets = np.zeros(count)
+        self._flows = Flows(*np.zeros((3, count)))
 
     def add(self, packets: Packets) -> None:
         classes = packets.traffic_class.astype(np.intp)
@@ -86,7 +76,7 @@ class Wires:
 
         judged = np.flatnonzero(sent & (arrival >= self._warmup_s))
         classes, delay, arrival = classes[judged], delay[judged], arrival[judged]
-        _add(self.late_packets, classes[delay > self._bounds_s[classes]], None)
+        _add(self._late_packets, classes[delay > self._bounds_s[classes]], None)
         bins = np.clip((delay.view(np.int64) >> _BIN_SHIFT) - _FIRST_BIN, 0, _DELAY_BINS - 1)
         np.add.at(self._histogram.reshape(-1), classes * _DELAY_BINS + bins, 1.0)
         window = np.minimum(((arrival - self._warmup_s) / WINDOW_S).astype(np.intp), self._windows)
@@ -99,12 +89,12 @@ class Wires:
             return
         index = self.policy.names.index(class_name)
         lasts = source.start_s + source.stagger_s <= self._warmup_s and source.stop_s >= self._duration_s
-        self.passing_flows[index] += count * (source.kind == "web" or not lasts)
+        self._flows.passing[index] += count * (source.kind == "web" or not lasts)
         if source.kind == "green" or (source.kind == "tcp" and not source.burst_packets):
             start_s = max(source.start_s + source.stagger_s / 2, self._warmup_s)
-            self.greedy_flows[index] += count * max(source.stop_s - start_s, 0) / self.span_s
+            self._flows.greedy[index] += count * max(source.stop_s - start_s, 0) / self.span_s
         else:
-            self.other_flows[index] += count
+            self._flows.other[index] += count
 
     def _bin(self, time_s: Floats) -> NDArray[np.intp]:
         bins = np.floor((time_s - self._warmup_s) / self._bin_s).astype(np.intp) + self._first
@@ -119,13 +109,25 @@ class Wires:
     def _rate_bps(self, bins: Floats) -> Floats:
         return self._total(bins[:-1]) * 8 / self.span_s
 
-    @property
-    def offered_packets(self) -> Floats:
-        return self._total(self._packets.sum(axis=2))
-
-    @property
-    def dropped_packets(self) -> Floats:
-        return self._total(self._packets[..., DROPPED])
+    def measurements(self) -> Measurements:
+        offered_bytes = self._bytes.sum(axis=2)
+        sent_bytes = self._total(self._bytes[..., :DROPPED].sum(axis=2))
+        return Measurements(
+            self.policy,
+            offered_packets=self._total(self._packets.sum(axis=2)),
+            dropped_packets=self._total(self._packets[..., DROPPED]),
+            sent_packets=self.sent_packets,
+            sent_bytes=sent_bytes,
+            byte_loss=1 - quotient(sent_bytes, self._total(offered_bytes)),
+            offered_bps=self._rate_bps(offered_bytes),
+            throughput_bps=self._rate_bps(self._left_bytes),
+            delay_sum_s=self._total(self._delay_sum_s),
+            delay_max_s=self._longest_s(),
+            active_share=np.array([self._active_share(index) for index in range(self._count)]),
+            window_delays_s=quotient(self._window_delay_s[:-1], self._window_sent[:-1]),
+            delays=Delays(self._late_packets, self.delay_quantile_s),
+            flows=self._flows,
+        )
 
     @property
     def marked_packets(self) -> Floats:
@@ -133,40 +135,10 @@ class Wires:
 
     @property
     def sent_packets(self) -> Floats:
-        return self.offered_packets - self.dropped_packets
+        return self._total(self._packets[..., :DROPPED].sum(axis=2))
 
-    @property
-    def sent_bytes(self) -> Floats:
-        return self._total(self._bytes[..., :DROPPED].sum(axis=2))
-
-    @property
-    def loss(self) -> Floats:
-        return quotient(self.dropped_packets, self.offered_packets)
-
-    @property
-    def byte_loss(self) -> Floats:
-        return 1 - quotient(self.sent_bytes, self._total(self._bytes.sum(axis=2)))
-
-    @property
-    def offered_bps(self) -> Floats:
-        return self._rate_bps(self._bytes.sum(axis=2))
-
-    @property
-    def throughput_bps(self) -> Floats:
-        return self._rate_bps(self._left_bytes)
-
-    @property
-    def delay_mean_s(self) -> Floats:
-        return quotient(self._total(self._delay_sum_s), self.sent_packets)
-
-    @property
-    def delay_max_s(self) -> Floats:
+    def _longest_s(self) -> Floats:
         return np.where(self.sent_packets > 0, self._delay_max_s[self._first :].max(axis=0), np.nan)
-
-    @property
-    def frame_time_s(self) -> float:
-        """How long the link takes for a frame of the mean size."""
-        return float(self.sent_bytes.sum() * 8 / max(self.sent_packets.sum(), 1) / self.policy.link.rate_bps)
 
     @property
     def whole_run_packets(self) -> Floats:
@@ -174,14 +146,9 @@ class Wires:
         total: Floats = self._packets.sum(axis=0)
         return total
 
-    def active_share(self, index: int) -> float:
-        """The share of the judged time that lies between a class's first and last packet."""
+    def _active_share(self, index: int) -> float:
         active = np.flatnonzero(self._packets[self._first : -1, index].sum(axis=1))
         return float(active[-1] - active[0] + 1) / (self._last - self._first) if len(active) else 0.0
-
-    def window_delays_s(self) -> Floats:
-        """The mean delay in each whole window, by class; NaN where it sent nothing."""
-        return quotient(self._window_delay_s[:-1], self._window_sent[:-1])
 
     def delay_quantiles_s(self, index: int, shares: Floats) -> Floats:
         """The least delays within which these shares of a class's sent packets stayed, to 0.2 %."""
@@ -190,7 +157,7 @@ class Wires:
         bins = np.searchsorted(within, rank).astype(np.int64)
         middle = (((bins + _FIRST_BIN) << _BIN_SHIFT) + (1 << _BIN_SHIFT - 1)).view(np.float64)
         delays = np.where(rank >= within[-1], np.inf, middle * (bins > 0))
-        quantiles: Floats = np.minimum(delays, self.delay_max_s[index])
+        quantiles: Floats = np.minimum(delays, self._longest_s()[index])
         return quantiles
 
     def delay_quantile_s(self, index: int, share: float) -> float:

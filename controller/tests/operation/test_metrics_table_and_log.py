@@ -15,6 +15,7 @@ import pytest
 from prometheus_client.parser import text_string_to_metric_families
 from rich.console import Console
 
+import p4qos
 from p4qos._errors import RunError
 from p4qos._laws.base import Law, Relaxation
 from p4qos._operation import live, logs, metrics
@@ -92,6 +93,31 @@ def watched():
 def test_each_guarantee_is_set_beside_its_measurement(watched, changes, exceptions):
     watched.step(**changes)
     assert {name: state for name, state in watched.states().items() if state != "held"} == exceptions
+
+
+def watching(name, **changes):
+    watched = Watched(load_policy(name))
+    counts = {key: values[: len(watched.switch.policy.classes)] for key, values in (BUSY | changes).items()}
+    decision = Law(watched.switch.policy).standing
+    watched.monitor("s1:3", sample(len(watched.switch.policy.classes), **counts), decision)
+    return watched
+
+
+@pytest.mark.parametrize(
+    "name", ["abe-open-loop", "random-drop-overload", "rate-delay-sim", "quickstart-sim"]
+)
+def test_a_controller_shows_every_promise_that_a_run_judges(name):
+    summary = p4qos.run(name, overrides=["duration=0.2s", "warmup=0s"]).summary
+    judged = [(each["class"], each["kind"]) for each in summary["guarantees"]]
+    shown = list(promises(watching(name).monitor.views()[0]))
+    assert [(each.class_name, each.kind) for each in shown] == judged
+
+
+def test_what_registers_cannot_show_is_unavailable():
+    assert watching("abe").states() == {"green green_delay": "held", "blue blue_rate": "unavailable"}
+    assert watching("abe").values("guarantee_state", kind="blue_rate", state="unavailable") == [1]
+    assert watching("abe").values("measured_ratio", kind="blue_rate") == []
+    assert watching("abe", delay_sum_s=[9, 9]).states()["green green_delay"] == "missed"
 
 
 def test_the_switchs_histogram_of_delays_is_served_in_cumulative_buckets(watched):

@@ -16,7 +16,7 @@ import p4qos
 from support.processes import P4QOS
 
 ROOT = Path(__file__).resolve().parents[3]
-WITHOUT_P4, WITH_P4 = (ROOT / "docs/new-service.md").read_text().split("## 4. ")
+WITHOUT_P4, WITH_P4 = (ROOT / "docs/new-service.md").read_text().split("## 5. ")
 # Without `site`, no editable install can take the copy's place.
 PROGRAMS = {"p4qos": [sys.executable, "-S", *P4QOS[1:]], "python": [sys.executable]}
 
@@ -45,7 +45,10 @@ def follow(text, root):
             assert path.read_text().count(old) == 1, old
             path.write_text(path.read_text().replace(old, new))
         else:
-            (root / first.split()[1]).write_text("\n".join(lines) + "\n")
+            path = root / first.split()[1]
+            assert not path.exists()
+            path.parent.mkdir(exist_ok=True)
+            path.write_text("\n".join(lines) + "\n")
 
 
 def run(line, root):
@@ -63,7 +66,13 @@ def verdicts(root, name):
     return {each["kind"]: each["verdict"] for each in summary["guarantees"]}
 
 
-def test_one_module_and_its_name_make_a_service(checkout):
+def test_one_folder_and_no_edit_make_a_service(checkout):
+    assert "```diff" not in WITHOUT_P4
+    assert set(re.findall(r"^# (controller/.*)/", WITHOUT_P4, re.MULTILINE)) == {
+        "controller/p4qos/_services/short_queue"
+    }
+    assert verdicts(checkout, "mean")["mean_delay"] == "pass"
+    assert verdicts(checkout, "mean-fifo")["mean_delay"] == "fail"
     assert verdicts(checkout, "fifo")["max_delay"] == "fail"
     assert (
         verdicts(checkout, "law") == verdicts(checkout, "named") == {"max_delay": "pass", "max_loss": "fail"}

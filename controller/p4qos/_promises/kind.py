@@ -5,14 +5,20 @@ from __future__ import annotations
 import math
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, field
+from typing import Literal
 
 from p4qos._figures import Unit, figure
 from p4qos._laws.base import Floats
 from p4qos._policy.model import Policy
-from p4qos._results.schema import Verdict
-from p4qos._results.wires import Wires, quotient
+from p4qos._promises.measurements import Measurements, quotient
 
 ROUNDING = 1e-9  # a measurement exactly at its limit passes
+CLEARLY_LESS = 0.95  # under one FIFO, either of two classes is a little ahead by chance
+_FLOW_RATE_TOLERANCES = 2  # a flow's rate rests on its own reaction to loss, or on a count of flows
+NO_FLOWS = "registers do not show what kind of flows a class is made of"
+
+#: `unavailable`: the measurements cannot decide it. Those of a run always can.
+Verdict = Literal["pass", "fail", "not_exercised", "unavailable"]
 
 
 @dataclass(frozen=True)
@@ -43,12 +49,11 @@ class Kind:
     wording: str  # the promise in words, round its {value} and the other class, {of}
     unit: Unit
     promises: Callable[[Policy], Iterator[Promise]]
-    judge: Callable[[Promise, Wires], Finding]
+    judge: Callable[[Promise, Measurements], Finding]
 
 
-def judged_as(policy: Policy, service: str) -> bool:
-    """Whether a service's own promises count. A baseline is held to those of each that the policy sets up."""
-    return policy.is_judged_as(service)
+def unavailable(reason: str, measured: float = math.nan) -> Finding:
+    return Finding("unavailable", measured, reason)
 
 
 def unexercised(reason: str, measured: float = math.nan) -> Finding:
@@ -63,3 +68,13 @@ def judge_ratio(promise: Promise, measured: float, tolerance: float) -> Finding:
     error = abs(measured / promise.value - 1)
     reason = f"off by {figure(round(error, 4), 'share')}; {figure(tolerance, 'share')} allowed"
     return Finding("pass" if error <= tolerance + ROUNDING else "fail", measured, reason)
+
+
+def judge_less(promise: Promise, values: Floats) -> Finding:
+    measured = ratio_of(promise, values)
+    reason = f"{figure(measured, 'factor')}; at most {figure(promise.value, 'factor')} allowed"
+    return Finding("pass" if measured <= promise.value else "fail", measured, reason)
+
+
+def judge_flow_rates(promise: Promise, measured: float, seen: Measurements) -> Finding:
+    return judge_ratio(promise, measured, _FLOW_RATE_TOLERANCES * seen.policy.tolerance.rate)
