@@ -97,9 +97,10 @@ def test_each_guarantee_is_set_beside_its_measurement(watched, changes, exceptio
 
 def watching(name, **changes):
     watched = Watched(load_policy(name))
-    counts = {key: values[: len(watched.switch.policy.classes)] for key, values in (BUSY | changes).items()}
+    classes = len(watched.switch.policy.classes)
+    counts = {key: (values * 2)[:classes] for key, values in (BUSY | changes).items()}
     decision = Law(watched.switch.policy).standing
-    watched.monitor("s1:3", sample(len(watched.switch.policy.classes), **counts), decision)
+    watched.monitor("s1:3", sample(classes, **counts), decision)
     return watched
 
 
