@@ -9,17 +9,13 @@ from typing import TYPE_CHECKING, Annotated, Any
 import typer
 
 from p4qos._errors import InputError
+from p4qos._known_targets import TARGETS, TOFINO
 
 if TYPE_CHECKING:
     from p4qos._policy.model import Policy
     from p4qos._policy.scenario import Scenario, Topology
 
-
-class Target(StrEnum):
-    bmv2 = "bmv2"
-    embedded = "embedded"
-    sim = "sim"
-    tofino = "tofino"
+Target = StrEnum("Target", list(TARGETS))  # type: ignore[misc]
 
 
 def command(
@@ -40,7 +36,7 @@ def command(
 
     try:
         loaded = load_any(policy, overrides or ())
-        fit = _fit(loaded, policy) if target is Target.tofino else None
+        fit = _fit(loaded, policy) if target == TOFINO.name else None
     except InputError as error:
         if as_json:
             where = {"file": error.file, "line": error.line, "cause": error.cause, "fix": error.fix}

@@ -27,7 +27,7 @@ def command(
             help="Services, or .py files with a law. By default the policy's own, fifo and priority.",
         ),
     ] = None,
-    target: options.Target = options.TargetName.auto,
+    target: options.Target = options.AUTO,
     out: options.Out = None,
     seed: options.Seed = None,
     settings: options.Settings = None,
@@ -46,14 +46,7 @@ def command(
 
     console = terminal.console()
     if len(what) > 1:
-        if (
-            services
-            or settings
-            or packets
-            or program
-            or seed is not None
-            or target != options.TargetName.auto
-        ):
+        if services or settings or packets or program or seed is not None or target != options.AUTO:
             raise InputError(
                 "saved runs are compared as they are, so only --out and --export apply",
                 fix="to run services, name one scenario: p4qos compare quickstart --services fifo,red",

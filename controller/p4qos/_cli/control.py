@@ -15,6 +15,7 @@ import typer
 
 from p4qos._cli.options import LawFile, ProgramFolder, Settings
 from p4qos._errors import InputError, RunError
+from p4qos._known_targets import BMV2, CONTROLLABLE, TOFINO
 
 if TYPE_CHECKING:
     from p4qos._control.commands import Listener
@@ -59,10 +60,8 @@ class _Tofino:
         return dry_run(policy, self.site, law=self.law)
 
 
-class Target(StrEnum):
-    bmv2 = "bmv2"
-    embedded = "embedded"
-    tofino = "tofino"
+Target = StrEnum("Target", CONTROLLABLE)  # type: ignore[misc]
+_BMV2 = Target(BMV2.name)
 
 
 class LogForm(StrEnum):
@@ -112,7 +111,7 @@ def command(
     tls_cert: Annotated[Path | None, _option("FILE", "The controller's own certificate.")] = None,
     tls_key: Annotated[Path | None, _option("FILE", "The key of --tls-cert.")] = None,
     tls_name: Annotated[str, _option("NAME", "The name in the switch's certificate.")] = "",
-    target: Annotated[Target, typer.Option(case_sensitive=False, help="The kind of switch.")] = Target.bmv2,
+    target: Annotated[Target, typer.Option(case_sensitive=False, help="The kind of switch.")] = _BMV2,
     site: Annotated[Path | None, _option("FILE", "The site file of a Tofino switch.")] = None,
     settings: Settings = None,
     law: LawFile = None,
@@ -126,7 +125,7 @@ def command(
     is_tls = bool(tls_ca or tls_cert or tls_key or tls_name)
     if standby and takeover:
         raise InputError("--standby waits and --takeover does not", fix="give one of them")
-    if (target is Target.tofino) != (site is not None):
+    if (target == TOFINO.name) != (site is not None):
         raise InputError("--target tofino and --site FILE go together", fix="give both, or neither")
     if site and any((switch, ports, manage, netns, standby, takeover, is_tls, program)):
         raise InputError(

@@ -1,6 +1,7 @@
 """`p4qos doctor`."""
 
 from p4qos._cli import options
+from p4qos._known_targets import RUNNABLE
 
 
 def command(as_json: options.Json = False) -> int:
@@ -15,13 +16,12 @@ def command(as_json: options.Json = False) -> int:
 
     from p4qos._cli import terminal
     from p4qos._lab.checkup import checks, working_targets
-    from p4qos._lab.probe import TARGETS
 
     found = checks()
     working = working_targets(found)
     auto = working[0] if working else None
     if as_json:
-        targets = {target: target in working for target in TARGETS}
+        targets = {target: target in working for target in RUNNABLE}
         print(json.dumps({"auto": auto, "targets": targets, "checks": list(map(asdict, found))}, indent=2))
         return 0 if working else 3
 

@@ -6,6 +6,7 @@ import typer
 
 from p4qos._cli import options
 from p4qos._errors import InputError, RunError
+from p4qos._known_targets import IN_LAB
 
 
 def command(
@@ -16,7 +17,7 @@ def command(
         ),
     ] = "quickstart",
     topology: Annotated[str | None, typer.Option(help="A topology file or a shipped name.")] = None,
-    target: options.Target = options.TargetName.auto,
+    target: options.Target = options.AUTO,
     settings: options.Settings = None,
     law: options.LawFile = None,
     program: options.ProgramFolder = None,
@@ -33,8 +34,9 @@ def command(
     from p4qos._policy.scenario import Scenario
     from p4qos._runs.own_law import load_law
 
-    if target == options.TargetName.sim:
-        raise InputError("sim has no hosts to give a prompt", fix="use --target embedded or --target bmv2")
+    if target not in (options.AUTO, *IN_LAB):
+        fix = "use --target embedded or --target bmv2"
+        raise InputError(f"{target} has no hosts to give a prompt", fix=fix)
     overrides = [*([f"topology={topology}"] if topology else []), *(settings or ())]
     if isinstance(load_any(setting), Scenario):
         scenario = load_scenario(setting, overrides)
@@ -44,7 +46,7 @@ def command(
     own_law = load_law(law)[0] if law else None
     compiled = load_program(program)
     chosen, reason = choose_target(target.value, scenario)
-    if chosen == "sim":
+    if chosen not in IN_LAB:
         raise RunError(reason, fix="see `p4qos doctor`")
     terminal.console().print(f"target: {chosen} ({reason})")
     open_shell(scenario, chosen, program=compiled, law=own_law)

@@ -6,14 +6,11 @@ from typing import Annotated
 
 import typer
 
+from p4qos._known_targets import RUNNABLE
 from p4qos._resources import shipped
 
-
-class TargetName(StrEnum):
-    auto = "auto"
-    bmv2 = "bmv2"
-    embedded = "embedded"
-    sim = "sim"
+TargetName = StrEnum("TargetName", ("auto", *RUNNABLE))  # type: ignore[misc]
+AUTO = TargetName("auto")
 
 
 class PlotFormat(StrEnum):

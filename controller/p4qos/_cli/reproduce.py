@@ -74,9 +74,7 @@ def command(
 def _first_usable(experiment: Experiment) -> str:
     from p4qos._lab.switch import installed
 
-    return next(
-        (name for name in experiment.targets if name == "sim" or installed(name)), experiment.targets[0]
-    )
+    return next(filter(installed, experiment.targets), experiment.targets[0])
 
 
 def _attempt(experiment: Experiment, target: str, quick: bool, out: Path | None) -> _Outcome:

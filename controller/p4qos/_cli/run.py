@@ -5,7 +5,7 @@ from p4qos._cli import options
 
 def command(
     scenario: options.Scenario,
-    target: options.Target = options.TargetName.auto,
+    target: options.Target = options.AUTO,
     out: options.Out = None,
     seed: options.Seed = None,
     settings: options.Settings = None,

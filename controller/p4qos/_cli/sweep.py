@@ -23,7 +23,7 @@ def command(
         int | None,
         typer.Option(metavar="N", min=1, help="Runs at once on sim; by default one for each core."),
     ] = None,
-    target: options.Target = options.TargetName.auto,
+    target: options.Target = options.AUTO,
     out: options.Out = None,
     seed: options.Seed = None,
     settings: options.Settings = None,

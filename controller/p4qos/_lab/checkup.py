@@ -9,6 +9,7 @@ import subprocess
 from dataclasses import dataclass
 
 from p4qos._errors import REINSTALL, Error
+from p4qos._known_targets import BMV2, IN_LAB, ON_EXECUTOR, RUNNABLE
 from p4qos._lab import probe
 from p4qos._lab.priority import Urgency, hurry
 from p4qos._lab.probe import Obstacle
@@ -33,20 +34,21 @@ def _check(name: str, obstacle: Obstacle | None, detail: str, *needed_for: str) 
 
 
 def checks() -> list[Check]:
-    lab = ("bmv2", "embedded")
     namespaces, bmv2 = probe.namespaces(), probe.bmv2()
     found = [
-        _check("executor", _import("p4qos._softswitch"), "built", "embedded", "sim"),
-        _check("P4 program", _program(), "compiled", *probe.TARGETS),
-        _check("lab programs", _lab_programs(), "built", *lab),
+        _check("executor", _import("p4qos._softswitch"), "built", *ON_EXECUTOR),
+        _check("P4 program", _program(), "compiled", *RUNNABLE),
+        _check("lab programs", _lab_programs(), "built", *IN_LAB),
         _check(
-            "Mininet", _import("mininet.net") or _tool("bash", "sudo apt install bash"), "installed", *lab
+            "Mininet", _import("mininet.net") or _tool("bash", "sudo apt install bash"), "installed", *IN_LAB
         ),
-        _check("namespaces", namespaces, "as root" if os.geteuid() == 0 else "without root", *lab),
+        _check("namespaces", namespaces, "as root" if os.geteuid() == 0 else "without root", *IN_LAB),
     ]
     if namespaces is None:
-        found.append(_check("queue loop", probe.devices(), "veth, HTB, ingress, u32 and mirred work", *lab))
-    found.append(_check("BMv2", bmv2, "" if bmv2 else bmv2_says("--version"), "bmv2"))
+        found.append(
+            _check("queue loop", probe.devices(), "veth, HTB, ingress, u32 and mirred work", *IN_LAB)
+        )
+    found.append(_check("BMv2", bmv2, "" if bmv2 else bmv2_says("--version"), BMV2.name))
     if bmv2 is None:
         found.append(_check("BMv2's build", _bmv2_build(), "its queues can be deepened over Thrift"))
     algorithms = ", ".join(probe.congestion_controls())
@@ -63,7 +65,7 @@ def checks() -> list[Check]:
 
 def working_targets(found: list[Check]) -> list[str]:
     """In the order in which `--target auto` tries them."""
-    return [target for target in probe.TARGETS if all(c.ok for c in found if target in c.needed_for)]
+    return [target for target in RUNNABLE if all(c.ok for c in found if target in c.needed_for)]
 
 
 def _import(module: str) -> Obstacle | None:

@@ -10,10 +10,9 @@ from pathlib import Path
 from typing import NamedTuple
 
 from p4qos._errors import REINSTALL, InputError, RunError
+from p4qos._known_targets import AUTO, BMV2, EMBEDDED, IN_LAB, RUNNABLE, SIM, TARGETS
 from p4qos._lab.sandbox import namespace_obstacle, sandboxed
 from p4qos._policy.scenario import Scenario
-
-TARGETS = ("bmv2", "embedded", "sim")
 
 _NAMESPACE_SETTINGS = (
     ("kernel.apparmor_restrict_unprivileged_userns", "1", "0"),
@@ -29,23 +28,23 @@ class Obstacle(NamedTuple):
 
 def choose_target(wanted: str, scenario: Scenario) -> tuple[str, str]:
     """The target to run on, and why. For "auto" it is the first that works, and "sim" if none does."""
-    if wanted not in ("auto", *TARGETS):
-        raise InputError(f"there is no target {wanted!r}", fix=f"use auto, {', '.join(TARGETS)}")
-    if wanted != "auto":
+    if wanted not in (AUTO, *RUNNABLE):
+        raise InputError(f"there is no target {wanted!r}", fix=f"use auto, {', '.join(RUNNABLE)}")
+    if wanted != AUTO:
         require(wanted, scenario)
         return wanted, "as asked"
     if obstacle := namespaces() or devices():
-        return "sim", f"no real-time lab can run here: {obstacle.cause}"
+        return SIM.name, f"no real-time lab can run here: {obstacle.cause}"
     if obstacle := bmv2():
-        return "embedded", obstacle.cause
-    return "bmv2", "simple_switch_grpc is installed"
+        return EMBEDDED.name, obstacle.cause
+    return BMV2.name, f"{BMV2.executable} is installed"
 
 
 def require(target: str, scenario: Scenario) -> None:
     """Raises, before anything starts, what would stop the scenario on this target."""
-    if target == "sim":
+    if target not in IN_LAB:
         return
-    if obstacle := namespaces() or (bmv2() if target == "bmv2" else None):
+    if obstacle := namespaces() or (bmv2() if TARGETS[target].executable else None):
         raise RunError(f"the target {target} cannot run here: {obstacle.cause}", fix=obstacle.fix)
     for index, source in enumerate(scenario.traffic):
         if source.ipv6 and source.kind in ("tcp", "web", "green") and not has_ipv6():
@@ -84,13 +83,13 @@ def devices() -> Obstacle | None:
 
 
 def bmv2() -> Obstacle | None:
-    from p4qos._lab.switch import BMV2, bmv2_says, installed
+    from p4qos._lab.switch import bmv2_says, installed
 
     fix = "install p4lang-bmv2, or build github.com/p4lang/behavioral-model with --with-pi"
-    if not installed("bmv2"):
-        return Obstacle(f"{BMV2} is not installed", fix)
+    if not installed(BMV2.name):
+        return Obstacle(f"{BMV2.executable} is not installed", fix)
     if "--grpc-server-addr" not in (said := bmv2_says("--help")):
-        return Obstacle(f"{BMV2} does not start: {said[:200]}", f"sudo ldconfig, or {fix}")
+        return Obstacle(f"{BMV2.executable} does not start: {said[:200]}", f"sudo ldconfig, or {fix}")
     return None
 
 

@@ -13,6 +13,7 @@ import numpy as np
 
 from p4qos._control.witness import Witness
 from p4qos._errors import Error
+from p4qos._known_targets import TARGETS
 from p4qos._lab.accounts import Account
 from p4qos._lab.flows import flows, tcp_samples
 from p4qos._lab.job import Job, Outcome, Steps, pack_law, unpack
@@ -126,7 +127,7 @@ class _Collector:
             },
         }
         witness.note("host", host)
-        bmv2 = {"bmv2": bmv2_says("--version")} if target == "bmv2" else {}
+        bmv2 = {target: bmv2_says("--version")} if TARGETS[target].executable else {}
         witness.note("versions", {"linux": os.uname().release, **bmv2})
         for key, value in outcome.notes.items():
             witness.note(key, value)

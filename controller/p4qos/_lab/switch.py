@@ -14,11 +14,12 @@ from dataclasses import dataclass
 from importlib.util import find_spec
 
 from p4qos._errors import RunError
+from p4qos._known_targets import TARGETS
 from p4qos._lab.process import Process
 from p4qos._pipeline.wire import CPU_PORT
 from p4qos._targets import embedded
 
-BMV2 = "simple_switch_grpc"
+BMV2 = str(TARGETS["bmv2"].executable)
 GRPC_PORT = 9559
 THRIFT_PORT = 9090
 EGRESS_QUEUE_PACKETS = 8192
@@ -41,8 +42,8 @@ class RunningSwitch:
 
 
 def installed(target: str) -> bool:
-    if target == "bmv2":
-        return shutil.which(BMV2) is not None
+    if executable := TARGETS[target].executable:
+        return shutil.which(executable) is not None
     return find_spec("p4qos._softswitch") is not None
 
 
@@ -64,13 +65,15 @@ def running_switch(
     if not installed(target):
         raise RunError(f"the {target} switch is not installed", fix="see `p4qos doctor`")
     address = f"127.0.0.1:{GRPC_PORT + index}"
-    thrift = target == "bmv2" and "--thrift-port" in bmv2_says("--help")
-    command = [BMV2] if target == "bmv2" else embedded.command()
+    executable = TARGETS[target].executable
+    known_options = bmv2_says("--help") if executable else ""
+    thrift = "--thrift-port" in known_options
+    command = [executable] if executable else embedded.command()
     command += ["--no-p4", "--device-id", "1"]
     command += [word for port, device in ports.items() for word in ("-i", f"{port}@{device}")]
     if thrift:
         command += ["--thrift-port", str(THRIFT_PORT + index)]
-    if target == "bmv2" and "--notifications-addr" in bmv2_says("--help"):
+    if "--notifications-addr" in known_options:
         command += ["--notifications-addr", "inproc://p4qos"]  # the default is one file for all labs
     command += ["--", "--grpc-server-addr", address, "--cpu-port", str(CPU_PORT)]
     with Process(f"the {target} switch", command) as process:

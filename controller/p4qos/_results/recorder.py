@@ -14,6 +14,7 @@ import numpy as np
 import p4qos
 from p4qos._control.witness import Flow, Packets
 from p4qos._figures import figure
+from p4qos._known_targets import TARGETS
 from p4qos._laws.base import Decision, Sample
 from p4qos._policy.paths import managed_between
 from p4qos._policy.scenario import Scenario, Source
@@ -49,7 +50,7 @@ class Recorder:
                 scenario.policy_at(end),
                 scenario.duration_s,
                 scenario.warmup_s,
-                real_time=target != "sim",
+                real_time=TARGETS[target].clock == "real",
             )
             for end in scenario.topology.managed
         ]

@@ -5,15 +5,11 @@ from __future__ import annotations
 from dataclasses import dataclass
 
 from p4qos._figures import MISSING, figure
+from p4qos._known_targets import TARGETS
 from p4qos._results.schema import Summary
 from p4qos._results.verdicts import measured_text, promise_text
 
 _VERDICTS = ("pass", "fail", "invalid", "not_exercised")
-_TARGETS = {
-    "sim": "simulated on a virtual clock",
-    "embedded": "measured in real time on the embedded switch",
-    "bmv2": "measured in real time on BMv2",
-}
 
 
 @dataclass(frozen=True)
@@ -35,9 +31,8 @@ def provenance(summary: Summary) -> str:
     target = summary["target"]
     law = summary["law"]
     service = f"law {law['file']}" if law else f"service {next(iter(summary['ports'].values()))['service']}"
-    how = _TARGETS.get(target, "measured") + ", with Tofino's gate and rounding" * summary.get(
-        "tofino_model", False
-    )
+    how = TARGETS[target].method if target in TARGETS else "measured"
+    how += ", with Tofino's gate and rounding" * summary.get("tofino_model", False)
     return f"target {target} ({how}), {service}, seed {summary['seed']}"
 
 

@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import Any
 
 from p4qos._errors import InputError
+from p4qos._known_targets import AUTO, IN_LAB, SIM, TARGETS
 from p4qos._lab import probe
 from p4qos._laws.base import Law
 from p4qos._pipeline.program import Program, load_program
@@ -81,13 +82,13 @@ def run(
 def prepare(request: Request) -> Plan:
     scenario = _load(request.scenario, request)
     earlier = _earlier_run(request.scenario)
-    if earlier is not None and earlier.get("tofino_model") and request.target in ("auto", "sim"):
+    if earlier is not None and earlier.get("tofino_model") and request.target in (AUTO, SIM.name):
         request = replace(request, tofino_model=True)
     if request.tofino_model:
-        if request.target not in ("auto", "sim"):
+        if request.target not in (AUTO, SIM.name):
             raise InputError("--tofino-model works only on sim", fix="leave out --target")
-        target, reason = "sim", "with Tofino's gate and rounding"
-    elif request.target == "auto" and earlier is not None:
+        target, reason = SIM.name, "with Tofino's gate and rounding"
+    elif request.target == AUTO and earlier is not None:
         target, reason = (
             probe.choose_target(earlier["target"], scenario)[0],
             "the run that it repeats used it",
@@ -95,7 +96,7 @@ def prepare(request: Request) -> Plan:
     else:
         target, reason = probe.choose_target(request.target, scenario)
     is_quickstart = request.scenario == "quickstart" and not Path("quickstart").is_file()
-    if is_quickstart and request.target == "auto" and target == "sim" and _has_tcp(scenario):
+    if is_quickstart and request.target == AUTO and not TARGETS[target].has_tcp and _has_tcp(scenario):
         request = replace(request, scenario="quickstart-sim")
         scenario = _load(request.scenario, request)
         reason += "; sim has no TCP, so this is quickstart-sim, which has open-loop sources in its place"
@@ -192,7 +193,7 @@ class _FileSink:
 
 def _record(plan: Plan, sink: Callable[[str], Sink], packets: bool, progress: Progress | None) -> Summary:
     recorder = Recorder(plan.scenario, plan.target, sink, packets=packets, progress=progress)
-    if plan.target == "sim":
+    if plan.target not in IN_LAB:
         from p4qos._targets.sim import Simulation
 
         model: dict[str, Any] = {}

@@ -16,6 +16,7 @@ from pathlib import Path
 
 import p4qos
 from p4qos._errors import InputError
+from p4qos._known_targets import TARGETS
 from p4qos._results.folder import claimed, file_name, replace_file, summary_bytes
 from p4qos._results.saved import read_results
 from p4qos._results.schema import Summary
@@ -82,7 +83,8 @@ class Sweep:
                 progress(next(finished))
 
             # Runs in real time would disturb each other.
-            workers = (jobs or len(os.sched_getaffinity(0))) if self.first.target == "sim" else 1
+            in_real_time = TARGETS[self.first.target].clock == "real"
+            workers = 1 if in_real_time else jobs or len(os.sched_getaffinity(0))
             run_all(_summary_of, missing, keep, workers)
             table = SweepTable(self.first.scenario.name, self.first.target, self._keys)
             for run in self._runs:

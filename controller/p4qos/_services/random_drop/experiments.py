@@ -9,6 +9,7 @@ from typing import Any
 
 import numpy as np
 
+from p4qos._known_targets import TARGETS
 from p4qos._policy.load import load_scenario
 from p4qos._reproduce.experiment import Experiment, Row, Trial, at_least, near, number, percent
 from p4qos._results.saved import Results
@@ -29,7 +30,7 @@ def _scenario(trial: Trial, loads: Sequence[float] | None = None) -> dict[str, A
             source["rate"] = f"{loads[index // _SOURCES_PER_CLASS] * _SHARE_BPS / _SOURCES_PER_CLASS:.0f}bit"
         greedy_bps = max(_LINK_BPS - sum(loads) * _SHARE_BPS, _SHARE_BPS) + 1e6
         traffic[_BEST_EFFORT]["rate"] = f"{greedy_bps:.0f}bit"
-    if trial.target != "sim":
+    if TARGETS[trial.target].has_tcp:
         traffic[_BEST_EFFORT] = _TCP
     return document | {"traffic": traffic} | ({} if loads is None else {"duration": "20s"})
 
