@@ -1,7 +1,7 @@
 """Compiles the TNA program's profiles for Tofino 1 and 2, with the installed compiler and assembler.
 
 What a switch loads goes to build/tofino/CHIP/PROFILE. The P4Info, the BF Runtime schema and the use of
-resources go to p4src/compiled/CHIP/PROFILE, and from there into the table in docs/tofino.md.
+resources go to p4src/compiled/CHIP/PROFILE, and from there into the table in docs/measurements.md.
 """
 
 from __future__ import annotations
@@ -19,7 +19,7 @@ from typing import Any
 
 ROOT = Path(__file__).resolve().parent
 PROFILES = ("p4qos", "p4qos_marking", "p4qos_rate_delay")  # each a main file in tna/
-PAGE = ROOT.parent / "docs" / "tofino.md"
+PAGE = ROOT.parent / "docs" / "measurements.md"
 COMPILER, ASSEMBLER = "p4c-barefoot", "bfas"
 HASH_FILE = "p4qos.sha256"
 
