@@ -23,8 +23,9 @@ lint: .venv/installed .venv/test-tools .venv/lint-tools
 	$(BIN)/clang-format --dry-run --Werror $(CXX_FILES)
 	printf '%s\n' $(filter %.cpp,$(CXX_FILES)) | xargs -n 1 -P 2 $(BIN)/clang-tidy --quiet -p build/native
 
-fuzz: .venv/test-tools
-	PATH="$$PATH:$(CURDIR)/$(BIN)" && cmake -S softswitch -B build/fuzz -DP4QOS_FUZZ=ON >/dev/null && cmake --build build/fuzz -j 2
+fuzz: .venv/build-tools .venv/test-tools
+	PATH="$$PATH:$(CURDIR)/$(BIN)" && cmake -S softswitch -B build/fuzz -DP4QOS_FUZZ=ON \
+		-DPython_EXECUTABLE="$(CURDIR)/$(BIN)/python" >/dev/null && cmake --build build/fuzz -j 2
 	build/fuzz/fuzz 1 $(or $(ROUNDS),50) controller/tests/executor/features.json p4src/compiled/p4qos.json
 
 p4:
@@ -44,9 +45,12 @@ $(BIN)/uv:
 
 INSTALL := $(BIN)/uv pip install --quiet --compile-bytecode --python $(BIN)/python
 
-.venv/installed: pyproject.toml $(NATIVE) | $(BIN)/uv
+.venv/build-tools: pyproject.toml | $(BIN)/uv
+	$(INSTALL) scikit-build-core nanobind nlohmann-json
+	@touch $@
+
+.venv/installed: .venv/build-tools $(NATIVE)
 	@echo "Installing p4qos into .venv and building its native parts"
-	$(INSTALL) scikit-build-core nanobind
 	$(INSTALL) --no-build-isolation-package p4qos --reinstall-package p4qos --editable . \
 		--config-settings build-dir=build/native --config-settings cmake.define.CMAKE_EXPORT_COMPILE_COMMANDS=ON
 	@touch $@

@@ -1,4 +1,4 @@
-cmake_minimum_required(VERSION 3.18)
+cmake_minimum_required(VERSION 3.19)
 project(softswitch LANGUAGES CXX)
 
 option(P4QOS_IN_PLACE "Put the module and the programs into the checkout's Python package" OFF)
@@ -18,8 +18,13 @@ if(P4QOS_FUZZ)
   add_link_options(-fsanitize=address,undefined)
 endif()
 
+find_package(Python 3.11 REQUIRED COMPONENTS Interpreter)
+execute_process(COMMAND ${Python_EXECUTABLE} -c "import nlohmann_json; print(nlohmann_json.get_include())"
+  OUTPUT_VARIABLE json_folder OUTPUT_STRIP_TRAILING_WHITESPACE COMMAND_ERROR_IS_FATAL ANY)
+
 file(GLOB executor_sources CONFIGURE_DEPENDS executor/*.cpp)
 add_library(executor STATIC ${executor_sources})
+target_include_directories(executor SYSTEM PRIVATE ${json_folder})
 # A few large translation units compile in a third of the time of many small ones.
 set_target_properties(executor PROPERTIES UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 8)
 
@@ -49,23 +54,12 @@ execute_process(COMMAND ${Python_EXECUTABLE} -m nanobind --cmake_dir
   OUTPUT_VARIABLE nanobind_ROOT OUTPUT_STRIP_TRAILING_WHITESPACE)
 find_package(nanobind CONFIG REQUIRED)
 
-file(GLOB module_sources CONFIGURE_DEPENDS python/*.cpp)
-foreach(part sim embedded)
-  file(GLOB part_sources CONFIGURE_DEPENDS ${part}/*.cpp)
-  if(part_sources)
-    list(APPEND module_sources ${part_sources})
-    string(TOUPPER ${part} upper)
-    set_property(SOURCE python/module.cpp APPEND PROPERTY COMPILE_DEFINITIONS P4QOS_WITH_${upper})
-  endif()
-endforeach()
+file(GLOB module_sources CONFIGURE_DEPENDS python/*.cpp sim/*.cpp embedded/*.cpp)
 nanobind_add_module(_softswitch NOMINSIZE NB_SUPPRESS_WARNINGS ${module_sources})
 target_link_libraries(_softswitch PRIVATE executor Threads::Threads)
 p4qos_ship(_softswitch .)
 
-file(GLOB lab CONFIGURE_DEPENDS lab/CMakeLists.tx[t])
-if(lab)
-  add_subdirectory(lab)
-endif()
+add_subdirectory(lab)
 
 install(DIRECTORY ${checkout}/p4src ${checkout}/ptf-tests ${checkout}/topologies
   DESTINATION p4qos/_data PATTERN __pycache__ EXCLUDE)

@@ -1,6 +1,7 @@
 #include "executor/json.h"
 
 #include <charconv>
+#include <nlohmann/json.hpp>
 
 namespace p4qos::executor {
 namespace {
@@ -19,89 +20,61 @@ void fail(std::string_view what, std::string_view name) { throw Error(named(what
 
 void refuse(std::string_view what, std::string_view name) { throw Error(named(what, name) + " is not implemented"); }
 
-class Json::Reader {
+// Takes the parser's events. Building the library's own tree first would be slower to compile and to run.
+class Json::Builder {
  public:
-  explicit Reader(std::string_view text) : text_(text) { take("\xEF\xBB\xBF"); }
+  Json root;
 
-  void read_all(Json& root) {
-    read(root, 0);
-    skip_space();
-    if (at_ != text_.size()) malformed();
+  bool null() { return add(Type::kNull); }
+  bool boolean(bool value) { return add(Type::kFlag, value ? 1 : 0); }
+  bool number_integer(std::int64_t value) { return add(Type::kInteger, value); }
+  bool number_unsigned(std::uint64_t value) {
+    return value > INT64_MAX ? add(Type::kReal) : add(Type::kInteger, static_cast<std::int64_t>(value));
   }
+  bool number_float(double, const std::string&) { return add(Type::kReal); }
+  bool string(const std::string& text) { return add(Type::kText, 0, text); }
+  static bool binary(const nlohmann::json::binary_t&) { return false; }  // not in JSON text
+  bool start_object(std::size_t) { return add(Type::kObject); }
+  bool start_array(std::size_t) { return add(Type::kArray); }
+  bool end_object() { return close(); }
+  bool end_array() { return close(); }
 
- private:
-  static constexpr int kMaxDepth = 600;
-
-  [[noreturn]] void malformed() const { fail("malformed JSON at byte " + std::to_string(at_)); }
-
-  void skip_space() {
-    while (at_ < text_.size() && static_cast<unsigned char>(text_[at_]) <= ' ') ++at_;
-  }
-
-  bool take(std::string_view token) {
-    skip_space();
-    if (text_.substr(at_, token.size()) != token) return false;
-    at_ += token.size();
+  bool key(const std::string& text) {
+    key_ = text;
     return true;
   }
 
-  // Escapes occur only in quoted source text, which nothing reads, so they are skipped and not decoded.
-  std::string read_text() {
-    if (!take("\"")) malformed();
-    const std::size_t start = at_;
-    while (at_ < text_.size() && text_[at_] != '"') at_ += text_[at_] == '\\' ? 2 : 1;
-    if (at_ >= text_.size()) malformed();
-    return std::string(text_.substr(start, at_++ - start));
+  static bool parse_error(std::size_t at, const std::string&, const std::exception&) {
+    fail("malformed JSON at byte " + std::to_string(at - 1));
   }
 
-  void read_items(Json& value, std::string_view close, int depth) {
-    if (take(close)) return;
-    do {
-      Json& item = value.items_.emplace_back();
-      item.key_ = value.type_ == Type::kObject ? read_text() : value.key_;
-      if (value.type_ == Type::kObject && !take(":")) malformed();
-      read(item, depth + 1);
-    } while (take(","));
-    if (!take(close)) malformed();
+ private:
+  static constexpr std::size_t kMaxDepth = 600;  // the compiler recurses
+
+  bool add(Type type, std::int64_t integer = 0, const std::string& text = {}) {
+    if (open_.size() > kMaxDepth) fail("the JSON is nested too deeply");
+    Json& value = open_.empty() ? root : open_.back()->items_.emplace_back();
+    value.type_ = type;
+    value.integer_ = integer;
+    value.text_ = text;
+    value.key_ = !open_.empty() && open_.back()->type_ == Type::kArray ? open_.back()->key_ : key_;
+    if (type == Type::kObject || type == Type::kArray) open_.push_back(&value);
+    return true;
   }
 
-  void read_number(Json& value) {
-    const std::string_view digits = text_.substr(at_, text_.find_first_not_of("+-.0123456789Ee", at_) - at_);
-    if (digits.empty()) malformed();
-    const auto [end, error] = std::from_chars(digits.data(), digits.data() + digits.size(), value.integer_);
-    value.type_ = error == std::errc() && end == digits.data() + digits.size() ? Type::kInteger : Type::kReal;
-    at_ += digits.size();
+  bool close() {
+    open_.pop_back();
+    return true;
   }
 
-  void read(Json& value, int depth) {
-    if (depth > kMaxDepth) fail("the JSON is nested too deeply");
-    if (take("{")) {
-      value.type_ = Type::kObject;
-      read_items(value, "}", depth);
-    } else if (take("[")) {
-      value.type_ = Type::kArray;
-      read_items(value, "]", depth);
-    } else if (text_.substr(at_, 1) == "\"") {
-      value.type_ = Type::kText;
-      value.text_ = read_text();
-    } else if (take("true")) {
-      value.type_ = Type::kFlag;
-      value.integer_ = 1;
-    } else if (take("false")) {
-      value.type_ = Type::kFlag;
-    } else if (!take("null")) {
-      read_number(value);
-    }
-  }
-
-  std::string_view text_;
-  std::size_t at_ = 0;
+  std::vector<Json*> open_;
+  std::string key_;
 };
 
 Json Json::parse(std::string_view text) {
-  Json root;
-  Reader(text).read_all(root);
-  return root;
+  Builder builder;
+  nlohmann::json::sax_parse(text, &builder);
+  return std::move(builder.root);
 }
 
 void Json::expect(Type type, const char* noun) const {

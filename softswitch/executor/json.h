@@ -1,4 +1,5 @@
-// A JSON reader whose accessors throw Error where a value is missing or has another type.
+// Parsed JSON, whose accessors throw an Error that names the key where a value is missing or has another type.
+// Only json.cpp includes the parser, which takes seconds to compile.
 #pragma once
 
 #include <cstdint>
@@ -36,7 +37,7 @@ class Json {
 
  private:
   enum class Type { kNull, kFlag, kInteger, kReal, kText, kArray, kObject };
-  class Reader;
+  class Builder;
   void expect(Type type, const char* noun) const;
 
   Type type_ = Type::kNull;

@@ -6,10 +6,6 @@ void bind_embedded(nanobind::module_& module);
 
 NB_MODULE(_softswitch, module) {
   bind_switch(module);
-#ifdef P4QOS_WITH_SIM
   bind_sim(module);
-#endif
-#ifdef P4QOS_WITH_EMBEDDED
   bind_embedded(module);
-#endif
 }
