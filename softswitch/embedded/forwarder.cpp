@@ -41,7 +41,7 @@ class Moderation {
   bool dense_ = false;
 };
 
-int make_event() { return checked(eventfd(0, EFD_NONBLOCK | EFD_CLOEXEC), "eventfd"); }
+int make_event() { return check(eventfd(0, EFD_NONBLOCK | EFD_CLOEXEC), "eventfd"); }
 
 void drain(const Descriptor& event) {
   eventfd_t count = 0;
@@ -52,14 +52,14 @@ void watch(const Descriptor& epoll, int fd, Port* port) {
   epoll_event event{};
   event.events = EPOLLIN;
   event.data.ptr = port;
-  checked(epoll_ctl(epoll.get(), EPOLL_CTL_ADD, fd, &event), "epoll_ctl");
+  check(epoll_ctl(epoll.get(), EPOLL_CTL_ADD, fd, &event), "epoll_ctl");
 }
 
 }  // namespace
 
 Forwarder::Forwarder(const std::vector<std::pair<std::uint32_t, std::string>>& interfaces, std::uint32_t cpu_port)
     : cpu_port_(cpu_port),
-      epoll_(checked(epoll_create1(EPOLL_CLOEXEC), "epoll_create1")),
+      epoll_(check(epoll_create1(EPOLL_CLOEXEC), "epoll_create1")),
       stop_event_(make_event()),
       event_(make_event()),
       control_outbox_(interfaces.size()) {

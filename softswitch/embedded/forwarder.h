@@ -13,7 +13,6 @@
 #include <utility>
 #include <vector>
 
-#include "embedded/descriptor.h"
 #include "embedded/port.h"
 #include "executor/switch.h"
 

@@ -1,18 +1,15 @@
 // One network interface, read through a memory-mapped ring and written in batches.
 #pragma once
 
-#include <linux/if_packet.h>
-
 #include <atomic>
 #include <cstddef>
 #include <cstdint>
-#include <memory>
 #include <optional>
 #include <string>
 #include <vector>
 
-#include "embedded/descriptor.h"
 #include "executor/switch.h"
+#include "posix/ring.h"
 
 namespace p4qos::embedded {
 
@@ -39,13 +36,13 @@ class Port {
   Port(std::uint32_t number, const std::string& interface);
 
   [[nodiscard]] std::uint32_t number() const { return number_; }
-  [[nodiscard]] int fd() const { return socket_.get(); }
+  [[nodiscard]] int fd() const { return ring_.socket().get(); }
 
   // For one thread only. While `has_frame`, `frame` gives the oldest, if it is to be forwarded, and `release` returns
   // its memory to the kernel.
-  [[nodiscard]] bool has_frame() const;
+  [[nodiscard]] bool has_frame() const { return ring_.has_frame(); }
   std::optional<executor::Frame> frame();
-  void release();
+  void release() { ring_.release(); }
 
   // Never blocks, and leaves the batch empty.
   void send(Batch& batch);
@@ -54,17 +51,10 @@ class Port {
   PortStatistics statistics();
 
  private:
-  struct Unmap {
-    void operator()(std::uint8_t* ring) const;
-  };
-
-  [[nodiscard]] tpacket2_hdr* slot() const;
   bool read_oversized(std::size_t size);
 
   std::uint32_t number_;
-  Descriptor socket_;
-  std::unique_ptr<std::uint8_t, Unmap> ring_;
-  std::size_t next_slot_ = 0;
+  Ring ring_;
   std::vector<std::uint8_t> oversized_;
   std::atomic<std::uint64_t> received_{0}, sent_{0}, receive_dropped_{0}, send_dropped_{0};
 };

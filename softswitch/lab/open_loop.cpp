@@ -66,7 +66,7 @@ void OpenLoop::mute(uint16_t port) {
   }
   sock_filter discard{BPF_RET, 0, 0, 0};
   const sock_fprog program{1, &discard};
-  check(setsockopt(mute.get(), SOL_SOCKET, SO_ATTACH_FILTER, &program, sizeof program), "cannot filter a socket");
+  check(set_option(mute, SOL_SOCKET, SO_ATTACH_FILTER, program), "cannot filter a socket");
   check(bind(mute.get(), reinterpret_cast<sockaddr*>(&any), sizeof any), "cannot bind a UDP port");
 }
 

@@ -1,15 +1,12 @@
-// Descriptors, clocks and errors, as the lab's programs use them.
+// Clocks and errors, as the lab's programs use them.
 #pragma once
 
-#include <unistd.h>
-
-#include <cerrno>
 #include <cstdint>
 #include <cstdio>
 #include <ctime>
 #include <exception>
-#include <system_error>
-#include <utility>
+
+#include "posix/descriptor.h"
 
 namespace p4qos::lab {
 
@@ -37,32 +34,6 @@ inline Nanos wall_clock_offset() {
     if (after - before < 20'000) return wall - (before + after) / 2;
   }
 }
-
-/// Passes on the result of a system call, unless it failed.
-template <typename Result>
-Result check(Result result, const char* doing) {
-  if (result < 0) throw std::system_error(errno, std::generic_category(), doing);
-  return result;
-}
-
-class Descriptor {
- public:
-  explicit Descriptor(int fd = -1) : fd_(fd) {}
-  Descriptor(Descriptor&& other) noexcept : fd_(std::exchange(other.fd_, -1)) {}
-  Descriptor& operator=(Descriptor&& other) noexcept {
-    std::swap(fd_, other.fd_);
-    return *this;
-  }
-  ~Descriptor() {
-    if (fd_ >= 0) close(fd_);
-  }
-
-  [[nodiscard]] int get() const { return fd_; }
-  explicit operator bool() const { return fd_ >= 0; }
-
- private:
-  int fd_;
-};
 
 /// Runs the body of a program or a thread. An error ends the process with one line and status 3.
 template <typename Body>

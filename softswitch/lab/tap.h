@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "lab/system.h"
+#include "posix/ring.h"
 
 namespace p4qos::lab {
 
@@ -31,26 +32,16 @@ class Tap {
  public:
   /// Keeps at least the first `snap_bytes` of each frame, and room for `slots` frames.
   Tap(const std::vector<Way>& ways, size_t snap_bytes, size_t slots);
-  Tap(const Tap&) = delete;
-  Tap& operator=(const Tap&) = delete;
-  ~Tap();
 
   /// False if nothing is waiting.
   bool next(Sighting& sighting);
   /// Frames that found the ring full.
-  uint64_t dropped();
-  [[nodiscard]] int fd() const { return socket_.get(); }
+  uint64_t dropped() { return ring_.dropped(); }
+  [[nodiscard]] int fd() const { return ring_.socket().get(); }
 
  private:
-  [[nodiscard]] uint8_t* slot() const { return ring_ + position_ * slot_bytes_; }
-
-  Descriptor socket_;
-  uint8_t* ring_ = nullptr;
-  size_t slot_bytes_ = 256;
-  size_t slots_ = 0;
-  size_t position_ = 0;
+  Ring ring_;
   bool holding_ = false;
-  uint64_t dropped_ = 0;
   Nanos offset_ = wall_clock_offset();
 };
 

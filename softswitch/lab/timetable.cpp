@@ -5,21 +5,12 @@
 
 #include "lab/frame.h"
 #include "traffic/arrivals.h"
+#include "traffic/udp.h"
 
 namespace p4qos::lab {
 namespace {
 
 constexpr size_t kLargestFrame = 65536;
-
-uint32_t sum_words(const uint8_t* data, size_t size, uint32_t sum = 0) {
-  for (size_t at = 0; at < size; at += 2) sum += load16(data + at);
-  return sum;
-}
-
-uint16_t checksum(uint32_t sum) {
-  while (sum > 0xFFFF) sum = (sum & 0xFFFFU) + (sum >> 16U);
-  return static_cast<uint16_t>(~sum);
-}
 
 class Generated : public Timetable {
  public:
@@ -27,12 +18,12 @@ class Generated : public Timetable {
             Nanos warmup)
       : arrivals_(traffic::parse_spec(spec)),
         headers_(parse(head.data(), head.size())),
-        frame_(std::move(head)),
+        head_(std::move(head)),
+        frame_(kLargestFrame),
         flows_(flows),
         first_flow_(first_flow),
         warmup_(warmup) {
     if (!headers_.fields.has_ports) throw std::runtime_error("a source's frames are not UDP");
-    frame_.resize(kLargestFrame);
   }
 
   void advance() override {
@@ -47,27 +38,18 @@ class Generated : public Timetable {
     flow.last_tag_us = time_us == flow.last_tag_us ? time_us + 1 : time_us;
     if (time >= warmup_) ++flow.sent;
 
-    uint8_t* ip = &frame_[headers_.network];
+    std::copy(head_.begin(), head_.end(), frame_.begin());
     uint8_t* udp = &frame_[headers_.transport];
     const size_t udp_bytes = bytes - headers_.transport;
     const size_t address_bytes = headers_.fields.version == 4 ? 4 : 16;
-    store16(udp - address_bytes - 3, load16(&headers_.fields.src[13]) + (size_t{flow.address_step} << 8U));
-    if (headers_.fields.version == 4) {
-      store16(ip + 2, bytes - headers_.network);
-      store16(ip + 10, 0);
-      store16(ip + 10, checksum(sum_words(ip, udp - ip)));
-    } else {
-      store16(ip + 4, udp_bytes);
-    }
-    store16(udp, flow.sport);
-    store16(udp + 2, flow.dport);
-    store16(udp + 4, udp_bytes);
+    traffic::fill_udp(&frame_[headers_.network], headers_.fields.version == 6, udp_bytes,
+                      {flow.sport, flow.dport, flow.address_step});
     store16(udp + 6, 0);
     const Tag tag{number, flow.last_tag_us};
     std::memcpy(udp + kUdpBytes, &tag, sizeof tag);
     // Both addresses lie just before the UDP header, and the payload after the tag is zeros.
     const size_t summed = 2 * address_bytes + kUdpBytes + sizeof tag;
-    const uint16_t sum = checksum(sum_words(udp - 2 * address_bytes, summed, kUdp + udp_bytes));
+    const uint16_t sum = traffic::checksum(udp - 2 * address_bytes, summed, kUdp + udp_bytes);
     store16(udp + 6, sum == 0 ? 0xFFFF : sum);
     return frame_.data();
   }
@@ -76,6 +58,7 @@ class Generated : public Timetable {
   traffic::Arrivals arrivals_;
   traffic::Arrival arrival_{};
   Headers headers_;
+  std::vector<uint8_t> head_;
   std::vector<uint8_t> frame_;
   std::vector<UdpFlow>& flows_;
   size_t first_flow_;

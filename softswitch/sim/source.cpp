@@ -4,26 +4,8 @@
 #include <stdexcept>
 
 namespace p4qos::sim {
-namespace {
 
-constexpr std::size_t kIpv4Bytes = 20;
-constexpr std::size_t kIpv6Bytes = 40;
-constexpr std::size_t kUdpBytes = 8;
-
-void put16(std::uint8_t* at, std::size_t value) {
-  at[0] = static_cast<std::uint8_t>(value >> 8U);
-  at[1] = static_cast<std::uint8_t>(value);
-}
-
-// The checksum field itself must hold 0.
-unsigned ipv4_checksum(const std::uint8_t* header) {
-  unsigned sum = 0;
-  for (std::size_t at = 0; at < kIpv4Bytes; at += 2) sum += header[at] * 256U + header[at + 1];
-  sum = (sum & 0xFFFFU) + (sum >> 16U);
-  return ~(sum + (sum >> 16U));
-}
-
-}  // namespace
+using lab::kUdpBytes;
 
 UdpSource::UdpSource(const traffic::Spec& spec, Bytes head, std::vector<FlowHeader> flows)
     : arrivals_(spec),
@@ -31,7 +13,7 @@ UdpSource::UdpSource(const traffic::Spec& spec, Bytes head, std::vector<FlowHead
       flows_(std::move(flows)),
       ip_(ip_offset(head_.data(), head_.size())),
       ipv6_(ip_ != 0 && head_[ip_ - 2] != 0x08),
-      udp_(ip_ + (ipv6_ ? kIpv6Bytes : kIpv4Bytes)) {
+      udp_(ip_ + (ipv6_ ? traffic::kIpv6Bytes : traffic::kIpv4Bytes)) {
   if (ip_ == 0 || head_.size() < udp_ + kUdpBytes || flows_.size() != spec.flows) {
     throw std::invalid_argument("a source needs IP and UDP headers, and the ports of every flow");
   }
@@ -45,21 +27,7 @@ bool UdpSource::next(Emission& emission) {
   emission.flow = arrival.flow;
   emission.wire_bytes = static_cast<std::uint32_t>(size);
   emission.head.assign(head_.data(), head_.data() + std::min(size, head_.size()));
-
-  const FlowHeader& flow = flows_[arrival.flow];
-  std::uint8_t* ip = &emission.head[ip_];
-  std::uint8_t* udp = &emission.head[udp_];
-  put16(udp, flow.sport);
-  put16(udp + 2, flow.dport);
-  put16(udp + 4, size - udp_);
-  if (ipv6_) {
-    put16(ip + 4, size - udp_);
-    ip[21] += flow.address_step;
-  } else {
-    put16(ip + 2, size - ip_);
-    ip[13] += flow.address_step;
-    put16(ip + 10, ipv4_checksum(ip));
-  }
+  traffic::fill_udp(&emission.head[ip_], ipv6_, size - udp_, flows_[arrival.flow]);
   return true;
 }
 

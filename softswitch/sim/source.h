@@ -7,9 +7,11 @@
 #include <vector>
 
 #include "traffic/arrivals.h"
+#include "traffic/udp.h"
 
 namespace p4qos::sim {
 
+using traffic::FlowHeader;
 using Bytes = std::vector<std::uint8_t>;
 
 struct Emission {
@@ -24,13 +26,6 @@ class Source {
   virtual ~Source() = default;
   // False once the source has stopped. Times must not decrease.
   virtual bool next(Emission& emission) = 0;
-};
-
-// What sets one flow's header apart from the others'.
-struct FlowHeader {
-  std::uint16_t sport;
-  std::uint16_t dport;
-  std::uint16_t address_step;  // added to the third byte from the end of the source address
 };
 
 // UDP packets that are copies of `head`, with their own lengths, ports and IPv4 checksum.

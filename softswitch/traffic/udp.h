@@ -1,0 +1,46 @@
+// Makes one flow's packet from the headers that all the flows of a UDP source share.
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+
+#include "lab/frame.h"
+
+namespace p4qos::traffic {
+
+constexpr std::size_t kIpv4Bytes = 20;
+constexpr std::size_t kIpv6Bytes = 40;
+
+// What sets one flow's header apart from the others'.
+struct FlowHeader {
+  std::uint16_t sport;
+  std::uint16_t dport;
+  std::uint16_t address_step;  // added to the third byte from the end of the source address
+};
+
+// The Internet checksum of an even number of bytes, and of `sum`.
+inline std::uint16_t checksum(const std::uint8_t* data, std::size_t size, std::size_t sum = 0) {
+  for (std::size_t at = 0; at < size; at += 2) sum += lab::load16(data + at);
+  sum = (sum & 0xFFFFU) + (sum >> 16U);
+  return static_cast<std::uint16_t>(~(sum + (sum >> 16U)));
+}
+
+// Sets the source address, ports, lengths and IPv4 checksum in a fresh copy of the shared headers.
+inline void fill_udp(std::uint8_t* ip, bool ipv6, std::size_t udp_bytes, const FlowHeader& flow) {
+  using lab::store16;
+  std::uint8_t* udp = ip + (ipv6 ? kIpv6Bytes : kIpv4Bytes);
+  store16(udp, flow.sport);
+  store16(udp + 2, flow.dport);
+  store16(udp + 4, udp_bytes);
+  if (ipv6) {
+    store16(ip + 4, udp_bytes);
+    ip[21] += flow.address_step;
+  } else {
+    store16(ip + 2, kIpv4Bytes + udp_bytes);
+    ip[13] += flow.address_step;
+    store16(ip + 10, 0);
+    store16(ip + 10, checksum(ip, kIpv4Bytes));
+  }
+}
+
+}  // namespace p4qos::traffic
