@@ -46,7 +46,7 @@ $(BIN)/uv:
 INSTALL := $(BIN)/uv pip install --quiet --compile-bytecode --python $(BIN)/python
 
 .venv/build-tools: pyproject.toml | $(BIN)/uv
-	$(INSTALL) scikit-build-core nanobind nlohmann-json
+	$(INSTALL) scikit-build-core nanobind nlohmann-json==3.12.0
 	@touch $@
 
 .venv/installed: .venv/build-tools $(NATIVE)

@@ -62,3 +62,10 @@ def test_commands_reach_the_shipped_program():
     assert (executor.switch.process(1, frame), executor.entries) == ([], {})
     with pytest.raises(InputError, match="no register named 'absent'"):
         executor.apply(Commands(registers=[RegisterWrite("absent", 0, 0)]))
+
+
+def test_a_name_with_escapes_is_read_as_it_was_written():
+    program = json.loads(features_json())
+    old, new = program["register_arrays"][0]["name"], 'délai "µs"'
+    switch = Switch(features_json().replace(json.dumps(old), json.dumps(new)))
+    assert len(switch.read_registers(new)) == program["register_arrays"][0]["size"]
