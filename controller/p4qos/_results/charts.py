@@ -1,4 +1,4 @@
-"""What a run's plots show. `svg` draws them for the report, and `export` for papers."""
+"""What a run's plots show. `drawing` lays them out."""
 
 from __future__ import annotations
 
@@ -7,21 +7,16 @@ from dataclasses import dataclass, replace
 from typing import Literal
 
 import numpy as np
-from numpy.typing import NDArray
 
-from p4qos._figures import Unit, figure, scale
+from p4qos._figures import Unit, figure
 from p4qos._laws.base import Floats
 from p4qos._promises.measurements import quotient
 from p4qos._results.saved import Results
 from p4qos._results.schema import Guarantee
 from p4qos._results.tables import Table
 
-#: Okabe and Ito's palette, which readers with any common colour blindness can tell apart, with its yellow
-#: darkened for a white page. Each class also has a marker shape, so that no plot rests on colour alone.
-COLOURS = ("#0072b2", "#e69f00", "#009e73", "#cc79a7", "#d55e00", "#56b4e9", "#000000", "#8c8200")
 _MOST_POINTS = 250
 _RATIO_POINTS = 40
-_MARKERS_A_LINE = 5
 _TAIL_RANGE = 1e4  # of the delays on a logarithmic axis
 
 
@@ -51,21 +46,6 @@ class Chart:
     y: Axis
     lines: tuple[Line, ...]
     warmup_s: float = 0.0
-
-
-def scaled(axis: Axis, largest: float) -> tuple[float, str]:
-    """What to divide an axis's values by, and its label with that unit."""
-    size, name = scale(largest, axis.unit)
-    return size, f"{axis.label} ({name.strip()})" if name and not axis.names else axis.label
-
-
-def marked_points(line: Line) -> NDArray[np.intp]:
-    """Where a line has markers: each class at other places, so that equal lines all show."""
-    points = np.flatnonzero(np.isfinite(line.x) & np.isfinite(line.y) & (line.style == "measured"))
-    if line.margin is not None or len(points) <= 2 * _MARKERS_A_LINE:
-        return points
-    places = (np.arange(_MARKERS_A_LINE) + (line.index + 0.5) / len(COLOURS) % 1) / _MARKERS_A_LINE
-    return points.take((places * len(points)).astype(np.intp))
 
 
 def run_charts(results: Results, port: str) -> dict[str, list[Chart]]:

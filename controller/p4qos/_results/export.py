@@ -9,10 +9,10 @@ from pathlib import Path
 from typing import Any
 
 import matplotlib
-import numpy as np
 from matplotlib.figure import Figure
 
-from p4qos._results.charts import COLOURS, Chart, marked_points, scaled
+from p4qos._results.charts import Chart
+from p4qos._results.drawing import COLOURS, marked_points, scales
 from p4qos._results.folder import claimed, replace_file
 
 _MARKERS = "os^DvP<>"  # the report's shapes
@@ -44,46 +44,34 @@ def export(charts: Iterable[Chart], folder: Path, formats: Iterable[str], source
 def _draw(chart: Chart, source: str) -> Figure:
     figure = Figure(figsize=(5, 3.2), layout="constrained")
     axes = figure.subplots()
-    x_size, x_label = scaled(chart.x, _largest(line.x for line in chart.lines))
-    y_size, y_label = scaled(chart.y, _largest(line.y for line in chart.lines))
+    x, y = scales(chart)
     handles: list[Any] = []
     for line in chart.lines:
         index, measured = line.index % len(COLOURS), line.style == "measured"
-        x, y = line.x / x_size, line.y / y_size
+        across, up = x.percent(line.x), y.percent(line.y)
         handles += axes.plot(
-            x,
-            y,
+            across,
+            up,
             color=COLOURS[index],
             linewidth=1,
             linestyle="-" if measured else "--",
             marker=_MARKERS[index] if measured else "",
             markersize=4,
             markevery=marked_points(line).tolist(),
+            clip_on=False,
         )
         if line.margin is not None:
-            axes.errorbar(x, y, line.margin / y_size, fmt="none", ecolor=COLOURS[index], capsize=2)
+            axes.errorbar(
+                across, up, line.margin / y.high * 100, fmt="none", ecolor=COLOURS[index], capsize=2
+            )
     if chart.warmup_s:
-        axes.axvspan(0, chart.warmup_s / x_size, color="0.94", zorder=0)
-    axes.set(xscale="log" if chart.x.log else "linear", yscale="log" if chart.y.log else "linear")
-    for axis, wanted in ((axes.xaxis, chart.x), (axes.yaxis, chart.y)):
-        if wanted.log:
-            axis.set_major_formatter("{x:g}")
-            axis.set_minor_formatter("")
-    if chart.x.names:
-        axes.set_xticks(range(len(chart.x.names)), chart.x.names)
-    elif not chart.x.log:
-        axes.set_xlim(left=0)
-    if not chart.y.log:
-        axes.set_ylim(0, 1.05 * axes.get_ylim()[1])
-    axes.set(xlabel=x_label, ylabel=y_label)
+        axes.axvspan(0, chart.warmup_s / x.high * 100, color="0.94", zorder=0)
+    for axis, scale in ((axes.xaxis, x), (axes.yaxis, y)):
+        axis.set_ticks([at for at, _ in scale.ticks], [text for _, text in scale.ticks])
+    axes.set(xlim=(0, 100), ylim=(0, 100), xlabel=x.label, ylabel=y.label)
     axes.grid(axis="y", color="0.9")
     axes.set_title(chart.title, loc="left")
     axes.set_title(source, loc="right", fontsize=7, color="0.4")
     labels = [line.label for line in chart.lines]
     figure.legend(handles, labels, loc="outside lower center", ncols=3, frameon=False)
     return figure
-
-
-def _largest(arrays: Iterable[Any]) -> float:
-    values = np.concatenate(list(arrays))
-    return float(values[np.isfinite(values)].max(initial=0))

@@ -1,19 +1,16 @@
 """Draws a chart as inline SVG that fills its box at any width, with text that keeps its size.
 
-matplotlib's SVG would shrink its text on a phone, and takes longer to draw than a short run takes to run.
+matplotlib's SVG would shrink its text on a phone, and add seconds to every run: see docs/architecture.md.
 """
 
 from __future__ import annotations
 
-import math
-from dataclasses import dataclass
 from html import escape
 
 import numpy as np
 
-from p4qos._laws.base import Floats
-from p4qos._results.charts import COLOURS, Axis, Chart, Line, marked_points, scaled
-from p4qos._results.wires import round_step
+from p4qos._results.charts import Chart, Line
+from p4qos._results.drawing import COLOURS, Scale, marked_points, scales
 
 _SHAPES = (
     "M-4 0a4 4 0 1 0 8 0a4 4 0 1 0-8 0",
@@ -34,44 +31,8 @@ DEFINITIONS = (
 )
 
 
-@dataclass(frozen=True)
-class _Scale:
-    low: float
-    high: float
-    log: bool
-    label: str
-    ticks: list[tuple[float, str]]
-
-    def percent(self, values: Floats) -> Floats:
-        if self.log:
-            values = np.log10(np.where(values > 0, values, np.nan))
-        return (values - self.low) / (self.high - self.low) * 100
-
-
-def _scale(axis: Axis, values: Floats, *, tight: bool) -> _Scale:
-    if axis.names:
-        ticks = [((i + 0.5) / len(axis.names) * 100, name) for i, name in enumerate(axis.names)]
-        return _Scale(-0.5, len(axis.names) - 0.5, False, axis.label, ticks)
-    values = values[np.isfinite(values) & (values > 0)]
-    largest = float(values.max()) if len(values) else 0.01 if axis.unit == "share" else 1.0
-    size, label = scaled(axis, largest)
-    if axis.log:
-        high = math.ceil(math.log10(largest) - 1e-9)
-        low = min(high - 1, math.floor(math.log10(values.min(initial=largest)) + 1e-9))
-        powers = range(high, low - 1, -max(1, (high - low + 3) // 5))
-        ticks = [((power - low) / (high - low) * 100, f"{10.0**power / size:g}") for power in powers]
-        return _Scale(low, high, True, label, ticks)
-    step = round_step(largest / 5.5)
-    full = tight or (axis.unit == "share" and largest > 0.95)
-    top = largest if full else math.ceil(largest * 1.02 / step) * step
-    ticks = [(n * step / top * 100, f"{n * step / size:g}") for n in range(int(top / step + 0.03) + 1)]
-    return _Scale(0, top, False, label, ticks)
-
-
 def draw(chart: Chart) -> str:
-    x = _scale(chart.x, np.concatenate([line.x for line in chart.lines]), tight=True)
-    tops = [line.y if line.margin is None else line.y + np.nan_to_num(line.margin) for line in chart.lines]
-    y = _scale(chart.y, np.concatenate(tops), tight=False)
+    x, y = scales(chart)
     parts = []
     if chart.warmup_s:
         width = min(100.0, chart.warmup_s / x.high * 100)
@@ -92,7 +53,7 @@ def draw(chart: Chart) -> str:
     )
 
 
-def _line(line: Line, x: _Scale, y: _Scale) -> str:
+def _line(line: Line, x: Scale, y: Scale) -> str:
     across, down = x.percent(line.x), 100 - y.percent(line.y)
     shown = np.isfinite(across) & np.isfinite(down)
     index = line.index % len(COLOURS)
