@@ -54,7 +54,7 @@ execute_process(COMMAND ${Python_EXECUTABLE} -m nanobind --cmake_dir
   OUTPUT_VARIABLE nanobind_ROOT OUTPUT_STRIP_TRAILING_WHITESPACE)
 find_package(nanobind CONFIG REQUIRED)
 
-file(GLOB module_sources CONFIGURE_DEPENDS python/*.cpp sim/*.cpp embedded/*.cpp)
+file(GLOB module_sources CONFIGURE_DEPENDS python/*.cpp sim/*.cpp embedded/*.cpp lab/frame.cpp)
 nanobind_add_module(_softswitch NOMINSIZE NB_SUPPRESS_WARNINGS ${module_sources})
 target_link_libraries(_softswitch PRIVATE executor Threads::Threads)
 p4qos_ship(_softswitch .)

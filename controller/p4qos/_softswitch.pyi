@@ -10,6 +10,9 @@ _Rates: TypeAlias = tuple[float, int, float, int]
 #: Port, bytes, length on the wire.
 _Frame: TypeAlias = tuple[int, bytes, int]
 
+def frame_fields(frame: bytes, /) -> bytes:
+    """`Fields` of softswitch/lab/frame.h."""
+
 class ExecutorError(ValueError): ...
 
 class Trace:

@@ -6,13 +6,12 @@ namespace p4qos::lab {
 namespace {
 
 constexpr uint8_t kFragment = 44;
-constexpr uint8_t kAuthentication = 51;
 constexpr uint8_t kIcmp6 = 58;
+constexpr size_t kMostTags = 2;
+constexpr size_t kMostExtensions = 6;
 
 bool is_tag(uint16_t type) { return type == 0x8100 || type == 0x88A8 || type == 0x9100; }
-bool is_extension(uint8_t next) {
-  return next == 0 || next == 43 || next == 60 || next == kFragment || next == kAuthentication;
-}
+bool is_extension(uint8_t next) { return next == 0 || next == 43 || next == 60 || next == kFragment; }
 
 void read_tos(unsigned tos, Headers& headers) {
   headers.fields.dscp = (tos >> 2U) & 0x3FU;
@@ -38,14 +37,14 @@ size_t parse_ipv6(const uint8_t* ip, size_t size, Headers& headers) {
   std::copy_n(ip + 8, 16, fields.src.begin());
   std::copy_n(ip + 24, 16, fields.dst.begin());
   size_t at = 40;
-  while (is_extension(fields.proto) && at + 8 <= size) {
-    const uint8_t kind = fields.proto;
+  // Types 133 to 136 solicit and advertise routers and neighbours, with a hop limit of 255 (RFC 4861).
+  headers.neighbourly = fields.proto == kIcmp6 && ip[7] == 255 && at < size && ip[at] >= 133 && ip[at] <= 136;
+  for (size_t count = 0; count < kMostExtensions && is_extension(fields.proto) && at + 8 <= size; ++count) {
+    const bool fragment = fields.proto == kFragment;
     fields.proto = ip[at];
-    if (kind == kFragment && (load16(ip + at + 2) & 0xFFF8U) != 0) return 0;
-    const size_t length = ip[at + 1];
-    at += kind == kFragment ? 8 : kind == kAuthentication ? (length + 2) * 4 : (length + 1) * 8;
+    if (fragment && (load16(ip + at + 2) & 0xFFF8U) != 0) return 0;
+    at += fragment ? 8 : (size_t{ip[at + 1]} + 1) * 8;
   }
-  headers.neighbourly = fields.proto == kIcmp6 && at < size && ip[at] >= 133 && ip[at] <= 137;
   return at;
 }
 
@@ -56,7 +55,8 @@ Headers parse(const uint8_t* frame, size_t size) {
   if (size < kEthernetBytes) return headers;
   Fields& fields = headers.fields;
   size_t at = kEthernetBytes;
-  for (; is_tag(load16(frame + at - 2)) && at + kVlanBytes <= size; at += kVlanBytes) {
+  const size_t tags_end = std::min(size, at + kMostTags * kVlanBytes);
+  for (; is_tag(load16(frame + at - 2)) && at + kVlanBytes <= tags_end; at += kVlanBytes) {
     if (fields.vlan == kNoVlan) fields.vlan = load16(frame + at) & 0x0FFFU;
   }
   headers.network = at;

@@ -1,4 +1,5 @@
-// Reads the headers of an Ethernet frame. It shares nothing with the P4 parser, so each checks the other.
+// Reads the headers of an Ethernet frame. It stops where the P4 parser stops, and shares no code with it,
+// so each checks the other.
 #pragma once
 
 #include <array>
@@ -20,7 +21,7 @@ inline void store16(uint8_t* at, size_t value) {
   at[1] = static_cast<uint8_t>(value);
 }
 
-/// What a policy can match on. `FIELDS` in _lab/observer.py reads this layout.
+/// What a policy can match on. `FIELDS` in _packets/frames.py reads this layout.
 struct Fields {
   std::array<uint8_t, 16> src{};  // an IPv4 address takes the last four bytes
   std::array<uint8_t, 16> dst{};

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import struct
 from dataclasses import replace
 from typing import NamedTuple
 
@@ -10,12 +9,12 @@ import numpy as np
 from numpy.typing import NDArray
 
 from p4qos._control.witness import DROPPED, MARKED, SENT, Packets
+from p4qos._packets.frames import FIELDS, unpack_headers
 from p4qos._policy.classify import Headers
 from p4qos._policy.scenario import End, Scenario
 from p4qos._targets.layout import class_at
 
-# As Fields in softswitch/lab/frame.h, and Stage and Record in port_log.h.
-FIELDS = struct.Struct("=16s16s4H3B?")
+# As Stage and Record in softswitch/lab/port_log.h.
 ARRIVED, QUEUED, RETURNED, LEFT = range(4)
 RECORD = np.dtype(
     [
@@ -32,7 +31,6 @@ RECORD = np.dtype(
 #: The two passes through a switch take about 0.1 ms. Longer than this, and the machine had stalled.
 STALL_S = 0.002
 
-_NO_VLAN = 0xFFFF
 _MOST_FLOWS = 200_000
 _BIN_S, _BINS = 10e-6, 100_000
 
@@ -44,16 +42,6 @@ class FlowSums(NamedTuple):
     sent: float
     sent_bytes: float
     delay_s: float
-
-
-def _headers(fields: bytes) -> Headers:
-    src, dst, sport, dport, vlan, port, version, dscp, proto, has_ports = FIELDS.unpack(fields)
-    vlan = None if vlan == _NO_VLAN else vlan
-    if not version:
-        return Headers(vlan=vlan, port=port)
-    if not has_ports:
-        sport = dport = None
-    return Headers(version, dscp, proto, int.from_bytes(src), int.from_bytes(dst), sport, dport, vlan, port)
 
 
 class PortRecords:
@@ -115,7 +103,7 @@ class PortRecords:
         return round(float(running.searchsorted(quantile * running[-1]) + 1) * _BIN_S, 6)
 
     def _learn(self, fields: bytes) -> int:
-        headers = _headers(fields)
+        headers = unpack_headers(fields)
         index = class_at(self._scenario.policy, self._end, headers)
         if len(self._codes) == _MOST_FLOWS:
             return 1 << 8 | index  # row 0 stays empty, and row 1 takes the flows that there is no room for
