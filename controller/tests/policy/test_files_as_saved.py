@@ -9,6 +9,7 @@ from ruamel.yaml import YAML
 from p4qos._errors import InputError
 from p4qos._policy.load import load_any, load_policy
 from p4qos._policy.model import Link, Ratio
+from p4qos._policy.reading.text import decode
 from support.documents import POLICY, TOPOLOGY, refusal, saved, seeded
 
 DATA = YAML(typ="safe").load(POLICY)
@@ -154,3 +155,34 @@ def test_a_mistyped_file_loads_or_is_refused_with_a_line(tmp_path_factory, text,
         assert error.file.endswith("mistyped.yaml")
         assert 1 <= error.line <= text.count("\n") + 1
         assert error.fix
+
+
+@pytest.mark.parametrize("name", ["café", "8µs", "\u201eSpaß\u201c", "«\xa0télé\xa0»", "5€"])
+def test_windows_text_keeps_its_letters(name):
+    assert decode(f"{name}: 1\n".encode("cp1252"), "f") == f"{name}: 1\n"
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig"])
+@pytest.mark.parametrize("name", ["8µs", "8\u03bcs", "café", "голос", "صوت", "音声"])
+def test_one_bad_byte_does_not_change_the_rest_of_a_file(name, encoding, tmp_path):
+    path = saved(tmp_path, POLICY.replace("voice", name).encode(encoding) + b"# caf\xe9\n")
+    with pytest.raises(InputError, match="one encoding"):
+        load_policy(path)
+
+
+@pytest.mark.parametrize(
+    "comment", ["音声、".encode("cp932"), "síť".encode("cp1250"), "8µs".encode() + b"\xe9"]
+)
+def test_a_comment_may_be_in_any_encoding(comment, tmp_path):
+    assert load_policy(saved(tmp_path, b"# " + comment + b"\n" + POLICY.encode())) == load_policy(DATA)
+
+
+def test_a_name_in_an_unknown_encoding_is_refused():
+    with pytest.raises(InputError, match="one encoding"):
+        decode("síť: 1\n".encode("cp1250"), "f")
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-16", "utf-16-be", "cp1252"])
+@pytest.mark.parametrize("text", ["5€: 1\n", "ÅÄÖ ß: 1\n", "café: 1\n"])
+def test_a_short_text_is_not_taken_for_another_encoding(text, encoding):
+    assert decode(text.encode(encoding), "f") == text

@@ -2,22 +2,27 @@
 
 from __future__ import annotations
 
-import codecs
+import math
 import re
 from pathlib import Path
+
+from charset_normalizer import from_bytes
 
 from p4qos._errors import InputError
 
 MAX_FILE_BYTES = 1_000_000
 
-# UTF-32's marks come first because one of them begins with one of UTF-16's.
-_MARKS = (
-    (codecs.BOM_UTF32_LE, "utf-32"),
-    (codecs.BOM_UTF32_BE, "utf-32"),
-    (codecs.BOM_UTF16_LE, "utf-16"),
-    (codecs.BOM_UTF16_BE, "utf-16"),
-    (codecs.BOM_UTF8, "utf-8-sig"),
-)
+# Left to itself, the library reads some valid UTF-8 as Windows-1252, and some Windows-1252 as UTF-16.
+_WIDE = ["utf_32", "utf_16", "utf_16_le", "utf_16_be"]
+_NARROW = ["utf_8", "cp1252", "mac_roman"]  # by preference; the last one fits any bytes
+#: What puts an encoding in doubt, outside comments. For Windows-1252, letters that are spelt in UTF-8.
+_DOUBTS = {
+    "cp1252": rb"[\xc2-\xc5\xce-\xd1][\x80-\xbf]|([\xc2-\xdf][\x80-\xbf]){2}"
+    rb"|[\xe0-\xf0](?!\xa0)[\x80-\xbf]{2}",
+    "mac_roman": rb"[\x80-\xff]",
+    **dict.fromkeys(("utf_16_le", "utf_16_be"), rb"(?s)\A(?!.*[\n-~]\0)"),  # no mark, and no ASCII either
+}
+_COMMENT = re.compile(rb"(?<!\S)#[^\r\n]*")
 _CONTROL = re.compile(r"[\x00-\x08\x0b\x0e-\x1f\x7f-\x9f\ufffe\uffff]")
 
 
@@ -45,11 +50,16 @@ def too_large(file: str, limit_bytes: int) -> InputError:
 
 
 def decode(data: bytes, file: str) -> str:
-    try:
-        text = data.decode(_encoding(data))
-    except UnicodeDecodeError:
-        text = data.decode("cp1252", errors="replace")  # what Windows calls ANSI
-    text = text.lstrip("\ufeff").rstrip("\x1a")
+    fitting = from_bytes(data, cp_isolation=_WIDE if b"\0" in data else _NARROW, threshold=math.inf)
+    found = next((each for name in _NARROW for each in fitting if each.encoding == name), fitting.best())
+    doubt = found and _DOUBTS.get(found.encoding)
+    if found is None or (doubt and re.search(doubt, _COMMENT.sub(b"", data))):
+        raise InputError(
+            "this is not plain text in one encoding: UTF-8, UTF-16 or Windows-1252",
+            fix="check that this is the right file, retype any damaged character, and save it as UTF-8",
+            file=file,
+        )
+    text = str(found).lstrip("\ufeff").rstrip("\x1a")
     text = re.sub(r"\r{1,2}\n|[\r\x85\u2028\u2029]", "\n", text)
     if control := _CONTROL.search(text):
         raise InputError(
@@ -59,16 +69,3 @@ def decode(data: bytes, file: str) -> str:
             line=text.count("\n", 0, control.start()) + 1,
         )
     return text.replace("\f", "")
-
-
-def _encoding(data: bytes) -> str:
-    for mark, encoding in _MARKS:
-        if data.startswith(mark):
-            return encoding
-    # Without a mark, UTF-16 shows by the zero half of each ASCII character.
-    even, odd = data[0:64:2], data[1:64:2]
-    if odd.count(0) > len(odd) / 2 and 0 not in even:
-        return "utf-16-le"
-    if even.count(0) > len(even) / 2 and 0 not in odd:
-        return "utf-16-be"
-    return "utf-8"
