@@ -1,4 +1,5 @@
 import json
+import re
 
 import pytest
 
@@ -6,11 +7,22 @@ from p4qos._cli import main
 from p4qos._reproduce import experiments
 
 ON_SIM = [each.name for each in experiments([]) if each.targets[0] == "sim"]
+NAN = re.compile(r".{0,80}(?<![a-z])nan(?!o)", re.IGNORECASE)
 
 
 def reproduce(capsys, *words):
     status = main(["reproduce", *words, "--json"])
-    return status, json.loads(capsys.readouterr().out)["experiments"]
+    output = capsys.readouterr().out
+    # Where the host was too slow, a figure may be missing.
+    assert status == 3 or NAN.findall(output) == []
+    return status, json.loads(output)["experiments"]
+
+
+@pytest.mark.parametrize(
+    "text", ["nan %", "1.0, nan", "2 %; nan kB", "-nan", "nanx", "3-nanms", '"met": NaN']
+)
+def test_nan_is_found_beside_a_unit_or_another_figure(text):
+    assert NAN.search(text) and not NAN.search("a nanosecond of maintenance")
 
 
 @pytest.mark.parametrize("name", ON_SIM)
@@ -19,7 +31,6 @@ def test_the_short_form_gives_every_figure(capsys, name):
     assert (status, outcome["target"], outcome["invalid"]) == (0, "sim", [])
     assert outcome["assumptions"]
     assert outcome["rows"]
-    assert [row["measure"] for row in outcome["rows"] if "nan" in row["ours"].split(", ")] == []
 
 
 def test_assured_forwarding_orders_its_precedences_and_keeps_its_packets_in_order(capsys):
