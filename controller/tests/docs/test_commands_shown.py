@@ -79,7 +79,8 @@ def test_parsed_only(command):
         assert set(re.findall(r"--[a-z-]+", " ".join(command.words))) <= known
     else:
         given = parse(command.words)
-        assert first != "reproduce" or experiments(list(given["names"] or ()))
+        if first == "reproduce" and command.page != "docs/new-service.md":  # which adds its own experiment
+            assert experiments(list(given["names"] or ()))
 
 
 @pytest.mark.parametrize(
