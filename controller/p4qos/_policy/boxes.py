@@ -3,43 +3,45 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
+from typing import Any
 
-from p4qos._policy.model import AddressRange, Match
-from p4qos._policy.rules import merge_ranges
+from p4qos._policy.fields import FLAGS, KEYS, Field
+from p4qos._policy.model import Match
+from p4qos._policy.ranges import AddressRange, Family, Ranges, merge_ranges
 
-Spans = tuple[tuple[int, int], ...]
-#: dscp, proto, src, dst, sport, dport, vlan, port. IPv6 addresses are numbered after those of IPv4.
-Box = tuple[Spans, ...]
+#: In the order of `KEYS`. IPv6 addresses are numbered after those of IPv4, and -1 stands for no value.
+Box = tuple[Ranges, ...]
 
 _IPV6_BASE = 1 << 32
-_ABSENT: Spans = ((-1, -1),)
-_ANYTHING: Spans = ((-1, 1 << 129),)
-_IPV4: Spans = ((0, _IPV6_BASE - 1),)
-_IPV6: Spans = ((_IPV6_BASE, _IPV6_BASE + (1 << 128) - 1),)
-_DSCPS: Spans = ((0, 63),)
-_PROTOCOLS: Spans = ((0, 255),)
-_PORTS: Spans = ((0, 65535),)
-_TCP_AND_UDP: Spans = ((6, 6), (17, 17))
-_VLAN_AND_PORT: Box = (((-1, 4095),), ((0, 511),))
+_ABSENT: Ranges = ((-1, -1),)
+_ANYTHING: Ranges = ((-1, 1 << 129),)
+_TCP_AND_UDP: Ranges = ((6, 6), (17, 17))
 
+
+def _possible(field: Field, family: Family | None, *, has_ports: bool) -> Ranges:
+    """The values that a field can have in one kind of packet."""
+    if (field.header == "ip" and not family) or (field.header == "ports" and not has_ports):
+        return _ABSENT
+    if field.name == "proto" and has_ports:
+        return _TCP_AND_UDP
+    base = _IPV6_BASE if family == 6 and not field.bits else 0
+    may_lack = field.header in FLAGS.keys() - {"ip", "ports"}
+    return ((-1 if may_lack else base, base + (1 << field.width(family or 4)) - 1),)
+
+
+_KINDS: tuple[tuple[Family | None, bool], ...] = ((None, False), (4, False), (4, True), (6, False), (6, True))
 #: Every packet that there can be: not IP, and each IP version without and with ports.
-PACKETS: tuple[Box, ...] = (
-    (*[_ABSENT] * 6, *_VLAN_AND_PORT),
-    *(
-        (_DSCPS, protocols, addresses, addresses, ports, ports, *_VLAN_AND_PORT)
-        for addresses in (_IPV4, _IPV6)
-        for protocols, ports in ((_PROTOCOLS, _ABSENT), (_TCP_AND_UDP, _PORTS))
-    ),
+PACKETS = tuple(
+    tuple(_possible(field, family, has_ports=ports) for field in KEYS) for family, ports in _KINDS
 )
 
 
 def box_of(match: Match) -> Box:
-    def numbered(addresses: tuple[AddressRange, ...]) -> Spans:
-        bases = ((each, _IPV6_BASE if each.version == 6 else 0) for each in addresses)
-        return tuple((each.low + base, each.high + base) for each, base in bases)
+    def numbered(field: Field) -> Ranges:
+        ipv6 = () if field.bits else field.ranges(match, 6)
+        return (*field.ranges(match, 4), *((low + _IPV6_BASE, high + _IPV6_BASE) for low, high in ipv6))
 
-    fields = (match.dscp, match.proto, numbered(match.src), numbered(match.dst), match.sport, match.dport)
-    return tuple(merge_ranges(spans) or _ANYTHING for spans in (*fields, match.vlan, match.port))
+    return tuple(merge_ranges(numbered(field)) or _ANYTHING for field in KEYS)
 
 
 def parts(box: Box) -> list[Box]:
@@ -49,25 +51,24 @@ def parts(box: Box) -> list[Box]:
 
 def match_of(part: Box) -> Match | None:
     """The match for a box inside one of `parts` of an IP match. None if it holds only later fragments."""
-    dscp, proto, src, dst, sport, dport = part[:6]
-    if sport == _ABSENT:
-        proto, sport, dport = _intersect(proto, _complement(_TCP_AND_UDP)), _PORTS, _PORTS
-    if not proto:
+    spans = {field.name: own for field, own in zip(KEYS, part, strict=True)}
+    if spans["sport"] == _ABSENT:
+        spans["proto"] = _intersect(spans["proto"], _complement(_TCP_AND_UDP))
+    if not spans["proto"]:
         return None
-
-    def addresses(spans: Spans) -> tuple[AddressRange, ...]:
-        if spans[0][0] < _IPV6_BASE:
-            return tuple(AddressRange(4, low, high) for low, high in spans)
-        return tuple(AddressRange(6, low - _IPV6_BASE, high - _IPV6_BASE) for low, high in spans)
-
-    return Match(
-        dscp=() if dscp == _DSCPS else dscp,
-        proto=proto,
-        src=() if src in (_IPV4, _IPV6) else addresses(src),
-        dst=addresses(dst),
-        sport=() if sport == _PORTS else sport,
-        dport=() if dport == _PORTS else dport,
-    )
+    family: Family = 4 if spans["dst"][0][0] < _IPV6_BASE else 6
+    base = 0 if family == 4 else _IPV6_BASE
+    tested: dict[str, Any] = {}
+    for field in KEYS:
+        own = spans[field.name]
+        # These two say which kind of packet it is.
+        if field.name in ("proto", "dst") or own not in (_ABSENT, _possible(field, family, has_ports=True)):
+            tested[field.name] = (
+                own
+                if field.bits
+                else tuple(AddressRange(family, low - base, high - base) for low, high in own)
+            )
+    return Match(**tested)
 
 
 def common(first: Box, second: Box) -> Box | None:
@@ -86,7 +87,7 @@ def without(box: Box, inner: Box) -> Iterator[Box]:
             yield (*inner[:field], rest, *box[field + 1 :])
 
 
-def _intersect(first: Spans, second: Spans) -> Spans:
+def _intersect(first: Ranges, second: Ranges) -> Ranges:
     shared = []
     ours = theirs = 0
     while ours < len(first) and theirs < len(second):
@@ -100,7 +101,7 @@ def _intersect(first: Spans, second: Spans) -> Spans:
     return tuple(shared)
 
 
-def _complement(spans: Spans) -> Spans:
+def _complement(spans: Ranges) -> Ranges:
     starts = [_ANYTHING[0][0], *(high + 1 for _, high in spans)]
     ends = [*(low - 1 for low, _ in spans), _ANYTHING[0][1]]
     return tuple((low, high) for low, high in zip(starts, ends, strict=True) if low <= high)

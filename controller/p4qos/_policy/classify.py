@@ -1,6 +1,6 @@
 """The reference classifier: a policy's matches, applied as written to plain header fields.
 
-It shares nothing with the expansion into table rules, so each checks the other.
+It shares only the table of fields with the expansion into rules, so each checks the other.
 """
 
 from __future__ import annotations
@@ -8,10 +8,12 @@ from __future__ import annotations
 from dataclasses import dataclass
 from typing import Literal, NamedTuple
 
-from p4qos._policy.model import AddressRange, Match, Policy, Ranges
+from p4qos._policy.fields import KEYS, with_all_keys
+from p4qos._policy.model import Match, Policy
 
 
 @dataclass(frozen=True)
+@with_all_keys("int | None", None)
 class Headers:
     """One packet's fields. None means that the packet has no such field."""
 
@@ -42,25 +44,9 @@ def classify(policy: Policy, headers: Headers) -> Classification:
 
 
 def matches(match: Match, headers: Headers) -> bool:
-    return (
-        _within(headers.dscp, match.dscp)
-        and _within(headers.proto, match.proto)
-        and _address_within(headers.version, headers.src, match.src)
-        and _address_within(headers.version, headers.dst, match.dst)
-        and _within(headers.sport, match.sport)
-        and _within(headers.dport, match.dport)
-        and _within(headers.vlan, match.vlan)
-        and _within(headers.port, match.port)
-    )
-
-
-def _within(value: int | None, ranges: Ranges) -> bool:
-    return not ranges or (value is not None and any(low <= value <= high for low, high in ranges))
-
-
-def _address_within(version: int | None, value: int | None, ranges: tuple[AddressRange, ...]) -> bool:
-    if not ranges:
-        return True
-    return value is not None and any(
-        each.version == version and each.low <= value <= each.high for each in ranges
-    )
+    for field in KEYS:
+        if getattr(match, field.name):
+            value, ranges = getattr(headers, field.name), field.ranges(match, headers.version or 4)
+            if value is None or not any(low <= value <= high for low, high in ranges):
+                return False
+    return True

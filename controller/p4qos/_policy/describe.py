@@ -2,13 +2,14 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from dataclasses import asdict, fields
 from typing import Any
 
 from p4qos._policy import registry, rules
-from p4qos._policy.model import CONFIGURED, Link, Match, Policy, Ranges, TrafficClass
-from p4qos._policy.reading.header_fields import PROTOCOLS, show_addresses, show_dscp
+from p4qos._policy.fields import KEYS
+from p4qos._policy.model import CONFIGURED, Link, Match, Policy, TrafficClass
+from p4qos._policy.reading.header_fields import show_addresses, show_dscp
 from p4qos._policy.reading.units import rounded, show_fraction, show_rate, show_size, show_time
 from p4qos._policy.scenario import Scenario, Source, Topology
 
@@ -59,29 +60,23 @@ def rule_counts(policy: Policy) -> dict[str, int]:
     return {"ipv4": families.count(4), "ipv6": families.count(6)}
 
 
-def match_keys(match: Match) -> dict[str, list[int | str]]:
-    """The match as a policy would write it."""
+def match_keys(match: Match, *, named: bool = False) -> dict[str, list[int | str]]:
+    """The match as a policy would write it, or else with the names of its values."""
     keys: dict[str, list[int | str]] = {}
-    for name in ("dscp", "proto", "src", "dst", "sport", "dport", "vlan", "port"):
-        if name in ("src", "dst"):
-            keys[name] = [show_addresses(span) for span in getattr(match, name)]
-        else:
-            keys[name] = [low if low == high else f"{low}-{high}" for low, high in getattr(match, name)]
-    return {name: values for name, values in keys.items() if values}
-
-
-def _show_protocol(code: int) -> str:
-    return next((f"{code} ({name})" for name, value in PROTOCOLS.items() if value == code), str(code))
-
-
-def _show_ranges(ranges: Ranges, show: Callable[[int], str]) -> list[int | str]:
-    return [show(low) if low == high else f"{low}-{high}" for low, high in ranges]
+    for field in KEYS:
+        show = field.show if named else int
+        for span in getattr(match, field.name):
+            if field.bits:
+                written = show(span[0]) if span[0] == span[1] else f"{span[0]}-{span[1]}"
+            else:
+                written = show_addresses(span)
+            keys.setdefault(field.name, []).append(written)
+    return keys
 
 
 def show_match(match: Match) -> str:
-    named = {"dscp": _show_ranges(match.dscp, show_dscp), "proto": _show_ranges(match.proto, _show_protocol)}
     tests = (
-        f"{name} {', '.join(map(str, named.get(name, values)))}" for name, values in match_keys(match).items()
+        f"{name} {', '.join(map(str, values))}" for name, values in match_keys(match, named=True).items()
     )
     return " and ".join(tests) or "any packet"
 

@@ -7,6 +7,8 @@ from dataclasses import dataclass, field, fields, replace
 from typing import TYPE_CHECKING, Any, Literal, TypeVar
 
 from p4qos._policy import registry
+from p4qos._policy.fields import with_all_keys
+from p4qos._policy.ranges import AddressRange, Ranges
 
 if TYPE_CHECKING:
     from p4qos._services.abe.settings import Abe
@@ -26,18 +28,9 @@ Concern = Literal["ratios", "delay", "rate", "loss"]
 Marking = Literal["off", "heuristic", "reference"]
 GuaranteeKind = Literal["max_delay", "max_loss", "min_rate", "delay", "loss", "rate"]
 
-#: Inclusive (low, high) pairs. Empty means that the field is not tested.
-Ranges = tuple[tuple[int, int], ...]
-
 
 @dataclass(frozen=True)
-class AddressRange:
-    version: Literal[4, 6]
-    low: int
-    high: int
-
-
-@dataclass(frozen=True)
+@with_all_keys("Ranges", ())
 class Match:
     """Every field that is given must hold. `tos` is folded into `dscp`; the ECN bits never count."""
 

@@ -2,18 +2,17 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from dataclasses import dataclass
 from itertools import islice, product
-from typing import Literal
 
 from p4qos._errors import InputError
-from p4qos._policy.model import Match, Policy, Ranges, TrafficClass
+from p4qos._policy.fields import FLAGS, KEYS
+from p4qos._policy.model import Match, Policy, TrafficClass
+from p4qos._policy.ranges import Family, Ternary, prefixes
 
 MAX_RULES = 2048  # in each family's table
 
-Family = Literal[4, 6]
-Ternary = tuple[int, int]  # (value, mask)
 Fields = tuple[tuple[str, Ternary], ...]
 
 _FAMILIES: tuple[Family, ...] = (4, 6)
@@ -32,10 +31,7 @@ class Rule:
 
 def field_widths(family: Family) -> dict[str, int]:
     """The keys of one family's table, with their widths in bits."""
-    address = 32 if family == 4 else 128
-    flags = {"is_ip": 1, "has_ports": 1, "has_vlan": 1}
-    network = {"dscp": 6, "proto": 8, "src": address, "dst": address}
-    return flags | network | {"sport": 16, "dport": 16, "vlan": 12, "port": 9}
+    return dict.fromkeys(FLAGS.values(), 1) | {field.name: field.width(family) for field in KEYS}
 
 
 def expand(policy: Policy) -> list[Rule]:
@@ -47,28 +43,6 @@ def expand(policy: Policy) -> list[Rule]:
             raise _too_many(policy, table)
         rules += table
     return rules
-
-
-def merge_ranges(ranges: Iterable[tuple[int, int]]) -> Ranges:
-    """The same values as sorted ranges that neither overlap nor touch."""
-    merged: list[tuple[int, int]] = []
-    for low, high in sorted(ranges):
-        if merged and low <= merged[-1][1] + 1:
-            merged[-1] = (merged[-1][0], max(merged[-1][1], high))
-        else:
-            merged.append((low, high))
-    return tuple(merged)
-
-
-def prefixes(ranges: Iterable[tuple[int, int]], width: int) -> Iterator[Ternary]:
-    """The fewest prefixes that cover exactly these values."""
-    whole = 1 << width
-    for low, high in merge_ranges(ranges):
-        while low <= high:
-            alignment = low & -low or whole
-            size = min(alignment, 1 << (high - low + 1).bit_length() - 1)
-            yield low, whole - size
-            low += size
 
 
 def _table(policy: Policy, family: Family) -> Iterator[Rule]:
@@ -83,31 +57,15 @@ def _table(policy: Policy, family: Family) -> Iterator[Rule]:
 
 
 def _cross_product(match: Match, family: Family) -> Iterator[Fields]:
-    tested = {
-        "dscp": match.dscp,
-        "proto": match.proto,
-        "src": tuple((each.low, each.high) for each in match.src if each.version == family),
-        "dst": tuple((each.low, each.high) for each in match.dst if each.version == family),
-        "sport": match.sport,
-        "dport": match.dport,
-        "vlan": match.vlan,
-        "port": match.port,
-    }
-    if (match.src and not tested["src"]) or (match.dst and not tested["dst"]):
-        return
-    needs = {
-        "is_ip": match.dscp or match.proto or match.src or match.dst,
-        "has_ports": match.sport or match.dport,
-        "has_vlan": match.vlan,
-    }
-    flags = tuple((name, _SET) for name, needed in needs.items() if needed)
-    widths = field_widths(family)
-    # One field with more prefixes than the table has rules overflows it already.
-    columns = [
-        [(name, prefix) for prefix in islice(prefixes(ranges, widths[name]), MAX_RULES + 1)]
-        for name, ranges in tested.items()
-        if ranges
-    ]
+    tested = [field for field in KEYS if getattr(match, field.name)]
+    flags = tuple(
+        (flag, _SET) for header, flag in FLAGS.items() if any(each.header == header for each in tested)
+    )
+    columns = []  # one is empty if its addresses are all of the other family
+    for field in tested:
+        covering = prefixes(field.ranges(match, family), field.width(family))
+        # One field with more prefixes than the table has rules overflows it already.
+        columns.append([(field.name, prefix) for prefix in islice(covering, MAX_RULES + 1)])
     for row in product(*columns):
         yield flags + tuple((name, (value, mask)) for name, (value, mask) in row if mask)
 

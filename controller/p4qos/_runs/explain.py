@@ -15,13 +15,15 @@ from p4qos._packets.frames import read_headers
 from p4qos._pipeline.entities import TableEntry
 from p4qos._pipeline.program import Program
 from p4qos._pipeline.wire import QUEUE_OFFSET, STAMP_BYTES
+from p4qos._policy.fields import KEYS, TABLE, Header
 from p4qos._policy.load import load_policy
-from p4qos._policy.model import Policy, Ranges
+from p4qos._policy.model import Match, Policy
+from p4qos._policy.ranges import Family
 from p4qos._runs.classify import LOOP_OUT, IdleSwitch, Place, class_lookup, is_cut
 from p4qos._softswitch import Trace
 
 _DESCRIBED_BYTES = 128
-_FIELDS = ("dscp", "tos", "proto", "src", "dst", "sport", "dport", "vlan")
+_FIELDS = [field.name for field in TABLE if field.header]
 
 
 @dataclass(frozen=True)
@@ -104,28 +106,41 @@ def described_frame(words: Sequence[str]) -> Frame:
         raise InputError(
             error.cause.removeprefix("classes.packet.match").lstrip(".: "), fix=error.fix
         ) from None
-    match = policy.classes[0].matches[0]
+    return Frame(0, _lowest_frame(policy.classes[0].matches[0]), _DESCRIBED_BYTES)
 
-    def first(ranges: Ranges, otherwise: int) -> int:
-        return ranges[0][0] if ranges else otherwise
 
-    ipv6 = any(each.version == 6 for each in match.src + match.dst)
-    documentation = 0x20010DB8 << 96 if ipv6 else 0xC0000200
-    src, dst = (
-        (given_range[0].low if given_range else documentation + host).to_bytes(16 if ipv6 else 4)
-        for host, given_range in enumerate((match.src, match.dst), 1)
-    )
-    tos, proto = first(match.dscp, 0) << 2, first(match.proto, 17)
-    data = bytes.fromhex("020000000002 020000000001")
-    if match.vlan:
-        data += struct.pack("!HH", 0x8100, first(match.vlan, 0))
-    ip_bytes = _DESCRIBED_BYTES - len(data) - 2
-    if ipv6:
-        data += struct.pack("!HIHBB", 0x86DD, 6 << 28 | tos << 20, ip_bytes - 40, proto, 64)
+def _lowest_frame(match: Match) -> bytes:
+    """Each field that the match tests has the first value that it allows."""
+    tested = [field for field in KEYS if getattr(match, field.name)]
+    family: Family = 6 if any(each.version == 6 for each in match.src + match.dst) else 4
+    headers = _plain_headers(family, is_tagged=any(field.header == "vlan" for field in tested))
+    for field in tested:
+        assert field.header
+        asked, data = getattr(match, field.name)[0], headers[field.header]
+        width = field.width(family)
+        shift = 8 * len(data) - field.offset[family == 6] - width
+        others = int.from_bytes(data) & ~((1 << width) - 1 << shift)
+        headers[field.header] = (others | (asked[0] if field.bits else asked.low) << shift).to_bytes(
+            len(data)
+        )
+    return b"".join(headers.values()).ljust(_DESCRIBED_BYTES, b"\0")
+
+
+def _plain_headers(family: Family, *, is_tagged: bool) -> dict[Header, bytes]:
+    """UDP between two of the addresses that are set aside for documentation."""
+    ip_bytes = _DESCRIBED_BYTES - 14 - 4 * is_tagged
+    if family == 6:
+        ethertype, ip = b"\x86\xdd", struct.pack("!IHBB", 6 << 28, ip_bytes - 40, 17, 64)
+        ip += IPv6Address("2001:db8::1").packed + IPv6Address("2001:db8::2").packed
     else:
-        data += struct.pack("!HBBHIBBH", 0x0800, 0x45, tos, ip_bytes, 0, 64, proto, 0)
-    data += src + dst + struct.pack("!HH", first(match.sport, 49152), first(match.dport, 49153))
-    return Frame(0, data.ljust(_DESCRIBED_BYTES, b"\0"), _DESCRIBED_BYTES)
+        ethertype, ip = b"\x08\x00", struct.pack("!BBHIBBH", 0x45, 0, ip_bytes, 0, 64, 17, 0)
+        ip += IPv4Address("192.0.2.1").packed + IPv4Address("192.0.2.2").packed
+    return {
+        "ethernet": bytes.fromhex("020000000002 020000000001") + (b"\x81\x00" if is_tagged else ethertype),
+        "vlan": bytes(2) + ethertype if is_tagged else b"",
+        "ip": ip,
+        "ports": struct.pack("!HH", 49152, 49153),
+    }
 
 
 def _short(name: str) -> str:

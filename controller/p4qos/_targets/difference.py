@@ -7,7 +7,8 @@ from collections.abc import Iterator, Mapping
 from dataclasses import fields, is_dataclass
 from typing import Any
 
-from p4qos._policy.model import CONFIGURED, AddressRange, Link, Match, Policy, Precedence, Ratio
+from p4qos._policy.model import CONFIGURED, Link, Match, Policy, Precedence, Ratio
+from p4qos._policy.ranges import AddressRange
 from p4qos._policy.reading.header_fields import show_addresses
 from p4qos._policy.reading.units import show_fraction, show_number, show_rate, show_size, show_time
 from p4qos._policy.registry import identifier

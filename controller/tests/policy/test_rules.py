@@ -3,8 +3,9 @@ from hypothesis import strategies as st
 
 from p4qos._policy.classify import Headers, classify
 from p4qos._policy.load import load_policy
-from p4qos._policy.model import AddressRange, Link, Match, Policy, Precedence, TrafficClass
-from p4qos._policy.rules import MAX_RULES, expand, field_widths, prefixes
+from p4qos._policy.model import Link, Match, Policy, Precedence, TrafficClass
+from p4qos._policy.ranges import AddressRange, prefixes
+from p4qos._policy.rules import MAX_RULES, expand, field_widths
 from p4qos._policy.shadows import find_shadows
 from support.documents import refusal, seeded, with_classes
 

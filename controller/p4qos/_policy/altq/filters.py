@@ -8,10 +8,10 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 
 from p4qos._policy.altq.words import Words, c_integer
-from p4qos._policy.model import AddressRange, Match, Ranges
+from p4qos._policy.model import Match
+from p4qos._policy.ranges import AddressRange, Ranges, merge_ranges
 from p4qos._policy.reading.header_fields import PORT_NAMES, PROTOCOLS
 from p4qos._policy.reading.tree import Place, Problem, quote
-from p4qos._policy.rules import merge_ranges
 
 _ECN_BITS = 0x03
 

@@ -3,13 +3,13 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Callable, Mapping
-from functools import partial
+from collections.abc import Mapping
 from typing import TYPE_CHECKING, Annotated, Any, ClassVar
 
 from pydantic import BeforeValidator, create_model
 
 from p4qos._policy import model, registry
+from p4qos._policy.fields import TABLE, Field
 from p4qos._policy.formats import values
 from p4qos._policy.formats.heavy_hitters import HeavyHittersSection
 from p4qos._policy.formats.values import Dscp, Flag, Format, Percentage, Remark, Thresholds
@@ -80,12 +80,6 @@ def _ports(value: Any) -> Map:
     return value
 
 
-def _field(title: str, read: Callable[[Any], int]) -> Value:
-    return Value(title, partial(header_fields.ranges, read=read), _VALUES)
-
-
-Addresses = Annotated[tuple[model.AddressRange, ...], Value("addresses", header_fields.addresses, _VALUES)]
-Ports = Annotated[model.Ranges, _field("0 to 65535, or a name", header_fields.transport_port)]
 Ratio = Annotated[model.Ratio, Value("ratio", _ratio, {"type": "string", "pattern": "^[0-9.]"})]
 
 
@@ -102,34 +96,20 @@ class LinkSection(Section):
     ] = key("Shared by all classes. A time is turned into bytes at the link's rate.", "200 packets")
 
 
-class MatchSection(Section):
+class _MatchKeys(Section):
     example: ClassVar[str] = "{dscp: ef} or {proto: udp, dport: 5000-5100}"
-    synonyms: ClassVar[Mapping[str, str]] = {
-        **dict.fromkeys(("source", "saddr", "srcip", "from"), "src"),
-        **dict.fromkeys(("destination", "daddr", "dstip", "to"), "dst"),
-        **dict.fromkeys(("srcport", "sourceport"), "sport"),
-        **dict.fromkeys(("dstport", "destinationport"), "dport"),
-        **dict.fromkeys(("inport", "ingress"), "port"),
-    }
+    synonyms: ClassVar[Mapping[str, str]] = {word: field.name for field in TABLE for word in field.synonyms}
 
-    dscp: Annotated[model.Ranges, _field("0 to 63, or a name", header_fields.dscp)] | None = key(
-        "The upper six bits of the TOS or traffic class byte."
-    )
-    tos: Annotated[model.Ranges, _field("0 to 255", header_fields.tos)] | None = key(
-        "The whole byte, in place of `dscp`. Its two ECN bits never count."
-    )
-    proto: Annotated[model.Ranges, _field("0 to 255, or a name", header_fields.protocol)] | None = key(
-        "The IP protocol, after any IPv6 extension headers."
-    )
-    src: Addresses | None = key("IPv4 or IPv6 source: an address, a prefix or a range.")
-    dst: Addresses | None = key("IPv4 or IPv6 destination.")
-    sport: Ports | None = key("TCP or UDP source port. A later fragment has none.")
-    dport: Ports | None = key("TCP or UDP destination port.")
-    vlan: Annotated[model.Ranges, _field("0 to 4095", header_fields.vlan)] | None = key(
-        "The identifier in the outer tag. An untagged frame has none."
-    )
-    port: Annotated[model.Ranges, _field("0 to 511", header_fields.switch_port)] | None = key(
-        "The switch port that the frame came in by."
+
+def _match_key(field: Field) -> Any:
+    return Annotated[Any, Value(field.title, field.read, _VALUES)] | None, key(field.meaning)
+
+
+if TYPE_CHECKING:
+    MatchSection = _MatchKeys
+else:
+    MatchSection = create_model(
+        "MatchSection", __base__=_MatchKeys, **{field.name: _match_key(field) for field in TABLE}
     )
 
 

@@ -5,11 +5,11 @@ from __future__ import annotations
 import ipaddress
 import re
 from collections.abc import Callable, Iterator, Mapping
+from functools import partial
 from typing import Any, TypeVar
 
-from p4qos._policy.model import AddressRange, Ranges
+from p4qos._policy.ranges import AddressRange, Ranges, merge_ranges
 from p4qos._policy.reading.tree import Problem, as_text, nearest, quote
-from p4qos._policy.rules import merge_ranges
 
 Item = TypeVar("Item")
 
@@ -158,9 +158,12 @@ def _address_range(text: str) -> AddressRange:
     return AddressRange(4 if low.version == 4 else 6, int(low), int(high))
 
 
-def show_dscp(code: int) -> str:
-    name = next((name for name, value in DSCP_NAMES.items() if value == code), None)
-    return f"{code} ({name})" if name else str(code)
+def _with_name(names: Mapping[str, int], code: int) -> str:
+    return next((f"{code} ({name})" for name, value in names.items() if value == code), str(code))
+
+
+show_dscp = partial(_with_name, DSCP_NAMES)
+show_protocol = partial(_with_name, PROTOCOLS)
 
 
 def show_addresses(span: AddressRange) -> str:

@@ -14,6 +14,7 @@ from p4qos._policy.doubts import find_doubts
 from p4qos._policy.formats import values
 from p4qos._policy.formats.policy import ClassSection, LinkSection, MatchSection, PolicySection
 from p4qos._policy.formats.service import refer
+from p4qos._policy.ranges import merge_ranges
 from p4qos._policy.reading.header_fields import DSCP_NAMES
 from p4qos._policy.reading.parser import doubled
 from p4qos._policy.reading.tree import Map, Place, Problem, nearest, overlay
@@ -200,19 +201,12 @@ def _match(section: MatchSection) -> model.Match:
     place = section.place()
     if not section.model_fields_set:
         raise place.error("has no field", "add one, like {dscp: ef}; `default: true` takes all the rest")
-    if section.dscp is not None and section.tos is not None:
-        raise section.place("tos").error("`dscp` and `tos` test the same bits", "keep one of the two")
-    match = model.Match(
-        dscp=section.dscp or rules.merge_ranges((low >> 2, high >> 2) for low, high in section.tos or ()),
-        proto=section.proto or (),
-        src=section.src or (),
-        dst=section.dst or (),
-        sport=section.sport or (),
-        dport=section.dport or (),
-        vlan=section.vlan or (),
-        port=section.port or (),
-        origin=str(place),
-    )
+    given = {name: value for name, value in section if value is not None}
+    if "tos" in given:
+        if "dscp" in given:
+            raise section.place("tos").error("`dscp` and `tos` test the same bits", "keep one of the two")
+        given["dscp"] = merge_ranges((low >> 2, high >> 2) for low, high in given.pop("tos"))
+    match = model.Match(**given, origin=str(place))
     if (
         match.src
         and match.dst
@@ -231,7 +225,7 @@ def _match(section: MatchSection) -> model.Match:
 
 def _tos_mix_ups(section: PolicySection) -> Iterator[str]:
     for match in (match for each in section.classes.values() for match in each.match or ()):
-        for low, high in match.tos or ():
+        for low, high in dict(match)["tos"] or ():
             if low == high and low & 3 and low in DSCP_NAMES.values():
                 text = f"`tos: {low}` is DSCP {low >> 2} with an ECN bit set; did you mean `dscp: {low}`?"
                 yield match.place("tos").note(text)
