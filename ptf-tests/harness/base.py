@@ -141,9 +141,9 @@ class SwitchTest(BaseTest):  # type: ignore[misc]
         self.assertIsNotNone(report, "the probe was not answered")
         return report
 
-    def snapshot(self, to: int = 3) -> probes.Snapshot:
+    def snapshot(self, to: int = 3) -> probes.PortReport:
         row, serial = list(self._loops).index(to), next(self._serials)
-        snapshot: probes.Snapshot = self.probe(probes.snapshot_probe(row, len(self.classes), serial))
+        snapshot: probes.PortReport = self.probe(probes.snapshot_probe(row, len(self.classes), serial))
         self.assertEqual((snapshot.row, snapshot.serial), (row, serial), "a report came unasked")
         return snapshot
 

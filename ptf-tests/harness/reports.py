@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 from types import SimpleNamespace
 from typing import NamedTuple
 
-from p4qos._pipeline.probes import Snapshot
+from p4qos._pipeline.probes import PortReport
 from p4qos._pipeline.wire import CLOCK_WRAP_US, QUEUE_OFFSET, STAMP_BYTES
 
 _CLOCK_BYTES = 6  # the stamp starts with the time of arrival
@@ -21,7 +21,7 @@ class Tally(NamedTuple):
         return cls(register & 0xFFFF_FFFF, register >> 32)
 
 
-def class_counts(snapshot: Snapshot, slot: int) -> SimpleNamespace:
+def class_counts(snapshot: PortReport, slot: int) -> SimpleNamespace:
     """One attribute for each of `probes.CLASS_COLUMNS`: microseconds for a delay, otherwise a Tally."""
     columns = snapshot.slot(slot).items()
     return SimpleNamespace(

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+import struct
 from collections import deque
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
@@ -14,10 +15,11 @@ from p4qos._control.virtual_queue import open_meters, tick_shift
 from p4qos._errors import InputError
 from p4qos._pipeline import tables
 from p4qos._pipeline.entities import Entity, TableEntry
+from p4qos._pipeline.probes import CLASS_COLUMNS, HISTOGRAM, SNAPSHOT, SwitchReport
 from p4qos._pipeline.wire import SLOTS_PER_ROW, STATION_DIGEST
 from p4qos._policy.model import FULL_FRAME_BYTES, Link
+from p4qos._targets.tofino.driver import Session
 from p4qos._targets.tofino.entries import Entry
-from p4qos._targets.tofino.runner import Session
 from p4qos._targets.tofino.site import load_site
 
 _BUFFER_BYTES = 100 * FULL_FRAME_BYTES
@@ -25,6 +27,7 @@ _STATE = (
     *("admitted", "dropped", "departures", "delay_histogram", "malformed", "filtered"),
     *("delays", "delay_max_us", "drop_account", "loss_credit", "deadline_credit", "virtual_backlog"),
 )
+_PROBE_BYTES = 16
 _COUNTED_IN_PACKETS = ("gate", "limit")
 
 
@@ -73,7 +76,22 @@ class TofinoTarget:
         self._session.apply(replace(commands, writes=list(map(_in_bytes, commands.writes))))
 
     def exchange(self, probe: bytes, timeout_s: float) -> bytes | None:
-        return next(iter(self._session.answer([probe])), None)
+        """The chip takes no probes, so this answers the cases as the v1model program would."""
+        operation, slots, index = struct.unpack_from("!BBH", probe)
+        if operation == HISTOGRAM:
+            (histogram,) = self._session.snapshots.histograms([index])
+            return probe[:_PROBE_BYTES] + struct.pack(f"!{len(histogram.packets)}I", *histogram.packets)
+        if operation != SNAPSHOT:
+            return None
+        snapshot = self._session.snapshots.take({index: max(slots, 1)})
+        classes = snapshot.classes[0, :slots]
+        switch = SwitchReport(
+            snapshot.time_us,
+            malformed=self.read_counter("malformed", 0)[0],
+            port_backlog=int(classes[:, CLASS_COLUMNS.index("backlog")].sum()),
+            virtual_backlog=snapshot.virtual_backlog[0],
+        )
+        return probe[:_PROBE_BYTES] + struct.pack("!8Q", *switch) + classes.astype(">u8").tobytes()
 
     def receive_digest(self, timeout_s: float) -> tuple[str, Sequence[int]] | None:
         if not self._stations:

@@ -1,10 +1,11 @@
-"""Turns one port's decisions into commands, leaving out what has not changed."""
+"""Turns one port's decisions into commands. Those are worked out again only when a value changes."""
 
 from __future__ import annotations
 
 import math
 from collections.abc import Sequence
-from operator import attrgetter, is_
+from operator import attrgetter
+from typing import Any
 
 import numpy as np
 
@@ -31,25 +32,21 @@ class Actuator:
         self._slots = slots
         self._buffer: float = policy.link.buffer  # in the unit of the limits
         self._catch_up_s = max((c.max_delay_s or 0.0 for c in policy.classes), default=0.0)
-        self._decision: Decision | None = None
+        self._contents: dict[str, object] = {}
         self._treatments: list[tuple[float, ...]] = [()] * len(slots)
         self._profiles: list[list[TableEntry]] = [[] for _ in slots]
         self._queues: tuple[QueueSetting, ...] = ()
         self._flow_rules: list[TableEntry] = []
 
     def carry_out(self, decision: Decision, commands: Commands) -> None:
-        last, self._decision = self._decision, decision
-        if decision is last:
-            return
-        if last is None or not all(map(is_, _service_arrays(decision), _service_arrays(last))):
+        if self._is_new("service", _service_arrays(decision)):
             self._set_queues(decision, commands)
-        if (
-            last is None
-            or not all(map(is_, _treatment_arrays(decision), _treatment_arrays(last)))
-            or (decision.mark_ecn, decision.precedence_limits) != (last.mark_ecn, last.precedence_limits)
+        if self._is_new(
+            "treatment", _treatment_arrays(decision), decision.mark_ecn, decision.precedence_limits
         ):
             self._set_profiles(decision, commands)
-        if decision.flow_limit_bps is not (last and last.flow_limit_bps):
+        limits = decision.flow_limit_bps
+        if (limits is not None or self._flow_rules) and self._is_new("flows", (decision.queue, limits)):
             self._set_flow_rules(decision, commands)
 
     def restate(self, commands: Commands) -> None:
@@ -58,18 +55,26 @@ class Actuator:
         commands.writes.extend(entry for entries in self._profiles for entry in entries)
         commands.writes += self._flow_rules
 
+    def _is_new(self, part: str, arrays: tuple[Any, ...], *flags: bool) -> bool:
+        """By a copy of the contents, since a law may alter an array in place."""
+        try:
+            contents: object = [array.tobytes() for array in arrays], flags
+        except AttributeError:  # not all are arrays, so they count as new
+            contents = object()
+        is_new, self._contents[part] = self._contents.get(part) != contents, contents
+        return is_new
+
     def _set_flow_rules(self, decision: Decision, commands: Commands) -> None:
         """The classes in the first one's queue have one timestamp vector, and all others the second."""
         limits = decision.flow_limit_bps
         values = self._by_class((decision.queue, [math.inf] * len(self._slots) if limits is None else limits))
         if not all(limit >= 0 for _, limit in values):
             raise self._refusal(f"flow_limit_bps {limits}")
-        rules = [
+        self._flow_rules = [
             tables.flow_rule(self._row, slot, int(queue != values[0][0]), limit)
             for slot, (queue, limit) in zip(self._slots, values, strict=True)
         ]
-        commands.writes += [rule for rule in rules if rule not in self._flow_rules]
-        self._flow_rules = rules
+        commands.writes += self._flow_rules
 
     def _set_queues(self, decision: Decision, commands: Commands) -> None:
         queues: dict[int, QueueSetting] = {}
@@ -80,9 +85,7 @@ class Actuator:
                 raise self._refusal(f"queue {queue}, assured_bps {assured} and share_bps {share}")
             burst = _ASSURED_BURST_FRAMES * FULL_FRAME_BYTES + assured / 8 * self._catch_up_s
             queues[int(queue)] = QueueSetting(self._slots[int(queue)], int(priority), assured, burst, share)
-        settings = tuple(queues.values())
-        if settings != self._queues:
-            commands.queues[self._port] = self._queues = settings
+        commands.queues[self._port] = self._queues = tuple(queues.values())
 
     def _set_profiles(self, decision: Decision, commands: Commands) -> None:
         flags = (decision.mark_ecn, decision.precedence_limits)
@@ -93,9 +96,8 @@ class Actuator:
             treatment = tables.Treatment._make((*values, decision.mark_ecn))
             if not all(value >= 0 for value in values):  # NaN fails this too
                 raise self._refusal(repr(treatment).removeprefix("Treatment"))
-            entries = self._entries(index, treatment, decision.precedence_limits)
-            commands.writes.extend(entry for entry in entries if entry not in self._profiles[index])
-            self._profiles[index] = entries
+            self._profiles[index] = self._entries(index, treatment, decision.precedence_limits)
+            commands.writes += self._profiles[index]
 
     def _entries(self, index: int, treatment: tables.Treatment, precedence_limits: bool) -> list[TableEntry]:
         traffic_class = self._policy.classes[index]
@@ -118,10 +120,12 @@ class Actuator:
 
     def _by_class(self, arrays: tuple[object, ...]) -> list[tuple[float, ...]]:
         try:
-            columns = [np.asarray(array).tolist() for array in arrays]
-            return [values for _, values in zip(self._slots, zip(*columns, strict=True), strict=True)]
-        except (TypeError, ValueError) as error:
-            raise self._refusal(f"an array that does not have {len(self._slots)} values") from error
+            values = list(zip(*[np.asarray(array).tolist() for array in arrays], strict=True))
+        except (TypeError, ValueError):
+            values = []
+        if len(values) != len(self._slots):
+            raise self._refusal(f"an array that does not have {len(self._slots)} values")
+        return values
 
     def _refusal(self, what: str) -> RunError:
         return RunError(

@@ -4,7 +4,10 @@ from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import Protocol
+from typing import NamedTuple, Protocol
+
+import numpy as np
+from numpy.typing import NDArray
 
 from p4qos._laws.base import Decision, Sample
 from p4qos._pipeline.entities import Entity, RegisterWrite
@@ -26,6 +29,22 @@ class SwitchLayout:
     managed: tuple[ManagedPort, ...]  # a port's position here is its row in the registers
     routes: Mapping[str, int] = field(default_factory=dict)  # MAC address to port; empty: learn them
     flood_ports: tuple[int, ...] | None = None  # the spanning tree's ports; None: all
+
+
+class Snapshot(NamedTuple):
+    """The counters of some of a switch's ports."""
+
+    rows: tuple[int, ...]
+    time_us: int  # modulo CLOCK_WRAP_US
+    classes: NDArray[np.uint64]  # by row, slot and `probes.CLASS_COLUMNS`
+    virtual_backlog: Sequence[int]  # in bytes, by row
+
+    def of(self, rows: tuple[int, ...]) -> Snapshot:
+        if rows == self.rows:
+            return self
+        positions = [self.rows.index(row) for row in rows]
+        levels = [self.virtual_backlog[position] for position in positions]
+        return Snapshot(rows, self.time_us, self.classes[positions], levels)
 
 
 @dataclass(frozen=True, slots=True)

@@ -4,18 +4,23 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from dataclasses import fields
+from operator import attrgetter
 
 import numpy as np
 
+from p4qos._control.commands import Snapshot
 from p4qos._laws.base import Floats, Sample
 from p4qos._pipeline.probes import CLASS_COLUMNS
 from p4qos._pipeline.wire import CLOCK_WRAP_US
 
 _FIELDS = tuple(field.name for field in fields(Sample) if field.type == "Floats")
+_arrays = attrgetter(*_FIELDS)
 _COUNTERS = CLASS_COLUMNS.index("backlog")  # the columns from here on are levels, not running totals
 _TALLY_WRAP_BYTES = 1 << 32
+_ZERO = np.array(0.0)
 _MOST_LOAD = 2.0  # of the link, when judging whether a tally could have wrapped twice
-_NEGATIVE_PACKETS = np.uint64(1 << 31)
+_NEGATIVE_PACKETS = np.array(1 << 31, np.uint64)
+_WHOLE, _HALF = np.dtype("<u8"), np.dtype("<u4")
 
 
 def _combinations() -> Floats:
@@ -58,25 +63,22 @@ class Sampler:
     """Serves several ports of one policy at once. With one port, a sample's arrays have no port axis."""
 
     def __init__(self, ports: int, slots: Sequence[int], link_bps: float) -> None:
-        self._stored = (ports, max(slots) + 1, len(CLASS_COLUMNS))
-        self._slots = None if list(slots) == list(range(len(slots))) else np.array(slots)
+        self._slots = slice(len(slots)) if list(slots) == list(range(len(slots))) else np.array(slots)
         self._shape = (len(_FIELDS), len(slots)) if ports == 1 else (len(_FIELDS), ports, len(slots))
         self._longest_s = _TALLY_WRAP_BYTES * 8 / (link_bps * _MOST_LOAD)
         self._combinations = _combinations()
         self._time_us: int | None = None
         #: The latest snapshot: a line for each class of each port, with CLASS_COLUMNS across.
-        self.counters = np.zeros((ports * len(slots), len(CLASS_COLUMNS)), dtype="<u8")
+        self.counters = np.zeros((ports * len(slots), len(CLASS_COLUMNS)), dtype=_WHOLE)
 
-    def take(self, classes: bytes, switch_time_us: int, now_s: float, latency_s: float) -> Sample | None:
+    def take(self, snapshot: Snapshot, now_s: float, latency_s: float) -> Sample | None:
         """None when there is no earlier snapshot that this one can safely be compared with."""
-        stored = np.frombuffer(classes, dtype=">u8").reshape(self._stored)
-        if self._slots is not None:
-            stored = stored[:, self._slots]
-        before, self.counters = self.counters, stored.astype("<u8").reshape(self.counters.shape)
-        then_us, self._time_us = self._time_us, switch_time_us
+        stored = snapshot.classes[:, self._slots]
+        before, self.counters = self.counters, stored.astype(_WHOLE).reshape(self.counters.shape)
+        then_us, self._time_us = self._time_us, snapshot.time_us
         if then_us is None:
             return None
-        interval_s = (switch_time_us - then_us) % CLOCK_WRAP_US * 1e-6
+        interval_s = (snapshot.time_us - then_us) % CLOCK_WRAP_US * 1e-6
         if not 0 < interval_s < self._longest_s:
             return None
 
@@ -84,11 +86,13 @@ class Sampler:
         change = self.counters - before  # modulo 2^64
         if np.count_nonzero(change[:, 0] & _NEGATIVE_PACKETS):
             return None  # the counters went backwards: the switch has started again
-        values = np.dot(self._combinations, change.view("<u4").T)
-        np.maximum(values, 0.0, out=values)  # a packet that was written off may yet come through
+        values = np.dot(self._combinations, change.view(_HALF).T)
+        np.maximum(values, _ZERO, out=values)  # a packet that was written off may yet come through
         return Sample(now_s, interval_s, *values.reshape(self._shape), latency_s)  # type: ignore[call-arg]
 
 
-def one_port(sample: Sample, row: int) -> Sample:
-    arrays = {name: getattr(sample, name)[row] for name in _FIELDS}
-    return Sample(sample.time_s, sample.interval_s, **arrays, latency_s=sample.latency_s)
+def by_port(sample: Sample) -> list[Sample]:
+    return [
+        Sample(sample.time_s, sample.interval_s, *arrays, sample.latency_s)  # type: ignore[call-arg]
+        for arrays in zip(*_arrays(sample), strict=True)
+    ]

@@ -8,7 +8,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 from typing import Literal
 
-from p4qos._control.commands import Commands, Listener, SwitchLayout
+from p4qos._control.commands import Commands, Listener, Snapshot, SwitchLayout
 from p4qos._control.flows.hitters import Row
 from p4qos._control.flows.watch import FlowWatch
 from p4qos._control.latency import Latency
@@ -47,7 +47,7 @@ class Steering:
         self.layout = layout
         #: The newest report's switch-wide counts, of refused frames among others.
         self.switch_report: probes.SwitchReport | None = None
-        #: Sent packets by delay bin, keyed by port and class. See `histogram_probes`.
+        #: Sent packets by delay bin, keyed by port and class. See `histogram_slots`.
         self.histograms: dict[tuple[int, str], tuple[int, ...]] = {}
         #: The heavy hitters, where the policy asks for them or for marking.
         self.flows = FlowWatch(layout.name, filter_buckets)
@@ -56,7 +56,7 @@ class Steering:
         self._virtual = gate == "meter"
         self._stations = Stations(layout)
         self._latency = Latency()
-        self._serial = 0
+        self._serial = self._histogram_turn = 0
         self._loops: list[Loop] = []
         self._loop_of_row: dict[int, Loop] = {}
         self._rulesets: dict[_Rules, int] = {}
@@ -70,6 +70,11 @@ class Steering:
     @property
     def links(self) -> dict[int, Link]:
         return {port: loop.policy.link for loop in self._loops for port in loop.ports.values()}
+
+    @property
+    def slots_read(self) -> dict[int, int]:
+        """How many slots of each row a snapshot needs."""
+        return {row: loop.slots_read for row, loop in self._loop_of_row.items()}
 
     def setup(self) -> Commands:
         """All that the switch should hold, in an order that is safe to write over an earlier policy."""
@@ -93,29 +98,48 @@ class Steering:
         commands.deletes = [entity for key, entity in old.items() if key not in kept]
         return commands
 
+    def on_snapshot(self, snapshot: Snapshot, now_s: float) -> Commands:
+        """Due every `interval_s`. Ports that are stepped together come in one snapshot."""
+        commands, latency_s = Commands(), self._latency.estimate_s
+        for loop in dict.fromkeys([self._loop_of_row[row] for row in snapshot.rows]):
+            loop.step(snapshot.of(loop.rows), now_s, latency_s, self._listener, self.flows, commands)
+        return commands
+
+    def histogram_slots(self) -> list[int]:
+        """Those to read in this interval. No law needs them, so each has its turn about once a second."""
+        slots = [row * SLOTS_PER_ROW + slot for row, loop in self._loop_of_row.items() for slot in loop.slots]
+        turns = math.ceil(_HISTOGRAM_S / self.interval_s)
+        self._histogram_turn += 1
+        return slots[self._histogram_turn % turns :: turns]
+
+    def on_histogram(self, histogram: Histogram) -> None:
+        row, slot = divmod(histogram.slot, SLOTS_PER_ROW)
+        loop = self._loop_of_row.get(row)
+        if loop is not None and slot in loop.slots:
+            key = loop.ports[row], loop.policy.names[loop.slots.index(slot)]
+            bins = zip(self.histograms.get(key, histogram.packets), histogram.packets, strict=True)
+            self.histograms[key] = tuple(total + (read - total) % WORD for total, read in bins)
+
     def probes(self, now_s: float | None = None) -> list[bytes]:
-        """To be sent every `interval_s`. Given the time, they also measure the switch's latency."""
+        """Ask a v1model switch for a snapshot. Given the time, they also measure its latency."""
         self._serial += 1
         if now_s is not None:
             self._latency.sent(self._serial, now_s)
-        return [probe for loop in self._loops for probe in loop.probes(self._serial)]
-
-    def histogram_probes(self) -> list[bytes]:
-        """To follow `probes`. No law needs `histograms`, so each class has its turn about once a second."""
-        slots = [row * SLOTS_PER_ROW + slot for row, loop in self._loop_of_row.items() for slot in loop.slots]
-        turns = math.ceil(_HISTOGRAM_S / self.interval_s)
-        return [probes.histogram_probe(slot) for slot in slots[self._serial % turns :: turns]]
+        return [probes.snapshot_probe(row, slots, self._serial) for row, slots in self.slots_read.items()]
 
     def on_report(self, payload: bytes, now_s: float) -> Commands:
+        """Takes the answer to a probe."""
         report = probes.read_report(payload)
+        commands = Commands()
         if isinstance(report, Histogram):
-            self._keep(report)
+            self.on_histogram(report)
         elif report is not None and report.serial <= self._serial and report.row in self._loop_of_row:
             self.switch_report = report.switch
             self._latency.answered(report.serial, now_s)
             loop = self._loop_of_row[report.row]
-            return loop.on_snapshot(report, now_s, self._latency.estimate_s, self._listener, self.flows)
-        return Commands()
+            if (snapshot := loop.gathering.add(report)) is not None:
+                loop.step(snapshot, now_s, self._latency.estimate_s, self._listener, self.flows, commands)
+        return commands
 
     def on_digest(self, name: str, values: Sequence[int], now_s: float) -> Commands:
         if name in FLOW_DIGESTS:
@@ -125,14 +149,6 @@ class Steering:
     def heavy_hitters(self) -> list[Row]:
         """Those of the filter's last whole period."""
         return self.flows.heavy_hitters()
-
-    def _keep(self, histogram: Histogram) -> None:
-        row, slot = divmod(histogram.slot, SLOTS_PER_ROW)
-        loop = self._loop_of_row.get(row)
-        if loop is not None and slot in loop.slots:
-            key = loop.ports[row], loop.policy.names[loop.slots.index(slot)]
-            bins = zip(self.histograms.get(key, histogram.packets), histogram.packets, strict=True)
-            self.histograms[key] = tuple(total + (read - total) % WORD for total, read in bins)
 
     def _adopt(self, policy: Policy) -> None:
         """Nothing changes unless all of the policy can be used. A loop whose policy is the same goes on."""

@@ -56,7 +56,6 @@ def open_meters(row: int, slot: int) -> list[MeterEntry]:
 class VirtualActuator(Actuator):
     def __init__(self, policy: Policy, port: int, row: int, slots: Sequence[int]) -> None:
         super().__init__(policy, port, row, slots)
-        self.row = row
         self._link = policy.link
         self._capacity = policy.link.rate_bps / 8
         self._settling_s = max(
@@ -72,7 +71,7 @@ class VirtualActuator(Actuator):
         self._trim = self._steady_trim = 0.0
         self._unreviewed_s = self._excess_byte_s = 0.0
         self._seen = np.zeros(2)  # bytes and packets, with the older ones faded
-        self._installed: dict[tuple[object, ...], Entity] = {}
+        self._wanted: dict[tuple[object, ...], Entity] = {}
         self._resize(FULL_FRAME_BYTES)
 
     def observe(self, sample: Sample, virtual_backlog: int) -> None:
@@ -105,13 +104,13 @@ class VirtualActuator(Actuator):
         super().carry_out(converted, commands)
 
         pace = tables.pace(self._row, self._shift, round(self._tick_bytes * (1 + self._trim)))
-        wanted: list[Entity] = [pace, *self._meters(decision)]
-        changed = [entity for entity in wanted if self._is_news(entity)]
-        self._installed |= {entity.key: entity for entity in changed}
+        entities: list[Entity] = [pace, *self._meters(decision)]
+        changed = [entity for entity in entities if self._is_news(entity)]
+        self._wanted |= {entity.key: entity for entity in changed}
         commands.writes += changed
 
     def restate(self, commands: Commands) -> None:
-        commands.writes += self._installed.values()
+        commands.writes += self._wanted.values()
         super().restate(commands)
 
     def _resize(self, frame_bytes: float) -> None:
@@ -162,7 +161,7 @@ class VirtualActuator(Actuator):
         return meters
 
     def _is_news(self, entity: Entity) -> bool:
-        old = self._installed.get(entity.key)
+        old = self._wanted.get(entity.key)
         if not isinstance(old, MeterEntry) or not isinstance(entity, MeterEntry):
             return old != entity
         return not (

@@ -18,10 +18,10 @@ from p4qos._lab.switch import running_switch
 from p4qos._linux.htb import HtbScheduler
 from p4qos._policy.scenario import End
 from p4qos._targets.layout import layouts
+from p4qos._targets.runner import Runner
 
 if TYPE_CHECKING:
     from p4qos._targets.p4runtime.background import Background
-    from p4qos._targets.p4runtime.runner import SwitchRunner
 
 _STEERING_TIMEOUT_S = 20
 
@@ -31,7 +31,7 @@ class Testbed:
     network: Network
     switches: dict[str, Process]
     delay_line: Process | None
-    runners: list[SwitchRunner]
+    runners: list[Runner]
     controller: Background
     origin_s: float  # the samples' times count from here, on the monotonic clock
 
@@ -68,20 +68,18 @@ def testbed(job: Job, listener: Listener) -> Iterator[Testbed]:
 
         # These take as long to import as the switches do to start.
         from p4qos._targets.p4runtime.background import steer_in_background
+        from p4qos._targets.p4runtime.driver import P4RuntimeDriver
         from p4qos._targets.p4runtime.endpoint import Endpoint
-        from p4qos._targets.p4runtime.runner import SwitchRunner
 
         origin_s = time.monotonic()
         runners = []
         for layout, switch in started:
             switch.wait()
             queues = {each.port: network.loop(End(layout.name, each.port)).queue for each in layout.managed}
-            runner = SwitchRunner(
+            scheduler = stack.enter_context(HtbScheduler(queues))
+            runner = Runner(
                 job.scenario.policy,
-                layout,
-                Endpoint(switch.address),
-                stack.enter_context(HtbScheduler(queues)),
-                program=job.program,
+                P4RuntimeDriver(layout, Endpoint(switch.address), scheduler, job.program),
                 law=unpack_law(job.law),
                 listener=listener,
                 clock=lambda: time.monotonic() - origin_s,

@@ -15,11 +15,13 @@ from __future__ import annotations
 import errno
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
-from itertools import product
+from itertools import product, starmap
+from operator import itemgetter
 from types import TracebackType
 from typing import Self
 
 from p4qos._control.commands import QueueSetting
+from p4qos._control.record import Record
 from p4qos._errors import RunError
 from p4qos._linux import netlink
 from p4qos._linux.netlink import Bucket, Netlink, Request
@@ -63,7 +65,7 @@ class _Port:
         self.rate = rate_bps / 8
         # Admission is the switch's job: leave room for whatever it lets in.
         self.limit_bytes = 2 * buffer_bytes + 1_000_000
-        self.classes: dict[int, object] = {}
+        self.classes: Record[tuple[int, Bucket, int]] = Record(itemgetter(0))  # leaf, rate and quantum
         self.leaves: dict[int, int] = {}  # by queue
         self._units: dict[int, tuple[Sequence[float], float]] = {}  # by priority
         turn_frames = _STEERED_TURN_S * self.rate / _FRAME_BYTES
@@ -83,7 +85,7 @@ class _Port:
     def changes(self, settings: Sequence[QueueSetting]) -> Iterator[Request]:
         levels = sorted({setting.priority for setting in settings})
         first = 1 if len(levels) < 8 else 0  # of HTB's eight priorities, ARP and ND get their own if they can
-        leaves = {}
+        leaves, wanted = {}, []
         for priority, level in enumerate(levels, first):
             equals = [setting for setting in settings if setting.priority == level]
             total = sum(setting.share_bps for setting in equals)
@@ -92,11 +94,11 @@ class _Port:
             for setting, part in zip(equals, parts, strict=True):
                 rate = max(setting.assured_bps / 8, self._trickle)
                 burst_s = min(setting.burst_bytes, self.limit_bytes) / rate if setting.assured_bps else 0.0
-                service = (rate, burst_s), round(_FRAME_BYTES * max(part / unit, 1.0))
                 leaves[setting.queue] = leaf = _leaf(setting.queue, priority, setting.assured_bps > 0)
-                if self.classes.get(leaf) != service:
-                    self.classes[leaf] = service
-                    yield self._serve(leaf, *service)
+                wanted.append((leaf, (rate, burst_s), round(_FRAME_BYTES * max(part / unit, 1.0))))
+        changed = self.classes.changes(wanted)
+        self.classes.note(changed)
+        yield from starmap(self._serve, changed)
         if leaves != self.leaves:
             yield from self._move_to(leaves)
 
@@ -132,8 +134,8 @@ class _Port:
                 yield from self._select(queue, leaves[queue])
             for priority, assured in product(range(8), (False, True)):
                 if (leaf := _leaf(queue, priority, assured)) != leaves.get(queue):
-                    self.classes.pop(leaf, None)
                     yield self._serve(leaf, draining, _FRAME_BYTES, create=False)
+        self.classes.reset([each for each in self.classes if each[0] in leaves.values()])
         self.leaves = leaves
 
 
@@ -192,7 +194,7 @@ class HtbScheduler:
             yield self._netlink
         except OSError as error:
             for state in self._ports.values():  # what the kernel took is unknown: send it all next time
-                state.classes.clear()
+                state.classes.reset()
                 state.leaves.clear()
             devices = ", ".join(self._devices[port] for port in ports)
             raise RunError(

@@ -82,11 +82,11 @@ def htb_class(
     """Makes or changes a class."""
     rate_bytes, ceiling_bytes = max(round(rate[0]), 1), max(round(ceiling[0]), 1)
     options = _HTB_CLASS.pack(
-        *(8, _KIND, b"htb\0", _HTB_CLASS.size - 8, _OPTIONS, 48, 1),
-        *(_ETHERNET, min(rate_bytes, _U32_MAX), _ETHERNET, min(ceiling_bytes, _U32_MAX)),
-        *(min(int(rate[1] / _TICK_S), _U32_MAX), min(int(ceiling[1] / _TICK_S), _U32_MAX)),
-        *(quantum, 0, priority, 12, 6, rate_bytes, 12, 7, ceiling_bytes),
-    )
+        8, _KIND, b"htb\0", _HTB_CLASS.size - 8, _OPTIONS, 48, 1,
+        _ETHERNET, min(rate_bytes, _U32_MAX), _ETHERNET, min(ceiling_bytes, _U32_MAX),
+        min(int(rate[1] / _TICK_S), _U32_MAX), min(int(ceiling[1] / _TICK_S), _U32_MAX),
+        quantum, 0, priority, 12, 6, rate_bytes, 12, 7, ceiling_bytes,
+    )  # fmt: skip
     return Request(_NEW_CLASS, _CREATE if create else 0, _TC.pack(device, handle, parent, 0) + options)
 
 

@@ -55,7 +55,7 @@ class SwitchReport(NamedTuple):
     virtual_backlog: int = 0  # in bytes, for the row
 
 
-class Snapshot(NamedTuple):
+class PortReport(NamedTuple):
     row: int
     serial: int
     switch: SwitchReport
@@ -84,20 +84,7 @@ def register_write(write: RegisterWrite) -> bytes:
     return _PROBE.pack(_WRITE, WRITABLE.index(write.register), write.index, write.value, ETHERTYPE_PROBE)
 
 
-def report_payload(report: Snapshot | Histogram) -> bytes:
-    """For a target that answers a probe by reading the switch's counters."""
-    if isinstance(report, Histogram):
-        return histogram_probe(report.slot) + _BINS.pack(*report.packets)
-    probe = snapshot_probe(report.row, len(report.classes) // _CLASS.size, report.serial)
-    return probe[: _PROBE.size] + _SWITCH.pack(*report.switch) + report.classes
-
-
-def read_probe(probe: bytes) -> tuple[int, int, int, int]:
-    """Its operation, how many slots it reads, its row or slot, and its serial number."""
-    return _PROBE.unpack_from(probe)[:4]
-
-
-def read_report(payload: bytes) -> Snapshot | Histogram | None:
+def read_report(payload: bytes) -> PortReport | Histogram | None:
     """None for anything that is not a whole report."""
     if len(payload) < _PROBE.size:
         return None
@@ -108,7 +95,7 @@ def read_report(payload: bytes) -> Snapshot | Histogram | None:
     end = start + slots * _CLASS.size
     if operation == SNAPSHOT and len(payload) >= end:
         switch = SwitchReport._make(_SWITCH.unpack_from(payload, _PROBE.size))
-        return Snapshot(index, serial, switch, payload[start:end])
+        return PortReport(index, serial, switch, payload[start:end])
     if operation == HISTOGRAM and len(payload) >= _PROBE.size + _BINS.size:
         return Histogram(index, _BINS.unpack_from(payload, _PROBE.size))
     return None

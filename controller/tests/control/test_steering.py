@@ -1,22 +1,16 @@
+import copy
 import struct
 from dataclasses import replace
 
 import numpy as np
 import pytest
 
-from p4qos._control.commands import ManagedPort, SwitchLayout
+from p4qos._control.commands import ManagedPort, Snapshot, SwitchLayout
 from p4qos._control.steering import Steering
 from p4qos._errors import RunError
 from p4qos._laws.base import Law
-from p4qos._pipeline.probes import (
-    CLASS_COLUMNS,
-    WRITE_OFF,
-    Snapshot,
-    SwitchReport,
-    read_probe,
-    report_payload,
-)
-from p4qos._pipeline.wire import CLOCK_WRAP_US, STATION_DIGEST
+from p4qos._pipeline.probes import CLASS_COLUMNS, WRITE_OFF, SwitchReport
+from p4qos._pipeline.wire import CLOCK_WRAP_US, FLOW_PERIOD_S, ONE, STATION_DIGEST
 from p4qos._policy.load import load_policy
 
 VOICE, BULK = {"match": {"dscp": "ef"}}, {"default": True}
@@ -39,10 +33,7 @@ def answer(probe, time_us, *classes):
     """What the switch would reply; each class is a mapping of the columns that are not 0."""
     classes += ({},) * (probe[1] - len(classes))
     columns = [figures.get(name, 0) for figures in classes for name in CLASS_COLUMNS]
-    _, _, row, serial = read_probe(probe)
-    return report_payload(
-        Snapshot(row, serial, SwitchReport(time_us), struct.pack(f"!{len(columns)}Q", *columns))
-    )
+    return probe[:16] + struct.pack(f"!{8 + len(columns)}Q", *SwitchReport(time_us), *columns)
 
 
 class Bench:
@@ -108,6 +99,40 @@ def test_ports_of_one_policy_are_stepped_together_but_heard_apart():
         "s1:3": [10, 0],
     }
     assert all(decision.share_bps.shape == (2,) for _, _, decision in bench.heard)
+
+
+@pytest.mark.parametrize("law", [None, Law], ids=["together", "apart"])
+def test_one_snapshot_steps_every_port_whatever_the_order_of_its_rows(law):
+    bench = Bench(2, 3, 4, law=law)
+    for step in (0, 1):
+        classes = np.zeros((3, 8, len(CLASS_COLUMNS)), np.uint64)
+        classes[:, 1, CLASS_COLUMNS.index("admitted")] = [tally(step * count) for count in (40, 20, 30)]
+        bench.steering.on_snapshot(Snapshot((2, 0, 1), step * 5000, classes, [0] * 3), 0)
+    offered = {port: sample.offered_packets.tolist() for port, sample, _ in bench.heard}
+    assert offered == {"s1:2": [0, 20], "s1:3": [0, 30], "s1:4": [0, 40]}
+
+
+def test_an_array_that_a_law_alters_in_place_is_sent_and_an_equal_copy_is_not():
+    class InPlace(Law):
+        def __init__(self, policy):
+            super().__init__(policy)
+            self.standing = replace(self.standing, flow_limit_bps=np.full(2, 1e6))
+
+        def step(self, sample):
+            if sample.time_s > 0.01:
+                return copy.deepcopy(self.standing)
+            self.standing.drop_weight[1] += 0.25
+            self.standing.share_bps[0] /= 2
+            self.standing.flow_limit_bps[0] *= 2
+            return self.standing
+
+    bench = Bench(2, law=InPlace)
+    *_, changed, same = (bench.sample(time_us) for time_us in (0, 5000, 10000, 15000))
+    params = {entry.table: dict(entry.params) for entry in reversed(changed.writes)}
+    assert (params["profile"]["slot"], params["profile"]["drop_odds"]) == (1, ONE)
+    assert params["flow_rule"]["limit_bytes"] == int(4e6 / 8 * FLOW_PERIOD_S)
+    assert changed.queues[2][0].share_bps == 1.25e6
+    assert (same.writes, same.queues) == ([], {})
 
 
 def test_backlog_that_never_leaves_an_idle_link_is_written_off():

@@ -19,9 +19,10 @@ from p4qos._targets.p4runtime.background import steer_in_background
 from p4qos._targets.p4runtime.blocking import BlockingClient
 from p4qos._targets.p4runtime.channel import Channel
 from p4qos._targets.p4runtime.client import Client, WriteRefused
+from p4qos._targets.p4runtime.driver import P4RuntimeDriver
 from p4qos._targets.p4runtime.endpoint import Endpoint, read_tls
 from p4qos._targets.p4runtime.outbox import Change, Outbox
-from p4qos._targets.p4runtime.runner import SwitchRunner
+from p4qos._targets.runner import Runner
 from support.processes import eventually
 
 LAYOUT = SwitchLayout("s1", (1, 2, 3), (ManagedPort(2, 102, 202), ManagedPort(3, 103, 203)))
@@ -37,6 +38,10 @@ class Queues:
 
     def update(self, queues):
         assert set(queues) <= set(self.rates_bps)
+
+
+def runner_for(policy, layout, endpoint, queues, program=None, **options):
+    return Runner(policy, P4RuntimeDriver(layout, endpoint, queues, program), **options)
 
 
 def policy_with(dscp, rate="20Mbit"):
@@ -90,6 +95,22 @@ def test_commands_add_change_and_remove(client):
     assert held["group"] == MulticastGroup(1, (1, 3))
 
 
+def test_a_read_back_corrects_what_the_client_takes_the_switch_to_hold(address):
+    async def counts():
+        client = Client(Endpoint(address), load_program())
+        await client.channel.join()
+        await client.channel.claim()
+        await client.load_pipeline(force=True)
+        client.record.note([tables.forward(7, 1)])
+        found = [await client.write([tables.forward(7, 1)])]
+        await client.read_entities()
+        found += [await client.write([tables.forward(7, 1)]) for _ in range(2)]
+        await client.channel.close()
+        return found
+
+    assert asyncio.run(counts()) == [0, 1, 0]
+
+
 def test_a_refused_batch_names_its_rule_and_nothing_after_it_is_written(client):
     too_wide = rule(5, origin="policy.yaml:7", ruleset=1 << 20)
     with pytest.raises(WriteRefused, match=r"the rule at policy\.yaml:7, as classify_ipv4"):
@@ -104,7 +125,7 @@ def test_a_program_without_a_table_is_bad_input(client):
 
 def test_each_port_is_stepped_and_a_new_policy_replaces_the_old(address):
     queues, stepped = Queues(), set()
-    runner = SwitchRunner(
+    runner = runner_for(
         policy_with(10), LAYOUT, Endpoint(address), queues, listener=lambda port, *_: stepped.add(port)
     )
     with steer_in_background([runner]) as controller:
@@ -125,7 +146,7 @@ def test_a_change_that_the_switch_refuses_leaves_the_old_policy(address, monkeyp
         return [*entries, rule(5, "new.yaml:3", 1 << 20)] if is_new else entries
 
     monkeypatch.setattr(tables, "classifier", with_a_bad_rule)
-    runner = SwitchRunner(old, LAYOUT, Endpoint(address), Queues())
+    runner = runner_for(old, LAYOUT, Endpoint(address), Queues())
     with steer_in_background([runner]) as controller:
         with pytest.raises(WriteRefused, match=r"new\.yaml:3"):
             controller.change_policy(policy_with(12))
@@ -142,7 +163,7 @@ def test_a_table_of_the_users_own_program_is_left_alone(address):
     with BlockingClient(Endpoint(address), own) as client:
         client.load_pipeline()
         client.apply(Commands(writes=[mine, rule(5)]))
-    runner = SwitchRunner(policy_with(10), LAYOUT, Endpoint(address), Queues(), program=own)
+    runner = runner_for(policy_with(10), LAYOUT, Endpoint(address), Queues(), program=own)
     with steer_in_background([runner]):
         assert dscps_in(address) == {10}
     with BlockingClient(Endpoint(address), own) as client:
@@ -150,7 +171,7 @@ def test_a_table_of_the_users_own_program_is_left_alone(address):
 
 
 def test_a_switch_with_no_managed_port_only_forwards(address):
-    runner = SwitchRunner(policy_with(10), replace(LAYOUT, managed=()), Endpoint(address), Queues())
+    runner = runner_for(policy_with(10), replace(LAYOUT, managed=()), Endpoint(address), Queues())
     with steer_in_background([runner]):
         assert dscps_in(address) == set()
 
@@ -160,7 +181,7 @@ def test_a_fault_in_the_law_is_raised_to_the_caller(address):
         def step(self, sample):
             raise ZeroDivisionError
 
-    runner = SwitchRunner(policy_with(10), LAYOUT, Endpoint(address), Queues(), law=Broken)
+    runner = runner_for(policy_with(10), LAYOUT, Endpoint(address), Queues(), law=Broken)
     with pytest.raises(ZeroDivisionError), steer_in_background([runner]):
         pass
 
@@ -195,7 +216,7 @@ def test_tls_needs_the_right_certificates_on_both_sides(start_switch, tmp_path):
     options += ["--grpc-server-with-client-auth", "--grpc-server-cacert", ours[0]]
 
     def steer(tls, timeout_s):
-        runner = SwitchRunner(policy_with(10), LAYOUT, Endpoint(address, tls=tls), Queues())
+        runner = runner_for(policy_with(10), LAYOUT, Endpoint(address, tls=tls), Queues())
         with steer_in_background([runner], timeout_s):
             return runner.status.state
 

@@ -6,10 +6,9 @@ import p4qos
 from p4qos._errors import InputError
 from p4qos._lab.probe import has_ipv6
 from p4qos._targets.tofino.fit import fit
-from p4qos._targets.tofino.runner import Session, steering_for
-from p4qos._targets.tofino.site import load_site
 from support.emulated import document, observe
 from support.tofino_client import stand_in
+from support.tofino_rig import Rig
 
 
 @pytest.mark.realtime
@@ -65,16 +64,14 @@ def test_a_backlog_on_tofino_becomes_a_drop_weight_in_its_table(monkeypatch, tmp
     switch, path = stand_in(monkeypatch, tmp_path)
     policy = p4qos.load_policy(name, ["link.rate=25Gbit", "link.buffer=1ms", "interval=10ms"])
     assert fit(policy).fits
-    site = load_site(path)
-    steering, session = steering_for(policy, site, None, None), Session(site)
-    session.switch.install(steering.links, steering.setup())
+    rig = Rig(path, policy)
 
     def step():
-        session.apply(*(steering.on_report(report, 0.0) for report in session.answer(steering.probes())))
+        rig.step()
         return {entry["drop_odds"] for entry in switch.entries("profile") if entry["slot"] == 1}
 
     assert step() == {0}
     switch.count("admitted", 1, 1000, 1000)
     switch.queue("counter.queue", 142, 1).update(usage_cells=1000 * 13)
     assert min(step()) > 0
-    assert session.switch.traffic_manager.differences() == []
+    assert rig.differences() == []

@@ -2,7 +2,7 @@
 
 import asyncio
 
-from p4qos._targets.tofino.runner import Session, steering_for
+from p4qos._targets.tofino.driver import Session, TofinoDriver
 from p4qos._targets.tofino.site import load_site
 
 
@@ -12,15 +12,15 @@ class Rig:
     def __init__(self, site, wanted):
         self.site = load_site(site)
         self.samples = {}
-        self.steering = steering_for(
-            wanted, self.site, None, lambda port, sample, _: self.samples.update({port: sample})
+        self.steering = TofinoDriver(self.site).steering(
+            wanted, None, lambda port, sample, _: self.samples.update({port: sample})
         )
         self.session = Session(self.site)
         self.session.switch.install(self.steering.links, self.steering.setup())
 
     def step(self):
-        reports = self.session.answer(self.steering.probes())
-        self.session.apply(*(self.steering.on_report(report, 0.0) for report in reports))
+        snapshot = self.session.snapshots.take(self.steering.slots_read)
+        self.session.apply(self.steering.on_snapshot(snapshot, 0.0))
         return self.samples.get("s1:3")
 
     def differences(self):

@@ -3,6 +3,7 @@
 import asyncio
 import importlib
 import os
+import subprocess
 import sys
 from dataclasses import replace
 from pathlib import Path
@@ -16,10 +17,12 @@ from p4qos._pipeline.probes import read_report, snapshot_probe
 from p4qos._pipeline.wire import STATION_DIGEST
 from p4qos._policy.load import load_policy
 from p4qos._resources import shipped
-from p4qos._targets.tofino import runner
+from p4qos._targets.status import SwitchStatus
 from p4qos._targets.tofino.bfrt import Refused
 from p4qos._targets.tofino.control import attach, dry_run
+from p4qos._targets.tofino.driver import TofinoDriver
 from p4qos._targets.tofino.entries import Entry
+from p4qos._targets.tofino.site import load_site
 from support.tofino_client import stand_in
 from support.tofino_rig import Rig, until
 from support.tofino_schema import fixed_tables, read_schema
@@ -121,6 +124,24 @@ def test_what_does_not_read_back_is_reported(lab):
     assert "it holds 80 kB, and the buffers add up to 6.25 MB" in found
 
 
+def test_a_value_that_reads_back_wrong_is_written_again_and_no_other(lab):
+    switch, site = lab
+    rig = Rig(site, policy())
+    switch.queue("queue.sched_cfg", 142, 2)["dwrr_weight"] = 1
+    switch.requests.clear()
+    rig.session.apply(rig.steering.setup())
+    assert writes(switch) == []
+    assert len(rig.differences()) == 1
+    rig.session.apply(rig.steering.setup())
+    assert [count for _, _, count in writes(switch)] == [1]
+    assert switch.queue("queue.sched_cfg", 142, 2)["dwrr_weight"] > 1
+
+
+def test_the_driver_does_not_import_finsy():
+    code = "import sys, p4qos._targets.tofino.control; sys.exit('finsy' in sys.modules)"
+    assert subprocess.run([sys.executable, "-c", code], check=False).returncode == 0
+
+
 def test_a_dry_run_prints_as_many_writes_as_a_switch_gets_and_sends_none(lab):
     switch, site = lab
     lines = dry_run(policy(), site)
@@ -196,8 +217,8 @@ def test_a_snapshot_of_all_ports_takes_one_request_for_each_table(lab):
     switch, site = lab
     rig = Rig(site, policy())
     switch.requests.clear()
-    assert len(rig.session.answer(rig.steering.probes())) == 2
-    assert len(switch.requests) == len({request[:2] for request in switch.requests}) == 11
+    assert rig.session.snapshots.take(rig.steering.slots_read).rows == (0, 1)
+    assert len(switch.requests) == len({request[:2] for request in switch.requests}) == 10
 
 
 def test_each_histogram_is_read_once_a_second_and_counted_across_a_wrap(lab):
@@ -206,9 +227,8 @@ def test_each_histogram_is_read_once_a_second_and_counted_across_a_wrap(lab):
     for packets in (2**32 - 1, 43):
         switch.count("delay_histogram", (8 + 2) * 16 + 5, packets)
         for _ in range(100):
-            rig.steering.probes()
-            for report in rig.session.answer(rig.steering.histogram_probes()):
-                rig.steering.on_report(report, 0.0)
+            for histogram in rig.session.snapshots.histograms(rig.steering.histogram_slots()):
+                rig.steering.on_histogram(histogram)
     assert rig.steering.histograms[4, "web"][5] == 2**32 + 42
 
 
@@ -222,7 +242,7 @@ def test_a_program_with_its_own_forwarding_gets_no_bridge_entries(lab):
 
 def test_the_runner_steers_learns_reloads_and_survives_a_restart(lab, monkeypatch):
     switch, site = lab
-    monkeypatch.setattr(runner, "_RETRY_S", 0.01)
+    monkeypatch.setattr(TofinoDriver, "reconnect_s", 0.01)
     (steered,) = attach(policy(), site, listener=None)
 
     async def story():
@@ -249,6 +269,24 @@ def test_the_runner_steers_learns_reloads_and_survives_a_restart(lab, monkeypatc
 
     asyncio.run(story())
     assert switch.clients == 0
+
+
+def test_a_station_that_is_read_during_a_change_of_policy_is_learned_after_it(lab):
+    switch, site = lab
+    driver = TofinoDriver(load_site(site))
+
+    async def story():
+        async with driver.connect(SwitchStatus("s1", (3, 4)), 0.01, lambda: 0.0) as connection:
+            await connection.install(driver.steering(policy(), None, None))
+            switch.send_digest("stations", address=0x0200_0000_0002, port=2)
+            asyncio.get_running_loop().call_soon(setattr, connection, "is_changing", True)
+            await connection.step()
+            assert switch.entries("forward") == []
+            connection.is_changing = False
+            await connection.step()
+            assert switch.entries("forward") == [{"address": 0x0200_0000_0002, "port": 141}]
+
+    asyncio.run(story())
 
 
 def test_another_program_or_a_missing_client_is_a_clear_error(lab, monkeypatch):

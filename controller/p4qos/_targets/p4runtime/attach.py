@@ -14,10 +14,11 @@ from p4qos._linux.htb import HtbScheduler
 from p4qos._pipeline.program import Program
 from p4qos._policy.model import Policy
 from p4qos._targets.attachment import Attachment
+from p4qos._targets.p4runtime.driver import P4RuntimeDriver
 from p4qos._targets.p4runtime.election import Role
 from p4qos._targets.p4runtime.endpoint import Endpoint, Tls
 from p4qos._targets.p4runtime.preview import preview
-from p4qos._targets.p4runtime.runner import SwitchRunner
+from p4qos._targets.runner import Runner
 
 
 class Switches:
@@ -49,28 +50,20 @@ class Switches:
         return found
 
     @contextmanager
-    def runners(self, policy: Policy, listener: Listener) -> Iterator[list[SwitchRunner]]:
+    def runners(self, policy: Policy, listener: Listener) -> Iterator[list[Runner]]:
         if not any(each.loops for each in self._endpoints):
             raise RunError(
                 "there is no queue loop to steer",
                 fix="make one with `p4qos loop up PORT`, or say where it is with --manage and --netns",
             )
         with ExitStack() as stack:
-            yield [
-                SwitchRunner(
-                    policy,
-                    each.layout,
-                    endpoint,
-                    stack.enter_context(
-                        HtbScheduler({loop.port: loop.device for loop in each.loops}, netns=each.netns)
-                    ),
-                    program=self._program,
-                    law=self._law,
-                    listener=listener,
-                    role=self._role,
-                )
-                for each, endpoint in self._endpoints.items()
-            ]
+            runners = []
+            for each, endpoint in self._endpoints.items():
+                devices = {loop.port: loop.device for loop in each.loops}
+                scheduler = stack.enter_context(HtbScheduler(devices, netns=each.netns))
+                driver = P4RuntimeDriver(each.layout, endpoint, scheduler, self._program, self._role)
+                runners.append(Runner(policy, driver, law=self._law, listener=listener))
+            yield runners
 
     def dry_run(self, policy: Policy) -> Iterator[str]:
         """Reports on every switch that answers, and then raises for one that did not."""

@@ -14,7 +14,8 @@ from p4qos._errors import RunError
 from p4qos._pipeline.entities import Entity
 from p4qos._pipeline.probes import register_write
 from p4qos._pipeline.program import Program
-from p4qos._targets.p4runtime.channel import TIMEOUT_S, ConnectionLost, NotPrimary
+from p4qos._targets.driver import ConnectionLost, NotPrimary
+from p4qos._targets.p4runtime.channel import TIMEOUT_S
 from p4qos._targets.p4runtime.client import Client
 from p4qos._targets.p4runtime.endpoint import Endpoint
 

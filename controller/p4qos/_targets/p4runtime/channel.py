@@ -12,6 +12,7 @@ import grpc
 from finsy.proto import U128, p4r, p4r_grpc, rpc_code
 
 from p4qos._errors import RunError
+from p4qos._targets.driver import ConnectionLost, NotPrimary
 from p4qos._targets.p4runtime.endpoint import Endpoint
 
 TIMEOUT_S = 10.0
@@ -25,20 +26,6 @@ _OPTIONS: list[tuple[str, int | str]] = [
     ("grpc.max_metadata_size", 1 << 20),  # a failed batch has a status for each update
     ("grpc.max_receive_message_length", 1 << 28),
 ]
-
-
-class ConnectionLost(RunError):
-    """The switch cannot be reached. That may pass."""
-
-
-class NotPrimary(RunError):
-    """Another controller has the switch."""
-
-    def __init__(self, address: str, *, displaced: bool = False) -> None:
-        super().__init__(
-            f"another controller {'has taken over' if displaced else 'is steering'} the switch at {address}",
-            fix="stop it first, wait behind it with --standby, or replace it with --takeover",
-        )
 
 
 class Channel:

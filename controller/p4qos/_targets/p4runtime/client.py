@@ -4,19 +4,22 @@ from __future__ import annotations
 
 import asyncio
 import hashlib
-from collections.abc import Callable, Collection, Iterable, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from itertools import groupby
+from operator import attrgetter
 from typing import NamedTuple
 
 import grpc
 from finsy.p4client import P4RpcStatus
 from finsy.proto import U128, p4r, rpc_code
 
+from p4qos._control.record import Record
 from p4qos._errors import RunError
 from p4qos._pipeline.entities import Entity, MeterEntry, TableEntry
 from p4qos._pipeline.program import Program
-from p4qos._targets.p4runtime.channel import TIMEOUT_S, Channel, ConnectionLost, NotPrimary
-from p4qos._targets.p4runtime.codec import Codec, canonical, describe, digest_values
+from p4qos._targets.driver import ConnectionLost, NotPrimary
+from p4qos._targets.p4runtime.channel import TIMEOUT_S, Channel
+from p4qos._targets.p4runtime.codec import canonical, codec_for, describe, digest_values
 from p4qos._targets.p4runtime.endpoint import Endpoint
 
 _LARGEST_BATCH = 64
@@ -41,13 +44,14 @@ class Digests(NamedTuple):
 class Client:
     """`channel.join()` and `channel.claim()` come before any write."""
 
-    def __init__(self, endpoint: Endpoint, program: Program, codec: Codec | None = None) -> None:
+    def __init__(self, endpoint: Endpoint, program: Program) -> None:
         self.channel = Channel(endpoint)
-        self.codec = codec or Codec(program.p4info_text)
+        self.codec = codec_for(program.p4info_text)
         self._device_id = endpoint.device_id
         self._program = program
         self._cookie = int.from_bytes(hashlib.sha256(program.json_text.encode()).digest()[:8])
-        self._installed: dict[tuple[object, ...], Entity] = {}
+        #: Its entities are in their `canonical` spelling.
+        self.record: Record[Entity] = Record(attrgetter("key"))
         #: What `write_note` left in the switch, as of the last `read_entities`.
         self.note = b""
 
@@ -79,7 +83,7 @@ class Client:
         request.config.cookie.cookie = self._cookie
         with self.channel.explained():
             await self.channel.stub.SetForwardingPipelineConfig(request, timeout=_LOAD_TIMEOUT_S)
-        self._installed.clear()
+        self.record.reset()
         return True
 
     async def read_entities(self, tables: Collection[str] | None = None) -> list[Entity]:
@@ -92,7 +96,7 @@ class Client:
         messages = await self._read([*wanted, _every_group()])
         self.note = max((message.table_entry.metadata for message in messages), key=len, default=b"")
         found: list[Entity] = await asyncio.to_thread(list, map(self.codec.decode, messages))
-        self._installed = {entity.key: entity for entity in found}
+        self.record.reset(found)
         return found
 
     async def read_counter(self, name: str, index: int) -> tuple[int, int]:
@@ -100,15 +104,6 @@ class Client:
         entry = p4r.CounterEntry(counter_id=self.codec.id("counter", name), index=p4r.Index(index=index))
         (reply,) = await self._read([p4r.Entity(counter_entry=entry)])
         return reply.counter_entry.data.packet_count, reply.counter_entry.data.byte_count
-
-    def surplus(self, entities: Iterable[Entity]) -> list[Entity]:
-        """What the switch holds besides these."""
-        wanted = {canonical(entity).key for entity in entities}
-        return [entity for key, entity in self._installed.items() if key not in wanted]
-
-    def held(self, entity: Entity) -> Entity | None:
-        """What the switch holds under the same key."""
-        return self._installed.get(canonical(entity).key)
 
     async def write(
         self, writes: Sequence[Entity], deletes: Sequence[Entity] = (), *, ordered: bool = False
@@ -118,16 +113,15 @@ class Client:
         A switch may reorder a batch. With `ordered`, each run of updates to one table is a batch of its own,
         and nothing follows a batch that failed.
         """
-        if len(writes) + len(deletes) > _LARGEST_BATCH:  # too long to keep other switches waiting
-            updates = await asyncio.to_thread(self._updates, writes, deletes)
-        else:
-            updates = self._updates(writes, deletes)
-        stage: Callable[[_Update], object] = _stage if ordered else bool
-        for _, group in groupby(updates, stage):
-            run = list(group)
-            for start in range(0, len(run), _LARGEST_BATCH):
-                await self._write_batch(run[start : start + _LARGEST_BATCH])
-        return len(updates)
+        count = 0
+        for plan, entities in ((self._writing, writes), (self._deleting, deletes)):
+            is_long = len(entities) > _LARGEST_BATCH  # too long to keep other switches waiting
+            updates = await asyncio.to_thread(plan, entities) if is_long else plan(entities)
+            count += len(updates)
+            for run in [list(run) for _, run in groupby(updates, _table)] if ordered else [updates]:
+                for start in range(0, len(run), _LARGEST_BATCH):
+                    await self._write_batch(run[start : start + _LARGEST_BATCH])
+        return count
 
     async def write_note(self, entry: TableEntry, note: bytes) -> None:
         """Keeps opaque bytes with an entry that is in place. A switch that cannot is no worse off."""
@@ -170,20 +164,16 @@ class Client:
             if kind == "arbitration" and response.arbitration.status.code != rpc_code.OK:
                 raise NotPrimary(self.channel.endpoint.address, displaced=True)
 
-    def _updates(self, writes: Iterable[Entity], deletes: Iterable[Entity]) -> list[_Update]:
-        updates: list[_Update] = []
-        planned: dict[tuple[object, ...], Entity] = {}
-        for entity in map(canonical, writes):
-            key = entity.key
-            if isinstance(entity, MeterEntry):
-                updates.append((p4r.Update.MODIFY, entity))
-            elif (held := planned.get(key) or self._installed.get(key)) != entity:
-                updates.append((p4r.Update.INSERT if held is None else p4r.Update.MODIFY, entity))
-                planned[key] = entity
-        for key in dict.fromkeys(canonical(entity).key for entity in deletes):
-            if (held := planned.get(key) or self._installed.get(key)) is not None:
-                updates.append((p4r.Update.DELETE, held))
-        return updates
+    def _writing(self, entities: Iterable[Entity]) -> list[_Update]:
+        def kind(entity: Entity) -> p4r.Update.Type.ValueType:
+            exists = isinstance(entity, MeterEntry) or self.record.has_key_of(entity)
+            return p4r.Update.MODIFY if exists else p4r.Update.INSERT
+
+        return [(kind(entity), entity) for entity in self.record.changes(map(canonical, entities))]
+
+    def _deleting(self, entities: Iterable[Entity]) -> list[_Update]:
+        held = self.record.among(map(canonical, entities))
+        return [(p4r.Update.DELETE, entity) for entity in held if not isinstance(entity, MeterEntry)]
 
     async def _remove_groups(self) -> None:
         """BMv2 keeps multicast groups through a load, unknown to its server, and would send copies twice."""
@@ -204,13 +194,8 @@ class Client:
     async def _write_batch(self, updates: Sequence[_Update]) -> None:
         parts = [self.codec.update(kind, entity) for kind, entity in updates]
         failures = await self._failures(b"".join([self._write_request().SerializeToString(), *parts]))
-        for position, (kind, entity) in enumerate(updates):
-            if position in failures or isinstance(entity, MeterEntry):
-                continue
-            if kind == p4r.Update.DELETE:
-                del self._installed[entity.key]
-            else:
-                self._installed[entity.key] = entity
+        taken = [entity for position, (_, entity) in enumerate(updates) if position not in failures]
+        (self.record.forget if updates[0][0] == p4r.Update.DELETE else self.record.note)(taken)
         if failures:
             first = min(failures)
             code, message = failures[first]
@@ -248,6 +233,5 @@ def _every_group() -> p4r.Entity:
     return wildcard
 
 
-def _stage(update: _Update) -> object:
-    kind, entity = update
-    return kind == p4r.Update.DELETE, entity.table if isinstance(entity, TableEntry) else type(entity)
+def _table(update: _Update) -> object:
+    return getattr(update[1], "table", type(update[1]))

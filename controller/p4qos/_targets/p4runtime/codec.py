@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterable
+from functools import cache
 from typing import Any
 
 from finsy.proto import p4i, p4r
@@ -146,6 +147,9 @@ class Codec:
         if (kind, name) not in self._by_name:
             raise InputError(f"the P4 program has no {kind} named {name}", fix=_REBUILD)
         return self._by_name[kind, name]
+
+
+codec_for = cache(Codec)
 
 
 def _member(owner: Any, members: Iterable[Any], name: str) -> int:

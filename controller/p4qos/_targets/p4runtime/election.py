@@ -8,7 +8,7 @@ import math
 from typing import Literal
 
 from p4qos._errors import RunError
-from p4qos._targets.p4runtime.channel import ConnectionLost, NotPrimary
+from p4qos._targets.driver import ConnectionLost, NotPrimary
 from p4qos._targets.p4runtime.client import Client
 from p4qos._targets.status import SwitchStatus
 

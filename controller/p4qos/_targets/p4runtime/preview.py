@@ -10,9 +10,9 @@ from p4qos._pipeline.entities import TableEntry
 from p4qos._pipeline.program import Program
 from p4qos._targets.difference import difference, outline
 from p4qos._targets.p4runtime.client import Client
+from p4qos._targets.p4runtime.codec import canonical
+from p4qos._targets.p4runtime.driver import reconciliation
 from p4qos._targets.p4runtime.endpoint import Endpoint
-from p4qos._targets.p4runtime.runner import own_tables
-from p4qos._targets.p4runtime.session import reconciliation
 
 
 async def preview(steering: Steering, endpoint: Endpoint, program: Program) -> list[str]:
@@ -21,7 +21,7 @@ async def preview(steering: Steering, endpoint: Endpoint, program: Program) -> l
         if not await client.has_pipeline():
             count = len(steering.setup().writes)
             return [f"pipeline: would be loaded, which clears the switch; then {count} entries are written"]
-        commands = await reconciliation(client, steering, own_tables())
+        commands = await reconciliation(client, steering)
     finally:
         await client.channel.close()
 
@@ -33,7 +33,9 @@ async def preview(steering: Steering, endpoint: Endpoint, program: Program) -> l
     counts: dict[str, Counter[str]] = {}
     for verb, entities in (("add", commands.writes), ("remove", commands.deletes)):
         for entry in entities:
-            if isinstance(entry, TableEntry) and (verb == "remove" or client.held(entry) is None):
+            if isinstance(entry, TableEntry) and (
+                verb == "remove" or not client.record.has_key_of(canonical(entry))
+            ):
                 counts.setdefault(entry.table, Counter())[verb] += 1
     lines += [f"table {table}: {n['add']} to add, {n['remove']} to remove" for table, n in counts.items()]
     return lines

@@ -15,16 +15,13 @@ from types import ModuleType
 from typing import Any
 
 from p4qos._errors import RunError
+from p4qos._targets.driver import ConnectionLost
 from p4qos._targets.tofino.entries import ALL_PIPES, Entry
 from p4qos._targets.tofino.site import Site
 
 _CLIENT_ID = 0
 _SUBSCRIBE_TRIES = 2
 _NOT_DATA = ("action_name", "is_default_entry")
-
-
-class Unreachable(RunError):
-    """Connecting again may help."""
 
 
 class Refused(RunError):
@@ -57,7 +54,7 @@ class BfRuntime:
                 site.address, client_id=_CLIENT_ID, device_id=site.device, num_tries=_SUBSCRIBE_TRIES
             )
         except RuntimeError as error:
-            raise Unreachable(
+            raise ConnectionLost(
                 f"BF Runtime at {site.address} does not take this client",
                 fix=f"start bf_switchd, and stop any other controller with client id {_CLIENT_ID}",
             ) from error
@@ -166,7 +163,7 @@ class BfRuntime:
         except self._client.BfruntimeRpcException as error:
             failure = error.grpc_error_get()
             if failure.code().name in ("UNAVAILABLE", "CANCELLED"):
-                raise Unreachable(f"lost BF Runtime at {address}") from error
+                raise ConnectionLost(f"lost BF Runtime at {address}") from error
             causes = [
                 f"{batch[index] if index < len(batch) else subject}: {cause.message}"
                 for index, cause in error.sub_errors_get()

@@ -10,27 +10,28 @@ from pathlib import Path
 from p4qos._control.commands import Listener
 from p4qos._laws.base import Law
 from p4qos._policy.model import Policy
+from p4qos._targets.runner import Runner
 from p4qos._targets.tofino.chip import Chip, place_in_pipe
+from p4qos._targets.tofino.driver import TofinoDriver
 from p4qos._targets.tofino.entries import Entry
-from p4qos._targets.tofino.runner import TofinoRunner, steering_for
 from p4qos._targets.tofino.site import Site, load_site
 from p4qos._targets.tofino.switch import Switch
 
 
 def attach(
     policy: Policy, site: Path, *, listener: Listener | None, law: type[Law] | None = None
-) -> Sequence[TofinoRunner]:
+) -> Sequence[Runner]:
     """Nothing is sent until a runner runs."""
     loaded = load_site(site)
     for warning in _warnings(loaded):
         logging.getLogger("p4qos").warning(warning, extra={"event": "site", "switch": loaded.name})
-    return [TofinoRunner(policy, loaded, listener=listener, law=law)]
+    return [Runner(policy, TofinoDriver(loaded), listener=listener, law=law)]
 
 
 def dry_run(policy: Policy, site: Path, *, law: type[Law] | None = None) -> list[str]:
     """Every write that a switch with empty tables would get. It needs neither the switch nor the SDE."""
     loaded = load_site(site)
-    steering = steering_for(policy, loaded, law)
+    steering = TofinoDriver(loaded).steering(policy, law, None)
     printer = _Printer(loaded.chip)
     Switch(printer, loaded).install(steering.links, steering.setup())
     return [

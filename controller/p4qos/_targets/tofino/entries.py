@@ -21,9 +21,12 @@ class Entry:
     action: str | None = None
     pipe: int = ALL_PIPES
 
-    @property
     def identity(self) -> tuple[object, ...]:
         return (self.table, self.pipe, *sorted(self.key.items()))
+
+    def satisfies(self, wanted: Entry) -> bool:
+        """A read gives more fields than a write has to."""
+        return self.action == wanted.action and wanted.data.items() <= self.data.items()
 
     def __str__(self) -> str:
         def show(fields: Mapping[str, Any]) -> list[str]:

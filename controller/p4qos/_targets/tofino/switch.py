@@ -7,6 +7,7 @@ from itertools import groupby
 from operator import attrgetter
 
 from p4qos._control.commands import Commands
+from p4qos._control.record import Record
 from p4qos._errors import InputError
 from p4qos._pipeline.entities import Entity, TableEntry
 from p4qos._policy.model import Link
@@ -26,13 +27,13 @@ from p4qos._targets.tofino.traffic_manager import TrafficManager
 
 class Switch:
     def __init__(self, connection: Connection, site: Site) -> None:
-        self.traffic_manager = TrafficManager(connection, site)
+        self._record = Record(Entry.identity, Entry.satisfies)
+        self.traffic_manager = TrafficManager(connection, site, self._record)
         #: The queue that each slot's packets go to.
         self.queue_of_slot: dict[int, int] = {}
         self.updates = 0
         self._connection = connection
         self._site = site
-        self._held: dict[tuple[object, ...], Entry] = {}
 
     def install(self, links: Mapping[int, Link], setup: Commands) -> None:
         """Leaves exactly this in p4qos's tables. The switch forwards throughout."""
@@ -40,11 +41,11 @@ class Switch:
         tables = QOS_TABLES + BRIDGE_TABLES * self._site.bridge
         tables += tuple(filter(self._connection.has, PROFILE_OF_TABLE))
         found = (entry for table in tables for entry in self._connection.read_all(table))
-        self._held = {entry.identity: entry for entry in found if _is_ours(entry)}
+        self._record.reset(filter(_is_ours, found))
+        surplus = self._record.besides(self._entries(setup.writes))
         self.configure(links)
         self.apply(setup, {})
-        wanted = {entry.identity for entry in self._entries(setup.writes)}
-        self._delete([entry for identity, entry in self._held.items() if identity not in wanted])
+        self._delete(surplus)
 
     def check_profile(self, setup: Commands) -> None:
         tables = {entity.table for entity in setup.writes if isinstance(entity, TableEntry)}
@@ -58,40 +59,34 @@ class Switch:
     def configure(self, links: Mapping[int, Link]) -> None:
         self.updates += self.traffic_manager.configure(links)
 
-    def apply(self, commands: Commands, frame_bytes: Mapping[tuple[int, int], float]) -> None:
+    def apply(self, commands: Commands, frame_bytes: Mapping[int, Sequence[float]]) -> None:
         self.updates += self.traffic_manager.update(commands.queues, frame_bytes)
         for entity in commands.writes:
             if isinstance(entity, TableEntry) and entity.table == "profile":
                 params = dict(entity.params)
                 self.queue_of_slot[params["slot"]] = params["queue"]
 
-        changed = [entry for entry in self._entries(commands.writes) if not self._holds(entry)]
+        changed = self._record.changes(self._entries(commands.writes))
         for exists, run in groupby(_in_few_requests(changed), self._exists):
             batch = list(run)
             (self._connection.modify if exists else self._connection.add)(batch)
-            self._held |= {entry.identity: entry for entry in batch if entry.table not in METERS}
+            self._record.note(batch)
         self.updates += len(changed)
-        self._delete([entry for entry in self._entries(commands.deletes) if entry.identity in self._held])
+        self._delete(self._record.among(self._entries(commands.deletes)))
         cells = (entry for write in commands.registers for entry in register_entries(write))
         self._connection.modify(sorted(cells, key=attrgetter("table")))
 
     def _entries(self, entities: Sequence[Entity]) -> list[Entry]:
-        entries = (entry for entity in entities for entry in entries_for(entity, self._site))
-        return list({entry.identity: entry for entry in entries}.values())
+        return [entry for entity in entities for entry in entries_for(entity, self._site)]
 
     def _exists(self, entry: Entry) -> bool:
-        return entry.table in METERS or entry.identity in self._held
-
-    def _holds(self, entry: Entry) -> bool:
-        """A read gives more fields than a write has to."""
-        held = self._held.get(entry.identity)
-        return held is not None and held.action == entry.action and entry.data.items() <= held.data.items()
+        return entry.table in METERS or self._record.has_key_of(entry)
 
     def _delete(self, entries: list[Entry]) -> None:
+        entries = [entry for entry in entries if entry.table not in METERS]  # those can only be changed
         self._connection.delete(entries)
+        self._record.forget(entries)
         self.updates += len(entries)
-        for entry in entries:
-            del self._held[entry.identity]
 
 
 def _is_ours(entry: Entry) -> bool:

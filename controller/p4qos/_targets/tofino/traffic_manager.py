@@ -8,6 +8,7 @@ from dataclasses import replace
 from typing import Any
 
 from p4qos._control.commands import QueueSetting
+from p4qos._control.record import Record
 from p4qos._errors import RunError
 from p4qos._pipeline.wire import SLOTS_PER_ROW
 from p4qos._policy.model import FULL_FRAME_BYTES, Link
@@ -32,13 +33,13 @@ def check_link(port: Port, link: Link) -> None:
 
 
 class TrafficManager:
-    def __init__(self, connection: Connection, site: Site) -> None:
+    def __init__(self, connection: Connection, site: Site, record: Record[Entry]) -> None:
         self._connection = connection
         self._site = site
         self._prefix = f"{site.chip.tables}.tm."
         self._queues: dict[int, list[Entry]] = {}  # the key and pipe of each managed port's queues
         self._links: dict[int, Link] = {}
-        self._written: dict[tuple[object, ...], Entry] = {}
+        self._record = record
 
     def queue(self, table: str, port: int, queue: int) -> Entry:
         return replace(self._queues[port][queue], table=self._prefix + table)
@@ -56,26 +57,30 @@ class TrafficManager:
         return self._write(entries)
 
     def update(
-        self, queues: Mapping[int, Sequence[QueueSetting]], frame_bytes: Mapping[tuple[int, int], float]
+        self, queues: Mapping[int, Sequence[QueueSetting]], frame_bytes: Mapping[int, Sequence[float]]
     ) -> int:
         """`frame_bytes` is the mean size by port and queue, since the shaper counts each frame's overhead."""
         entries = []
         for port, settings in queues.items():
             for setting, weight in zip(settings, dwrr_weights(settings), strict=True):
-                size = frame_bytes.get((port, setting.queue), FULL_FRAME_BYTES)
+                size = frame_bytes[port][setting.queue] if frame_bytes else FULL_FRAME_BYTES
                 entries += self._service(port, setting, weight, round(1 + WIRE_OVERHEAD_BYTES / size, 3))
         return self._write(entries)
 
     def differences(self) -> list[str]:
-        """Reads back all that has been written. What the chip's own steps explain is no difference."""
-        wanted = sorted(self._written.values(), key=_request)
+        """Reads back all that was written, and corrects the record. The chip's rounding is no difference."""
+        wanted = sorted((each for each in self._record if each.table.startswith(self._prefix)), key=_request)
         wanted += [self._speed(port) for port in self._site.ports.values()]
-        found = [
-            f"{replace(entry, data={}, action=None)}: {name} is {actual.data.get(name)}, not {value}"
-            for entry, actual in zip(wanted, self._connection.read(wanted), strict=True)
-            for name, value in entry.data.items()
-            if not _agrees(name, value, actual.data.get(name))
-        ]
+        found = []
+        for entry, actual in zip(wanted, self._connection.read(wanted), strict=True):
+            read = {name: actual.data.get(name) for name in entry.data}
+            wrong = {
+                name: value for name, value in read.items() if not _agrees(name, entry.data[name], value)
+            }
+            subject = replace(entry, data={}, action=None)
+            found += [f"{subject}: {name} is {read[name]}, not {entry.data[name]}" for name in wrong]
+            if wrong and "scheduling_speed" not in wrong:  # that one is never written
+                self._record.note([replace(entry, data={**entry.data, **wrong})])
         return found + self._pool_shortfall()
 
     def _find_queues(self, port: Port) -> list[Entry]:
@@ -149,9 +154,9 @@ class TrafficManager:
         return {"unit": "BPS", "provisioning": "UPPER", f"{end}_rate": rate_kbps, f"{end}_burst_size": burst}
 
     def _write(self, entries: list[Entry]) -> int:
-        changed = [entry for entry in entries if self._written.get(entry.identity) != entry]
+        changed = self._record.changes(entries)
         self._connection.modify(sorted(changed, key=_request))
-        self._written |= {entry.identity: entry for entry in changed}
+        self._record.note(changed)
         return len(changed)
 
     def _pool_shortfall(self) -> list[str]:
