@@ -111,6 +111,7 @@ BOMB = "a0: &a0 [x, x]\n" + "".join(f"a{n}: &a{n} [{f'*a{n - 1}, ' * 9}]\n" for 
         pytest.param("# only this\n", "empty", id="comment"),
         pytest.param("- a\n", "found a list", id="list"),
         pytest.param(b"\xd4\xc3\xb2\xa1\x02\x00\x04\x00", "not plain text", id="capture"),
+        pytest.param(POLICY + "\0", "U+0000", id="stray zero"),
         pytest.param("#" * 1_000_001, "1 MB", id="large"),
         pytest.param("a: " + "[" * 100, "16 levels", id="deep"),
         pytest.param(BOMB, "50,000 values", id="aliases of aliases"),

@@ -50,7 +50,7 @@ def too_large(file: str, limit_bytes: int) -> InputError:
 
 
 def decode(data: bytes, file: str) -> str:
-    fitting = from_bytes(data, cp_isolation=_WIDE if b"\0" in data else _NARROW, threshold=math.inf)
+    fitting = from_bytes(data, cp_isolation=_WIDE if b"\0" in data[:16] else _NARROW, threshold=math.inf)
     found = next((each for name in _NARROW for each in fitting if each.encoding == name), fitting.best())
     doubt = found and _DOUBTS.get(found.encoding)
     if found is None or (doubt and re.search(doubt, _COMMENT.sub(b"", data))):
