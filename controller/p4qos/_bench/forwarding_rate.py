@@ -8,7 +8,6 @@ A trial passes if every frame has come out soon after the last was sent, so a de
 from __future__ import annotations
 
 import pickle
-import struct
 import subprocess
 import sys
 import time
@@ -26,6 +25,7 @@ from p4qos._lab.switch import running_switch
 from p4qos._pipeline.entities import Entity
 from p4qos._pipeline.program import Program, load_program
 from p4qos._policy.load import load_policy
+from p4qos._runs.explain import described_frame
 from p4qos._softswitch import Pacer
 from p4qos._targets.p4runtime.blocking import BlockingClient
 from p4qos._targets.p4runtime.endpoint import Endpoint
@@ -35,7 +35,7 @@ IN_PORT, OUT_PORT, LOOP_OUT, LOOP_IN = 1, 2, 102, 202
 VETH = "veth"
 
 _DSCPS = (46, 34, 18, 0)
-_RECEIVER = "02:00:00:00:00:02"
+_RECEIVER = "02:00:00:00:00:02"  # that of a described frame
 _FIRST_PPS = 2000.0
 _UNREACHABLE_PPS = 1e8
 _BISECTIONS = 4
@@ -71,14 +71,6 @@ def _setup() -> list[Entity]:
     managed = ManagedPort(OUT_PORT, LOOP_OUT, LOOP_IN)
     layout = SwitchLayout("s1", (IN_PORT, OUT_PORT), (managed,), {_RECEIVER: OUT_PORT})
     return Steering(policy, layout).setup().writes
-
-
-def _frames(size: int) -> list[bytes]:
-    ethernet = bytes.fromhex(_RECEIVER.replace(":", "") + "020000000001" + "0800")
-    udp = struct.pack("!4H", 40000, 9, size - 34, 0)
-    ipv4 = struct.Struct("!BBH4xBB2xII")
-    headers = (ipv4.pack(0x45, dscp << 2, size - 14, 64, 17, 0x0A000001, 0x0A000002) for dscp in _DSCPS)
-    return [(ethernet + header + udp).ljust(size, b"\0") for header in headers]
 
 
 def _arrived() -> int:
@@ -125,7 +117,8 @@ def _measure_here(target: str, seconds: float, program: Program, entities: list[
         for pair in (("sender", "in"), ("loop_out", "loop_in"), ("out", "counter")):
             devices.add_pair(*pair, mtu=FRAME_BYTES + 100)
     ports = {IN_PORT: "in", OUT_PORT: "out", LOOP_OUT: "loop_out", LOOP_IN: "loop_in"}
-    pacer, frames = Pacer("sender"), _frames(FRAME_BYTES)
+    pacer = Pacer("sender")
+    frames = [described_frame([f"dscp={dscp}"], FRAME_BYTES).data for dscp in _DSCPS]
     rates = {VETH: _one_hop(pacer, frames, seconds)}
     with running_switch(target, ports) as switch:
         with BlockingClient(Endpoint(switch.address), program) as client:

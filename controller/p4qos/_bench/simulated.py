@@ -42,7 +42,7 @@ def discarding_recorder(scenario: Scenario) -> Recorder:
 def executor_rate_pps(quick: bool) -> float:
     policy = load_policy(workloads.ratio_policy(_GIGABIT, "10ms"))
     switch = IdleSwitch(policy, load_program(), Place("s1", 1, 2), protect_neighbours=True)
-    frame = switch.addressed(described_frame(["dscp=2"]).data.ljust(workloads.FRAME_BYTES, b"\0"))
+    frame = switch.addressed(described_frame(["dscp=2"], workloads.FRAME_BYTES).data)
     count = 50_000 if quick else 1_000_000
     started = time.process_time()
     forwarded = circulate(switch.executor.switch, frame, 1, LOOP_IN, count)

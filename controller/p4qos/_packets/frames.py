@@ -4,8 +4,8 @@ from __future__ import annotations
 
 import struct
 from dataclasses import replace
-from ipaddress import IPv4Address, IPv6Address
 
+from p4qos._pipeline.flows import FlowKey
 from p4qos._policy.classify import Headers
 from p4qos._softswitch import frame_fields
 
@@ -16,7 +16,6 @@ HEAD_BYTES = 1 << 14
 FIELDS = struct.Struct("=16s16s4H3B?")
 
 _NO_VLAN = 0xFFFF
-_WITH_PORTS = {6: "tcp", 17: "udp"}
 
 
 def read_headers(frame: bytes, port: int | None = None) -> Headers:
@@ -34,13 +33,7 @@ def unpack_headers(fields: bytes) -> Headers:
 
 
 def flow_name(headers: Headers) -> str:
-    """As in "10.0.0.1:5001>10.0.0.2:6001/udp"."""
-    if headers.src is None or headers.dst is None:
+    if not headers.version:
         return "not IP"
-
-    def end(address: int, port: int | None) -> str:
-        text = str(IPv4Address(address)) if headers.version == 4 else f"[{IPv6Address(address)}]"
-        return text if port is None else f"{text}:{port}"
-
-    proto = _WITH_PORTS.get(headers.proto or 0, headers.proto)
-    return f"{end(headers.src, headers.sport)}>{end(headers.dst, headers.dport)}/{proto}"
+    ends = (headers.src, headers.dst, headers.proto, headers.sport, headers.dport)
+    return FlowKey(headers.version, *(each or 0 for each in ends)).text(has_ports=headers.sport is not None)

@@ -40,11 +40,14 @@ class FlowKey(NamedTuple):
 
     @property
     def name(self) -> str:
-        """As in flows.csv."""
+        return self.text(has_ports=bool(self.sport or self.dport))
+
+    def text(self, *, has_ports: bool) -> str:
+        """As in flows.csv: "10.0.0.1:5001>10.0.0.2:6001/udp"."""
 
         def end(address: int, port: int) -> str:
             text = str(IPv4Address(address)) if self.version == 4 else f"[{IPv6Address(address)}]"
-            return f"{text}:{port}" if self.sport or self.dport else text
+            return f"{text}:{port}" if has_ports else text
 
         proto = _PROTOCOLS.get(self.proto, self.proto)
         return f"{end(self.src, self.sport)}>{end(self.dst, self.dport)}/{proto}"

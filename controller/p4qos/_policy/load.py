@@ -54,23 +54,17 @@ def load_any(document: Document, overrides: Iterable[str] = ()) -> Policy | Scen
 
 
 def _policy(root: Map, overrides: Iterable[str]) -> Policy:
-    _expect(root, "policy")
-    for override in overrides:
-        apply_override(root, override)
+    _take_as(root, "policy", overrides)
     return resolve_policy(PolicySection.read(root, root.place))
 
 
 def _topology(root: Map, overrides: Iterable[str]) -> Topology:
-    _expect(root, "topology")
-    for override in overrides:
-        apply_override(root, override)
+    _take_as(root, "topology", overrides)
     return resolve_topology(TopologySection.read(root, root.place))
 
 
 def _scenario(root: Map, overrides: Iterable[str], seed: int | None) -> Scenario:
-    _expect(root, "scenario")
-    for override in overrides:
-        apply_override(root, override, _open_reference)
+    _take_as(root, "scenario", overrides)
     if seed is not None:
         root.put(root.find("seed") or "seed", seed, Place("--seed"))
     name = root.find("name") or "name"
@@ -105,7 +99,7 @@ def _open_reference(root: Map, written: str) -> None:
     else:
         return
     inner = _as_mapping(files.read(path), Place(str(path), 1), kind)
-    _expect(inner, kind)
+    _take_as(inner, kind)
     root.put(key, inner, inner.place)
 
 
@@ -129,10 +123,13 @@ def _kind(root: Map) -> files.Kind | None:
     return best[0] if len(best) == 1 else None
 
 
-def _expect(root: Map, kind: files.Kind) -> None:
+def _take_as(root: Map, kind: files.Kind, overrides: Iterable[str] = ()) -> None:
+    """Refuses a document of another kind, and applies the overrides to one of this kind."""
     found = _kind(root)
     if found not in (kind, None):
         fix = f"give a {kind}" + (
             f", and name this file in it under `{found}:`" if kind == "scenario" else ""
         )
         raise root.place.error(f"this is a {found}, not a {kind}", fix)
+    for override in overrides:
+        apply_override(root, override, _open_reference if kind == "scenario" else None)

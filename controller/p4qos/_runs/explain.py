@@ -22,7 +22,6 @@ from p4qos._policy.ranges import Family
 from p4qos._runs.classify import LOOP_OUT, IdleSwitch, Place, class_lookup, is_cut
 from p4qos._softswitch import Trace
 
-_DESCRIBED_BYTES = 128
 _FIELDS = [field.name for field in TABLE if field.header]
 
 
@@ -90,7 +89,7 @@ def numbered_frame(path: Path, number: int) -> Frame:
     raise InputError(f"there is no packet {number}: the capture holds {count}", fix=fix, file=str(path))
 
 
-def described_frame(words: Sequence[str]) -> Frame:
+def described_frame(words: Sequence[str], size_bytes: int = 128) -> Frame:
     """A UDP packet, but for the fields given as FIELD=VALUE. Values are written as in a policy's `match`."""
     given: dict[str, str] = {}
     for word in words:
@@ -106,14 +105,14 @@ def described_frame(words: Sequence[str]) -> Frame:
         raise InputError(
             error.cause.removeprefix("classes.packet.match").lstrip(".: "), fix=error.fix
         ) from None
-    return Frame(0, _lowest_frame(policy.classes[0].matches[0]), _DESCRIBED_BYTES)
+    return Frame(0, _lowest_frame(policy.classes[0].matches[0], size_bytes), size_bytes)
 
 
-def _lowest_frame(match: Match) -> bytes:
+def _lowest_frame(match: Match, size_bytes: int) -> bytes:
     """Each field that the match tests has the first value that it allows."""
     tested = [field for field in KEYS if getattr(match, field.name)]
     family: Family = 6 if any(each.version == 6 for each in match.src + match.dst) else 4
-    headers = _plain_headers(family, is_tagged=any(field.header == "vlan" for field in tested))
+    headers = _plain_headers(family, size_bytes, is_tagged=any(field.header == "vlan" for field in tested))
     for field in tested:
         assert field.header
         asked, data = getattr(match, field.name)[0], headers[field.header]
@@ -123,12 +122,12 @@ def _lowest_frame(match: Match) -> bytes:
         headers[field.header] = (others | (asked[0] if field.bits else asked.low) << shift).to_bytes(
             len(data)
         )
-    return b"".join(headers.values()).ljust(_DESCRIBED_BYTES, b"\0")
+    return b"".join(headers.values()).ljust(size_bytes, b"\0")
 
 
-def _plain_headers(family: Family, *, is_tagged: bool) -> dict[Header, bytes]:
+def _plain_headers(family: Family, size_bytes: int, *, is_tagged: bool) -> dict[Header, bytes]:
     """UDP between two of the addresses that are set aside for documentation."""
-    ip_bytes = _DESCRIBED_BYTES - 14 - 4 * is_tagged
+    ip_bytes = size_bytes - 14 - 4 * is_tagged
     if family == 6:
         ethertype, ip = b"\x86\xdd", struct.pack("!IHBB", 6 << 28, ip_bytes - 40, 17, 64)
         ip += IPv6Address("2001:db8::1").packed + IPv6Address("2001:db8::2").packed

@@ -14,6 +14,7 @@ from p4qos._policy.reading.sections import Value
 from p4qos._policy.reading.tree import Problem, as_text, fold, quote, suggest
 
 Item = TypeVar("Item")
+Key = TypeVar("Key", str, int)
 
 FORMAT = 1
 MAX_RATE_BPS = 400e9
@@ -75,14 +76,11 @@ def choice(*options: str) -> Value:
 
 def items(value: Any, read: Callable[[Any], Item]) -> Iterator[Item]:
     """Each entry of a list, or the one value that stands in place of a list."""
-    for index, entry in enumerate(value if isinstance(value, list) else [value]):
-        try:
-            yield read(entry)
-        except Problem as problem:
-            raise Problem(problem.cause, problem.fix, at=index) from None
+    listed = value if isinstance(value, list) else [value]
+    return entries(dict(enumerate(listed)), lambda _, entry: read(entry))
 
 
-def entries(value: dict[str, Any], read: Callable[[str, Any], Item]) -> Iterator[Item]:
+def entries(value: dict[Key, Any], read: Callable[[Key, Any], Item]) -> Iterator[Item]:
     for written, entry in value.items():
         try:
             yield read(written, entry)
