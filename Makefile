@@ -4,6 +4,8 @@ BIN := .venv/bin
 NATIVE := $(shell find softswitch -type f)
 CXX_FILES := $(filter %.cpp %.h,$(NATIVE))
 REAL_TIME := realtime or bmv2
+# The executor is built in a few large units, so clang-tidy finds no command of its own for json.cpp.
+JSON_HEADERS = "$$($(BIN)/python -c 'import nlohmann_json; print(nlohmann_json.get_include())')"
 
 .PHONY: run test lint fuzz p4 tofino clean
 
@@ -21,7 +23,8 @@ lint: .venv/installed .venv/test-tools .venv/lint-tools
 	$(BIN)/mypy
 	$(BIN)/lint-imports
 	$(BIN)/clang-format --dry-run --Werror $(CXX_FILES)
-	printf '%s\n' $(filter %.cpp,$(CXX_FILES)) | xargs -n 1 -P 2 $(BIN)/clang-tidy --quiet -p build/native
+	printf '%s\n' $(filter %.cpp,$(CXX_FILES)) | xargs -n 1 -P 2 $(BIN)/clang-tidy --quiet -p build/native \
+		--extra-arg=-isystem$(JSON_HEADERS)
 
 fuzz: .venv/build-tools .venv/test-tools
 	PATH="$$PATH:$(CURDIR)/$(BIN)" && cmake -S softswitch -B build/fuzz -DP4QOS_FUZZ=ON \
