@@ -22,7 +22,7 @@ if TYPE_CHECKING:
     from p4qos._laws.base import Law
     from p4qos._operation.reload import Reloader
     from p4qos._policy.model import Policy
-    from p4qos._targets.status import Controlled
+    from p4qos._targets.runner import Runner
 
 DEFAULT_METRICS = "127.0.0.1:9747"
 
@@ -34,7 +34,7 @@ class _Switches(Protocol):
 
     def runners(
         self, policy: "Policy", listener: "Listener"
-    ) -> "AbstractContextManager[Sequence[Controlled]]": ...
+    ) -> "AbstractContextManager[Sequence[Runner]]": ...
 
     def dry_run(self, policy: "Policy") -> Iterable[str]: ...
 
@@ -47,9 +47,7 @@ class _Tofino:
     def warnings(self, policy: "Policy") -> Sequence[str]:
         return ()
 
-    def runners(
-        self, policy: "Policy", listener: "Listener"
-    ) -> "AbstractContextManager[Sequence[Controlled]]":
+    def runners(self, policy: "Policy", listener: "Listener") -> "AbstractContextManager[Sequence[Runner]]":
         from p4qos._targets.tofino.control import attach
 
         return nullcontext(attach(policy, self.site, listener=listener, law=self.law))

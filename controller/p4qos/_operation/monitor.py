@@ -15,7 +15,7 @@ import numpy as np
 from p4qos._laws.base import DROP_REASONS, Decision, Floats, Sample
 from p4qos._policy.model import Policy
 from p4qos._promises.measurements import WINDOW_S, Measurements, quotient
-from p4qos._targets.status import Controlled
+from p4qos._targets.runner import Runner
 
 #: The fields of a sample that add up over time.
 SUMMED = (
@@ -68,7 +68,7 @@ class _Episode:
 
 
 class _Port:
-    def __init__(self, switch: Controlled, port: int) -> None:
+    def __init__(self, switch: Runner, port: int) -> None:
         self.switch, self.port = switch, port
         self.whole_policy = switch.policy
         self.policy = switch.policy.at(switch.status.name, port)
@@ -160,12 +160,12 @@ class Monitor:
     """The listener of every switch. Any thread may read it."""
 
     def __init__(self, clock: Callable[[], float] = time.monotonic) -> None:
-        self.switches: Sequence[Controlled] = ()
+        self.switches: Sequence[Runner] = ()
         self._clock = clock
         self._ports: dict[str, _Port] = {}
         self._lock = threading.Lock()
 
-    def watch(self, switches: Sequence[Controlled]) -> None:
+    def watch(self, switches: Sequence[Runner]) -> None:
         self.switches = switches
         self._ports = {f"{s.status.name}:{port}": _Port(s, port) for s in switches for port in s.status.ports}
 

@@ -11,7 +11,7 @@ from pathlib import Path
 from p4qos._errors import Error
 from p4qos._policy.model import Policy
 from p4qos._targets.difference import difference, outline
-from p4qos._targets.status import Controlled
+from p4qos._targets.runner import Runner
 
 _WATCH_S = 0.1
 
@@ -34,7 +34,7 @@ class Reloader:
     def request(self) -> None:
         self._wanted.set()
 
-    async def serve(self, switches: Sequence[Controlled]) -> None:
+    async def serve(self, switches: Sequence[Runner]) -> None:
         """Reloads after each request. Requests that come during a reload count as one."""
         while True:
             await self._wanted.wait()
@@ -52,7 +52,7 @@ class Reloader:
                 self.request()
             before = stamp
 
-    async def reload(self, switches: Sequence[Controlled]) -> None:
+    async def reload(self, switches: Sequence[Runner]) -> None:
         try:
             policy, changes = await asyncio.to_thread(self._prepare, switches)
             if policy != self.policy:
@@ -72,13 +72,13 @@ class Reloader:
         text = f"policy {result}: {'; '.join(changes)}" if changes else f"policy {result}"
         _log.info(text, extra={"event": f"policy_{result}", "changes": changes})
 
-    def _prepare(self, switches: Sequence[Controlled]) -> tuple[Policy, list[str]]:
+    def _prepare(self, switches: Sequence[Runner]) -> tuple[Policy, list[str]]:
         policy = self._load()
         for switch in switches:
             switch.check_policy(policy)
         return policy, difference(outline(self.policy), outline(policy))
 
-    async def _change(self, switches: Sequence[Controlled], policy: Policy) -> None:
+    async def _change(self, switches: Sequence[Runner], policy: Policy) -> None:
         results = await asyncio.gather(*(s.change_policy(policy) for s in switches), return_exceptions=True)
         if failure := next((result for result in results if result is not None), None):
             changed = [switch for switch in switches if switch.policy is policy]

@@ -9,14 +9,14 @@ from collections.abc import Sequence
 
 from p4qos._errors import Error, RunError
 from p4qos._operation.reload import Reloader
-from p4qos._targets.status import Controlled
+from p4qos._targets.runner import Runner
 
 _POLL_S = 0.1
 
 _log = logging.getLogger("p4qos")
 
 
-async def operate(switches: Sequence[Controlled], reloader: Reloader, *, watch: bool, wait_s: float) -> None:
+async def operate(switches: Sequence[Runner], reloader: Reloader, *, watch: bool, wait_s: float) -> None:
     """Returns on SIGINT or SIGTERM, and leaves the switches forwarding as they are.
 
     Raises when every switch has failed for good, or none was reached within `wait_s`.
@@ -42,10 +42,10 @@ async def operate(switches: Sequence[Controlled], reloader: Reloader, *, watch: 
             loop.remove_signal_handler(number)
 
 
-async def _steer_all(switches: Sequence[Controlled]) -> None:
+async def _steer_all(switches: Sequence[Runner]) -> None:
     failures: list[Exception] = []
 
-    async def steer(switch: Controlled) -> None:
+    async def steer(switch: Runner) -> None:
         try:
             await switch.run()
         except Exception as error:
@@ -59,7 +59,7 @@ async def _steer_all(switches: Sequence[Controlled]) -> None:
     raise failures[-1]
 
 
-async def _require_contact(switches: Sequence[Controlled], wait_s: float) -> None:
+async def _require_contact(switches: Sequence[Runner], wait_s: float) -> None:
     loop = asyncio.get_running_loop()
     deadline = loop.time() + wait_s
     while not any(switch.status.state in ("steering", "standby") for switch in switches):

@@ -32,7 +32,7 @@ class Runner:
         listener: Listener | None = None,
         clock: Clock = time.monotonic,
     ) -> None:
-        self.policy = policy
+        self.policy = policy  # that of the samples that it now reports
         #: Made anew for each connection, since the switch's counters may have started again.
         self.steering = driver.steering(policy, law, self._on_step)
         layout = self.steering.layout
@@ -62,12 +62,13 @@ class Runner:
                 await asyncio.sleep(self._driver.reconnect_s if passing else _RETRY_S)
 
     def check_policy(self, policy: Policy) -> None:
+        """Raises an Error if the switch cannot take this policy. It is called from another thread."""
         setup = self._driver.steering(policy, self._law, None).setup()
         if (steered := self._steered) is not None:
             steered[0].check(setup)
 
     async def change_policy(self, policy: Policy) -> None:
-        """A switch that is away gets the policy when it is back."""
+        """An Error leaves the old policy in force. A switch that is away gets the new when it is back."""
         await asyncio.to_thread(self.check_policy, policy)
         while self._steered is not None and not self._steered[1].done():
             if await self._change(policy, *self._steered):
@@ -75,6 +76,7 @@ class Runner:
         self.policy = policy
 
     def heavy_hitters(self) -> Sequence[Mapping[str, Any]]:
+        """Each has port, flow, class, rate_bps, window_packets and rtt_s."""
         return self.steering.heavy_hitters() if self.status.state == "steering" else []
 
     async def _change(self, policy: Policy, connection: Connection, running: asyncio.Task[None]) -> bool:

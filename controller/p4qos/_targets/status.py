@@ -4,12 +4,11 @@ from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import Any, Literal, Protocol
+from typing import Literal
 
 import numpy as np
 
 from p4qos._pipeline.probes import SwitchReport
-from p4qos._policy.model import Policy
 
 #: `silent` is connected and primary, but with no answer to the probes. `failed` is final.
 State = Literal["connecting", "standby", "steering", "silent", "failed"]
@@ -70,26 +69,3 @@ class SwitchStatus:
     skipped_intervals: int = 0
     report: SwitchReport | None = None  # the newest, on a target that has them
     histograms: Mapping[tuple[int, str], Sequence[int]] = field(default_factory=dict)  # by port and class
-
-
-class Controlled(Protocol):
-    """One switch under control. It reports its steps to the listener that it was made with."""
-
-    @property
-    def status(self) -> SwitchStatus: ...
-
-    @property
-    def policy(self) -> Policy:
-        """The policy of the samples that it now reports."""
-
-    async def run(self) -> None:
-        """Steers until cancelled. It raises only what trying again cannot mend."""
-
-    def check_policy(self, policy: Policy) -> None:
-        """Raises an Error if the switch cannot take this policy. It is called from another thread."""
-
-    async def change_policy(self, policy: Policy) -> None:
-        """Puts the policy in force, or raises an Error and keeps the old one."""
-
-    def heavy_hitters(self) -> Sequence[Mapping[str, Any]]:
-        """Each has port, flow, class, rate_bps, window_packets and rtt_s."""

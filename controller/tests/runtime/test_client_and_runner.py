@@ -102,9 +102,9 @@ def test_a_read_back_corrects_what_the_client_takes_the_switch_to_hold(address):
         await client.channel.claim()
         await client.load_pipeline(force=True)
         client.record.note([tables.forward(7, 1)])
-        found = [await client.write([tables.forward(7, 1)])]
+        found = [await client.apply(Commands(writes=[tables.forward(7, 1)]))]
         await client.read_entities()
-        found += [await client.write([tables.forward(7, 1)]) for _ in range(2)]
+        found += [await client.apply(Commands(writes=[tables.forward(7, 1)])) for _ in range(2)]
         await client.channel.close()
         return found
 

@@ -12,12 +12,12 @@ from contextlib import contextmanager, suppress
 
 from p4qos._errors import RunError
 from p4qos._policy.model import Policy
-from p4qos._targets.status import Controlled
+from p4qos._targets.runner import Runner
 from p4qos._targets.timing import run_promptly
 
 
 class Background:
-    def __init__(self, runners: Sequence[Controlled]) -> None:
+    def __init__(self, runners: Sequence[Runner]) -> None:
         self._runners = runners
         self._started: Future[asyncio.Task[None]] = Future()
         self._failure: BaseException | None = None
@@ -73,7 +73,7 @@ class Background:
 
 
 @contextmanager
-def steer_in_background(runners: Sequence[Controlled], timeout_s: float = 15.0) -> Iterator[Background]:
+def steer_in_background(runners: Sequence[Runner], timeout_s: float = 15.0) -> Iterator[Background]:
     """Enters once every switch is being steered."""
     # Waiting for a switch to start is no cause for a warning here: a wait that fails is raised.
     quiet, log = logging.NullHandler(), logging.getLogger("p4qos")

@@ -12,7 +12,6 @@ from typing import Any, Self, TypeVar
 from p4qos._control.commands import Commands
 from p4qos._errors import RunError
 from p4qos._pipeline.entities import Entity
-from p4qos._pipeline.probes import register_write
 from p4qos._pipeline.program import Program
 from p4qos._targets.driver import ConnectionLost, NotPrimary
 from p4qos._targets.p4runtime.channel import TIMEOUT_S
@@ -59,10 +58,7 @@ class BlockingClient:
         return self._call(self._client.read_entities())
 
     def apply(self, commands: Commands) -> None:
-        """Carries out all but `queues`, which belong to a scheduler."""
-        self._call(self._client.write(commands.writes, commands.deletes, ordered=True))
-        for write in commands.registers:
-            self.send(register_write(write))
+        self._call(self._client.apply(commands, ordered=True))
 
     def enable_digests(self) -> None:
         self._call(self._client.enable_digests())

@@ -13,9 +13,11 @@ import grpc
 from finsy.p4client import P4RpcStatus
 from finsy.proto import U128, p4r, rpc_code
 
+from p4qos._control.commands import Commands
 from p4qos._control.record import Record
 from p4qos._errors import RunError
 from p4qos._pipeline.entities import Entity, MeterEntry, TableEntry
+from p4qos._pipeline.probes import register_write
 from p4qos._pipeline.program import Program
 from p4qos._targets.driver import ConnectionLost, NotPrimary
 from p4qos._targets.p4runtime.channel import TIMEOUT_S, Channel
@@ -105,22 +107,22 @@ class Client:
         (reply,) = await self._read([p4r.Entity(counter_entry=entry)])
         return reply.counter_entry.data.packet_count, reply.counter_entry.data.byte_count
 
-    async def write(
-        self, writes: Sequence[Entity], deletes: Sequence[Entity] = (), *, ordered: bool = False
-    ) -> int:
-        """Inserts or replaces, then deletes, and returns the number of updates that it took.
+    async def apply(self, commands: Commands, *, ordered: bool = False) -> int:
+        """Carries out all but `queues`, which belong to a scheduler. Returns the number of updates.
 
         A switch may reorder a batch. With `ordered`, each run of updates to one table is a batch of its own,
         and nothing follows a batch that failed.
         """
         count = 0
-        for plan, entities in ((self._writing, writes), (self._deleting, deletes)):
+        for plan, entities in ((self._writing, commands.writes), (self._deleting, commands.deletes)):
             is_long = len(entities) > _LARGEST_BATCH  # too long to keep other switches waiting
             updates = await asyncio.to_thread(plan, entities) if is_long else plan(entities)
             count += len(updates)
             for run in [list(run) for _, run in groupby(updates, _table)] if ordered else [updates]:
                 for start in range(0, len(run), _LARGEST_BATCH):
                     await self._write_batch(run[start : start + _LARGEST_BATCH])
+        for write in commands.registers:
+            await self.send(register_write(write))
         return count
 
     async def write_note(self, entry: TableEntry, note: bytes) -> None:

@@ -12,7 +12,7 @@ from p4qos._control.commands import Batch, Commands, Listener, Scheduler, Switch
 from p4qos._control.steering import Steering
 from p4qos._laws.base import Law
 from p4qos._pipeline.entities import TableEntry
-from p4qos._pipeline.probes import histogram_probe, register_write
+from p4qos._pipeline.probes import histogram_probe
 from p4qos._pipeline.program import Program, load_program
 from p4qos._pipeline.tables import loop_port
 from p4qos._pipeline.wire import STATION_DIGEST
@@ -165,10 +165,8 @@ class _Probed:
             await self._client.write_note(loop_port(managed[0].loop_in), note)
 
     async def _write(self, commands: Commands, *, ordered: bool) -> None:
-        count = await self._client.write(commands.writes, commands.deletes, ordered=ordered)
+        count = await self._client.apply(commands, ordered=ordered)
         self._status.updates += count
-        for write in commands.registers:
-            await self._client.send(register_write(write))
 
 
 @cache
