@@ -2,27 +2,22 @@
 
 from __future__ import annotations
 
-import math
 import re
 from pathlib import Path
 
-from charset_normalizer import from_bytes
+from chardet import detect
 
 from p4qos._errors import InputError
 
 MAX_FILE_BYTES = 1_000_000
 
-# Left to itself, the library reads some valid UTF-8 as Windows-1252, and some Windows-1252 as UTF-16.
-_WIDE = ["utf_32", "utf_16", "utf_16_le", "utf_16_be"]
-_NARROW = ["utf_8", "cp1252", "mac_roman"]  # by preference; the last one fits any bytes
-#: What puts an encoding in doubt, outside comments. For Windows-1252, letters that are spelt in UTF-8.
-_DOUBTS = {
-    "cp1252": rb"[\xc2-\xc5\xce-\xd1][\x80-\xbf]|([\xc2-\xdf][\x80-\xbf]){2}"
-    rb"|[\xe0-\xf0](?!\xa0)[\x80-\xbf]{2}",
-    "mac_roman": rb"[\x80-\xff]",
-    **dict.fromkeys(("utf_16_le", "utf_16_be"), rb"(?s)\A(?!.*[\n-~]\0)"),  # no mark, and no ASCII either
-}
-_COMMENT = re.compile(rb"(?<!\S)#[^\r\n]*")
+_ENCODINGS = ("utf-8", "utf-8-sig", "cp1252", "utf-16", "utf-16-le", "utf-16-be", "utf-32")
+_TRAIL = f"[{bytes(range(0x80, 0xC0)).decode('cp1252', 'ignore')}]"
+#: Outside a comment: a byte that could not be read, or a letter of UTF-8 that was taken for several.
+_DAMAGED = re.compile(
+    rf"^(?:[^#\n]|(?<=\S)#)*?(\ufffd|[Â-ÅÎ-Ñ]{_TRAIL}|(?:[Â-ß]{_TRAIL}){{2}}|[à-ð](?!\xa0){_TRAIL}{{2}})",
+    re.MULTILINE,
+)
 _CONTROL = re.compile(r"[\x00-\x08\x0b\x0e-\x1f\x7f-\x9f\ufffe\uffff]")
 
 
@@ -50,16 +45,8 @@ def too_large(file: str, limit_bytes: int) -> InputError:
 
 
 def decode(data: bytes, file: str) -> str:
-    fitting = from_bytes(data, cp_isolation=_WIDE if b"\0" in data[:16] else _NARROW, threshold=math.inf)
-    found = next((each for name in _NARROW for each in fitting if each.encoding == name), fitting.best())
-    doubt = found and _DOUBTS.get(found.encoding)
-    if found is None or (doubt and re.search(doubt, _COMMENT.sub(b"", data))):
-        raise InputError(
-            "this is not plain text in one encoding: UTF-8, UTF-16 or Windows-1252",
-            fix="check that this is the right file, retype any damaged character, and save it as UTF-8",
-            file=file,
-        )
-    text = str(found).lstrip("\ufeff").rstrip("\x1a")
+    found = detect(data, include_encodings=_ENCODINGS, max_bytes=len(data) + 1, no_match_encoding=None)
+    text = data.decode(found["encoding"] or "utf-8", "replace").lstrip("\ufeff").rstrip("\x1a")
     text = re.sub(r"\r{1,2}\n|[\r\x85\u2028\u2029]", "\n", text)
     if control := _CONTROL.search(text):
         raise InputError(
@@ -67,5 +54,12 @@ def decode(data: bytes, file: str) -> str:
             fix="check that this is the right file, and save it as plain text",
             file=file,
             line=text.count("\n", 0, control.start()) + 1,
+        )
+    if not text.isascii() and (damaged := _DAMAGED.search(text)):
+        raise InputError(
+            f"{damaged[1]!r} is damaged: the file is not in one encoding (UTF-8, UTF-16 or Windows-1252)",
+            fix="retype it, and save the file as UTF-8",
+            file=file,
+            line=text.count("\n", 0, damaged.start()) + 1,
         )
     return text.replace("\f", "")
