@@ -65,14 +65,8 @@ def _fit(loaded: Policy | Scenario | Topology, file: str) -> dict[str, Any]:
 
 def _print_json(loaded: Policy | Scenario | Topology, fit: dict[str, Any] | None) -> None:
     from p4qos._policy import describe
-    from p4qos._policy.scenario import Scenario, Topology
 
-    if isinstance(loaded, Scenario):
-        data = {"scenario": describe.scenario_data(loaded)}
-    elif isinstance(loaded, Topology):
-        data = {"topology": describe.topology_data(loaded)}
-    else:
-        data = {"policy": describe.policy_data(loaded)}
+    data = {type(loaded).__name__.lower(): describe.as_data(loaded)}
     head = {"format": 1, "valid": fit["fits"] if fit else True, "warnings": loaded.notes}
     print(json.dumps(head | data | ({"tofino": fit} if fit else {}), indent=2))
 

@@ -3,13 +3,12 @@
 import logging
 import signal
 import sys
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from contextlib import AbstractContextManager, ExitStack, nullcontext
-from dataclasses import dataclass
 from enum import StrEnum
 from functools import partial
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Protocol
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
@@ -19,43 +18,15 @@ from p4qos._known_targets import BMV2, CONTROLLABLE, TOFINO
 
 if TYPE_CHECKING:
     from p4qos._control.commands import Listener
-    from p4qos._laws.base import Law
     from p4qos._operation.reload import Reloader
     from p4qos._policy.model import Policy
     from p4qos._targets.runner import Runner
 
+    _Attach = Callable[[Policy, Listener], AbstractContextManager[Sequence[Runner]]]
+
 DEFAULT_METRICS = "127.0.0.1:9747"
 
 _log = logging.getLogger("p4qos")
-
-
-class _Switches(Protocol):
-    def warnings(self, policy: "Policy") -> Sequence[str]: ...
-
-    def runners(
-        self, policy: "Policy", listener: "Listener"
-    ) -> "AbstractContextManager[Sequence[Runner]]": ...
-
-    def dry_run(self, policy: "Policy") -> Iterable[str]: ...
-
-
-@dataclass(frozen=True)
-class _Tofino:
-    site: Path
-    law: "type[Law] | None"
-
-    def warnings(self, policy: "Policy") -> Sequence[str]:
-        return ()
-
-    def runners(self, policy: "Policy", listener: "Listener") -> "AbstractContextManager[Sequence[Runner]]":
-        from p4qos._targets.tofino.control import attach
-
-        return nullcontext(attach(policy, self.site, listener=listener, law=self.law))
-
-    def dry_run(self, policy: "Policy") -> Iterable[str]:
-        from p4qos._targets.tofino.control import dry_run
-
-        return dry_run(policy, self.site, law=self.law)
 
 
 Target = StrEnum("Target", CONTROLLABLE)  # type: ignore[misc]
@@ -69,10 +40,6 @@ class LogForm(StrEnum):
 
 def _option(metavar: str, text: str) -> object:
     return typer.Option(metavar=metavar, help=text, show_default=False)
-
-
-def _flag(name: str, text: str) -> object:
-    return typer.Option(name, help=text)
 
 
 _Texts = list[str] | None
@@ -90,11 +57,15 @@ def command(
     ] = None,
     netns: Annotated[_Texts, _option("[NAME=]PATH", "The network namespace of the queue loops.")] = None,
     watch: Annotated[
-        bool, _flag("--watch", "Reload the policy when its file changes, as on SIGHUP.")
+        bool, typer.Option("--watch", help="Reload the policy when its file changes, as on SIGHUP.")
     ] = False,
-    dry_run: Annotated[bool, _flag("--dry-run", "Show what would change, and change nothing.")] = False,
-    standby: Annotated[bool, _flag("--standby", "Wait behind another controller until it fails.")] = False,
-    takeover: Annotated[bool, _flag("--takeover", "Displace another controller now.")] = False,
+    dry_run: Annotated[
+        bool, typer.Option("--dry-run", help="Show what would change, and change nothing.")
+    ] = False,
+    standby: Annotated[
+        bool, typer.Option("--standby", help="Wait behind another controller until it fails.")
+    ] = False,
+    takeover: Annotated[bool, typer.Option("--takeover", help="Displace another controller now.")] = False,
     wait: Annotated[
         float, typer.Option(metavar="SECONDS", min=0, help="Give up if no switch answers; inf never does.")
     ] = 10.0,
@@ -140,9 +111,15 @@ def command(
             from p4qos._runs.own_law import load_law
 
             own_law, _ = load_law(law)
-        switches: _Switches
+        warnings = list(reloader.policy.notes)
+        preview: Callable[[Policy], Iterable[str]]
         if site is not None:
-            switches = _Tofino(site, own_law)
+            from p4qos._targets.tofino import control as tofino
+
+            def attach(policy: "Policy", listener: "Listener") -> "AbstractContextManager[Sequence[Runner]]":
+                return nullcontext(tofino.attach(policy, site, listener=listener, law=own_law))
+
+            preview = partial(tofino.dry_run, site=site, law=own_law)
         else:
             from p4qos._pipeline.program import load_program
             from p4qos._targets.attachment import read_attachments
@@ -156,20 +133,22 @@ def command(
                 own_law,
                 "standby" if standby else "takeover" if takeover else "sole",
             )
+            attach, preview = switches.runners, switches.dry_run
+            warnings += switches.warnings(reloader.policy)
 
         from p4qos._operation import logs
 
         stack.enter_context(
             logs.logging_to(_write_log, logs.as_json if log is LogForm.json else logs.as_text)
         )
-        for warning in (*reloader.policy.notes, *switches.warnings(reloader.policy)):
+        for warning in warnings:
             _log.warning(warning, extra={"event": "warning"})
         if dry_run:
-            for line in switches.dry_run(reloader.policy):
+            for line in preview(reloader.policy):
                 print(logs.printable(line))
         else:
             shows_table = sys.stdout.isatty() and log is LogForm.text if table is None else table
-            _steer(switches, reloader, metrics, shows_table=shows_table, watch=watch, wait_s=wait)
+            _steer(attach, reloader, metrics, shows_table=shows_table, watch=watch, wait_s=wait)
 
 
 def _read_policy(name: str, settings: list[str]) -> "Reloader":
@@ -187,7 +166,7 @@ def _write_log(line: str) -> None:
 
 
 def _steer(
-    switches: _Switches,
+    attach: "_Attach",
     reloader: "Reloader",
     address: str | None,
     *,
@@ -201,7 +180,7 @@ def _steer(
 
     monitor = Monitor()
     with ExitStack() as stack:
-        monitor.watch(stack.enter_context(switches.runners(reloader.policy, monitor)))
+        monitor.watch(stack.enter_context(attach(reloader.policy, monitor)))
         if (address or "").lower() != "off":
             from p4qos._operation import metrics
 

@@ -8,12 +8,12 @@ from __future__ import annotations
 from dataclasses import dataclass
 from typing import Literal, NamedTuple
 
-from p4qos._policy.fields import KEYS, with_all_keys
+from p4qos._policy.fields import KEYS, with_attributes
 from p4qos._policy.model import Match, Policy
 
 
 @dataclass(frozen=True)
-@with_all_keys("int | None", None)
+@with_attributes("int | None", {key.name: None for key in KEYS})
 class Headers:
     """One packet's fields. None means that the packet has no such field."""
 

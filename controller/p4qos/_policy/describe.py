@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
-from dataclasses import asdict, fields
+from dataclasses import asdict, fields, is_dataclass
+from pathlib import Path
 from typing import Any
 
 from p4qos._policy import registry, rules
@@ -11,48 +12,27 @@ from p4qos._policy.fields import KEYS
 from p4qos._policy.model import CONFIGURED, Link, Match, Policy, TrafficClass
 from p4qos._policy.reading.header_fields import show_addresses, show_dscp
 from p4qos._policy.reading.units import rounded, show_fraction, show_rate, show_size, show_time
-from p4qos._policy.scenario import Scenario, Source, Topology
+from p4qos._policy.scenario import Source, Topology
 
 _NOT_VALUES = ("origin", "notes", "document")
 
 
-def _record(value: Any, **replaced: Any) -> dict[str, Any]:
+def as_data(value: Any) -> Any:
+    """A policy, a topology or a scenario, or any part of one, as `check --json` prints it."""
+    if isinstance(value, Match):
+        return match_keys(value)
+    if isinstance(value, tuple):
+        return [as_data(each) for each in value]
+    if not is_dataclass(value):
+        return str(value) if isinstance(value, Path) else value
     names = (each.name for each in fields(value) if each.name not in _NOT_VALUES)
-    found = {name: replaced[name] if name in replaced else getattr(value, name) for name in names}
-    return {
-        name: asdict(item) if hasattr(item, "__dataclass_fields__") else item for name, item in found.items()
-    }
-
-
-def policy_data(policy: Policy) -> dict[str, Any]:
-    classes = {
-        each.name: _record(
-            each,
-            matches=[match_keys(match) for match in each.matches],
-            precedences=[asdict(level) for level in each.precedences],
-        )
-        for each in policy.classes
-    }
-    ports = {name: policy_data(each) for name, each in policy.ports}
-    return _record(policy, classes=classes, ports=ports) | {"rules": rule_counts(policy)}
-
-
-def topology_data(topology: Topology) -> dict[str, Any]:
-    return _record(
-        topology,
-        hosts=[asdict(host) for host in topology.hosts],
-        cables=[asdict(cable) for cable in topology.cables],
-        managed=[end.name for end in topology.managed],
-    )
-
-
-def scenario_data(scenario: Scenario) -> dict[str, Any]:
-    return _record(
-        scenario,
-        policy=policy_data(scenario.policy),
-        topology=topology_data(scenario.topology),
-        traffic=[_record(source, file=source.file and str(source.file)) for source in scenario.traffic],
-    )
+    found = {name: as_data(getattr(value, name)) for name in names}
+    if isinstance(value, Policy):
+        classes = {each["name"]: each for each in found["classes"]}
+        found |= {"classes": classes, "ports": dict(found["ports"]), "rules": rule_counts(value)}
+    if isinstance(value, Topology):
+        found["managed"] = [end.name for end in value.managed]
+    return found
 
 
 def rule_counts(policy: Policy) -> dict[str, int]:

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from functools import partial
 from typing import Any, Literal, TypeVar
@@ -136,14 +136,14 @@ TABLE = (
 KEYS = tuple(field for field in TABLE if field.is_key)
 
 
-def with_all_keys(annotation: str, default: object) -> Callable[[_Class], _Class]:
-    """Gives a dataclass an attribute for each key. Only those that typed code names are written out."""
+def with_attributes(annotation: str, defaults: Mapping[str, object]) -> Callable[[_Class], _Class]:
+    """Gives a dataclass these attributes. Only those that typed code names are written out in it."""
 
     def add(record: _Class) -> _Class:
-        for field in KEYS:
-            if field.name not in record.__annotations__:
-                record.__annotations__[field.name] = annotation
-                setattr(record, field.name, default)
+        for name, default in defaults.items():
+            if name not in record.__annotations__:
+                record.__annotations__[name] = annotation
+                setattr(record, name, default)
         return record
 
     return add

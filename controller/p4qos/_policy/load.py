@@ -50,17 +50,15 @@ def load_any(document: Document, overrides: Iterable[str] = ()) -> Policy | Scen
     root = _open(document, "scenario", "policy", "topology", likely="policy")
     if _kind(root) == "scenario":
         return _scenario(root, overrides, None)
-    return _topology(root, overrides) if _kind(root) == "topology" else _policy(root, overrides)
+    if _kind(root) == "topology":
+        _take_as(root, "topology", overrides)
+        return resolve_topology(TopologySection.read(root, root.place))
+    return _policy(root, overrides)
 
 
 def _policy(root: Map, overrides: Iterable[str]) -> Policy:
     _take_as(root, "policy", overrides)
     return resolve_policy(PolicySection.read(root, root.place))
-
-
-def _topology(root: Map, overrides: Iterable[str]) -> Topology:
-    _take_as(root, "topology", overrides)
-    return resolve_topology(TopologySection.read(root, root.place))
 
 
 def _scenario(root: Map, overrides: Iterable[str], seed: int | None) -> Scenario:

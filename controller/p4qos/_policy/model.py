@@ -4,10 +4,10 @@ from __future__ import annotations
 
 from collections.abc import Callable
 from dataclasses import dataclass, field, fields, replace
-from typing import TYPE_CHECKING, Any, Literal, TypeVar
+from typing import TYPE_CHECKING, Any, Literal
 
 from p4qos._policy import registry
-from p4qos._policy.fields import with_all_keys
+from p4qos._policy.fields import KEYS, with_attributes
 from p4qos._policy.ranges import AddressRange, Ranges
 
 if TYPE_CHECKING:
@@ -30,7 +30,7 @@ GuaranteeKind = Literal["max_delay", "max_loss", "min_rate", "delay", "loss", "r
 
 
 @dataclass(frozen=True)
-@with_all_keys("Ranges", ())
+@with_attributes("Ranges", {key.name: () for key in KEYS})
 class Match:
     """Every field that is given must hold. `tos` is folded into `dscp`; the ECN bits never count."""
 
@@ -133,24 +133,19 @@ class Settings:
         return {}
 
 
-_Class = TypeVar("_Class", bound=type)
-
-
 def _default_settings(service: str) -> Callable[[], Any]:
     return lambda: registry.load(service, "settings").DEFAULT
 
 
-def _with_all_settings(policy: _Class) -> _Class:
-    """Each service that has settings gets a field. Those that users' type checkers know are written out."""
-    for service in registry.having("settings"):
-        if (name := registry.identifier(service)) not in policy.__annotations__:
-            policy.__annotations__[name] = "Settings | None"
-            setattr(policy, name, field(default_factory=_default_settings(service)))
-    return policy
+#: Each service that has settings gets a field. Those that users' type checkers know are written out.
+_SETTINGS = {
+    registry.identifier(service): field(default_factory=_default_settings(service))
+    for service in registry.having("settings")
+}
 
 
 @dataclass(frozen=True)
-@_with_all_settings
+@with_attributes("Settings | None", _SETTINGS)
 class Policy:
     """Exactly one class is the default. `ports` holds whole policies, keyed by "SWITCH:PORT" or "PORT"."""
 

@@ -17,15 +17,10 @@ def routes(topology: Topology) -> dict[str, dict[str, int]]:
     return table
 
 
-def spanning_tree(topology: Topology) -> tuple[Cable, ...]:
-    """The cables that carry broadcasts, host cables included."""
-    used = {cable for _, cable in towards(topology, topology.switches[0]).values()}
-    return tuple(cable for cable in topology.cables if cable in used)
-
-
 def flood_ports(topology: Topology) -> dict[str, tuple[int, ...]]:
-    """For each switch, its ports on the spanning tree."""
-    ends = [end for cable in spanning_tree(topology) for end in (cable.a, cable.b)]
+    """For each switch, its ports on the spanning tree that carries broadcasts, those to hosts included."""
+    tree = towards(topology, topology.switches[0]).values()
+    ends = [end for _, cable in tree for end in (cable.a, cable.b)]
     return {name: tuple(sorted(end.port for end in ends if end.node == name)) for name in topology.switches}
 
 

@@ -41,14 +41,10 @@ def identifier(service: str) -> str:
     return service.replace("-", "_")
 
 
-def has(service: str, part: Part) -> bool:
-    return find_spec(f"{_PACKAGE}.{identifier(service)}.{part}") is not None
-
-
 def load(service: str, part: Part) -> ModuleType:
     return import_module(f"{_PACKAGE}.{identifier(service)}.{part}")
 
 
 @cache
 def having(part: Part) -> tuple[str, ...]:
-    return tuple(service for service in services() if has(service, part))
+    return tuple(name for name in services() if find_spec(f"{_PACKAGE}.{identifier(name)}.{part}"))
