@@ -14,11 +14,9 @@ from __future__ import annotations
 
 import errno
 from collections.abc import Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager
 from itertools import product, starmap
 from operator import itemgetter
-from types import TracebackType
-from typing import Self
 
 from p4qos._control.commands import QueueSetting
 from p4qos._control.record import Record
@@ -139,7 +137,7 @@ class _Port:
         self.leaves = leaves
 
 
-class HtbScheduler:
+class HtbScheduler(AbstractContextManager["HtbScheduler"]):
     """Owns the root qdisc of each port's queue device. The queues outlive it, with their last settings."""
 
     def __init__(self, devices: Mapping[int, str], *, netns: str | None = None) -> None:
@@ -148,12 +146,7 @@ class HtbScheduler:
         self._netlink: Netlink | None = None
         self._ports: dict[int, _Port] = {}
 
-    def __enter__(self) -> Self:
-        return self
-
-    def __exit__(
-        self, kind: type[BaseException] | None, error: BaseException | None, trace: TracebackType | None
-    ) -> None:
+    def __exit__(self, *_: object) -> None:
         self.close()
 
     def close(self) -> None:

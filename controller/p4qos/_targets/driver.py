@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import asyncio
-from collections.abc import Callable, Coroutine
+from collections.abc import Callable, Coroutine, Iterable
 from contextlib import AbstractAsyncContextManager
 from typing import Any, Protocol
 
@@ -18,6 +18,16 @@ Chore = Coroutine[Any, Any, None]
 Clock = Callable[[], float]
 
 SILENT_S = 1.0  # a switch that gives no answer for this long is shown as silent
+
+
+async def side_by_side(chores: Iterable[Chore]) -> None:
+    """The first failure ends them all, and is raised as itself."""
+    try:
+        async with asyncio.TaskGroup() as tasks:
+            for chore in chores:
+                tasks.create_task(chore)
+    except ExceptionGroup as failures:
+        raise failures.exceptions[0] from None
 
 
 class ConnectionLost(RunError):

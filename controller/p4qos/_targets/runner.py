@@ -12,7 +12,7 @@ from p4qos._control.commands import Listener
 from p4qos._errors import Error
 from p4qos._laws.base import Decision, Law, Sample
 from p4qos._policy.model import Policy
-from p4qos._targets.driver import Clock, Connection, ConnectionLost, Driver, NotPrimary
+from p4qos._targets.driver import Clock, Connection, ConnectionLost, Driver, NotPrimary, side_by_side
 from p4qos._targets.status import SwitchStatus
 
 _RETRY_S = 1.0  # after a failure that reconnecting is unlikely to mend
@@ -133,12 +133,7 @@ class Runner:
             self._last_step_s.clear()
 
     async def _steer(self, connection: Connection) -> None:
-        try:
-            async with asyncio.TaskGroup() as tasks:
-                for chore in (*connection.chores(), self._keep_time(connection)):
-                    tasks.create_task(chore)
-        except ExceptionGroup as failures:
-            raise failures.exceptions[0] from None
+        await side_by_side((*connection.chores(), self._keep_time(connection)))
 
     async def _keep_time(self, connection: Connection) -> None:
         loop = asyncio.get_running_loop()

@@ -131,7 +131,7 @@ def test_each_port_is_stepped_and_a_new_policy_replaces_the_old(address):
     with steer_in_background([runner]) as controller:
         eventually(lambda: runner.status.intervals.count > 20)
         assert dscps_in(address) == {10}
-        controller.change_policy(policy_with(12, "5Mbit"))
+        controller.call(runner.change_policy(policy_with(12, "5Mbit")))
         assert dscps_in(address) == {12}
     assert stepped == {"s1:2", "s1:3"}
     assert queues.rates_bps == {2: 5e6, 3: 5e6}
@@ -149,7 +149,7 @@ def test_a_change_that_the_switch_refuses_leaves_the_old_policy(address, monkeyp
     runner = runner_for(old, LAYOUT, Endpoint(address), Queues())
     with steer_in_background([runner]) as controller:
         with pytest.raises(WriteRefused, match=r"new\.yaml:3"):
-            controller.change_policy(policy_with(12))
+            controller.call(runner.change_policy(policy_with(12)))
         eventually(lambda: runner.status.attachments == 2)
         assert runner.policy is old
         assert dscps_in(address) == {10}

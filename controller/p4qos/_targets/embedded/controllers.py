@@ -7,7 +7,7 @@ as soon as the primary's stream closes.
 from __future__ import annotations
 
 import asyncio
-from collections import Counter, deque
+from collections import Counter
 
 from finsy.proto import U128, p4r, rpc_code, rpc_status
 from grpc import StatusCode
@@ -18,34 +18,17 @@ MAX_CONTROLLERS = 16
 MAX_UNSENT = 1024
 
 
-class Stream:
-    """What waits to be written to one controller. A controller that stops reading loses the newest."""
+class Stream(asyncio.Queue[p4r.StreamMessageResponse | None]):
+    """What waits to be written to one controller, up to a None. One that stops reading loses the newest."""
 
-    def __init__(self) -> None:
-        # The second half is for arbitration, which must reach a controller when it reads again.
-        self._unsent: deque[p4r.StreamMessageResponse] = deque(maxlen=2 * MAX_UNSENT)
-        self._ready = asyncio.Event()
-        self._ending = False
-
-    def put(self, message: p4r.StreamMessageResponse) -> bool:
-        if len(self._unsent) >= MAX_UNSENT and not message.HasField("arbitration"):
+    def offer(self, message: p4r.StreamMessageResponse) -> bool:
+        if self.qsize() >= MAX_UNSENT and not message.HasField("arbitration"):
             return False
-        self._unsent.append(message)
-        self._ready.set()
+        # The second half is for arbitration, which must reach a controller when it reads again.
+        if self.qsize() >= 2 * MAX_UNSENT:
+            self.get_nowait()
+        self.put_nowait(message)
         return True
-
-    def end(self) -> None:
-        self._ending = True
-        self._ready.set()
-
-    async def get(self) -> p4r.StreamMessageResponse | None:
-        """None once the stream has ended and is empty."""
-        while not self._unsent:
-            if self._ending:
-                return None
-            self._ready.clear()
-            await self._ready.wait()
-        return self._unsent.popleft()
 
 
 class Controllers:
@@ -89,7 +72,7 @@ class Controllers:
             )
         highest = U128.encode(max(self._election_ids.values()))
         update = p4r.MasterArbitrationUpdate(device_id=self._device_id, election_id=highest, status=status)
-        stream.put(p4r.StreamMessageResponse(arbitration=update))
+        stream.offer(p4r.StreamMessageResponse(arbitration=update))
 
     def require_primary(self, request: p4r.WriteRequest | p4r.SetForwardingPipelineConfigRequest) -> None:
         """While no stream is open, a client without an election id may write, as on BMv2."""
@@ -101,5 +84,5 @@ class Controllers:
             raise Refusal(StatusCode.PERMISSION_DENIED, "only the primary controller may write")
 
     def send(self, message: p4r.StreamMessageResponse) -> None:
-        if self.primary is None or not self.primary.put(message):
+        if self.primary is None or not self.primary.offer(message):
             self.dropped[message.WhichOneof("update") or ""] += 1

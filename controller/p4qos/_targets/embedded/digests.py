@@ -10,8 +10,9 @@ from dataclasses import dataclass, field
 
 from finsy.proto import p4d, p4i, p4r
 
-from p4qos._targets.embedded.encoding import Catalogue, encode
+from p4qos._targets.embedded.encoding import Catalogue
 from p4qos._targets.embedded.refusal import check_presence, invalid
+from p4qos._targets.p4runtime.codec import octets
 
 Send = Callable[[p4r.StreamMessageResponse], None]
 _Values = tuple[int, ...]
@@ -43,7 +44,7 @@ class _Subscription:
 
 
 def _data(digest: p4i.Digest, values: _Values) -> p4d.P4Data:
-    members = [p4d.P4Data(bitstring=encode(value)) for value in values]
+    members = [p4d.P4Data(bitstring=octets(value)) for value in values]
     if digest.type_spec.HasField("struct"):
         return p4d.P4Data(struct=p4d.P4StructLike(members=members))
     if digest.type_spec.HasField("tuple"):

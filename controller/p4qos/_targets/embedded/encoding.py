@@ -20,11 +20,6 @@ def decode(value: bytes, bitwidth: int, name: str) -> int:
     return number
 
 
-def encode(number: int) -> bytes:
-    """The canonical form: as short as can be, and one byte for zero."""
-    return number.to_bytes((number.bit_length() + 7) // 8 or 1)
-
-
 class _Described(Protocol):
     @property
     def preamble(self) -> p4i.Preamble: ...

@@ -6,8 +6,9 @@ from typing import NamedTuple
 
 from finsy.proto import p4i, p4r
 
-from p4qos._targets.embedded.encoding import decode, encode
+from p4qos._targets.embedded.encoding import decode
 from p4qos._targets.embedded.refusal import invalid, unimplemented
+from p4qos._targets.p4runtime.codec import octets
 
 Value = int | tuple[int, int]
 
@@ -85,13 +86,13 @@ def encode_key(table: p4i.Table, key: Key) -> p4r.TableEntry:
         match = entry.match.add(field_id=fields[name].id)
         kind = fields[name].match_type
         if isinstance(value, int):
-            match.exact.value = encode(value)
+            match.exact.value = octets(value)
         elif kind == _Field.OPTIONAL:
-            match.optional.value = encode(value[0])
+            match.optional.value = octets(value[0])
         elif kind == _Field.LPM:
-            match.lpm.value, match.lpm.prefix_len = encode(value[0]), value[1]
+            match.lpm.value, match.lpm.prefix_len = octets(value[0]), value[1]
         elif kind == _Field.RANGE:
-            match.range.low, match.range.high = map(encode, value)
+            match.range.low, match.range.high = map(octets, value)
         else:
-            match.ternary.value, match.ternary.mask = map(encode, value)
+            match.ternary.value, match.ternary.mask = map(octets, value)
     return entry

@@ -4,38 +4,23 @@ from __future__ import annotations
 
 import argparse
 from collections.abc import Sequence
-from dataclasses import dataclass
 from pathlib import Path
 
 from p4qos._errors import InputError
+from p4qos._targets.p4runtime.endpoint import Tls, read_file
 
 DROP_PORT = 511
 
 
-@dataclass(frozen=True)
-class Tls:
-    certificate: bytes
-    key: bytes
-    authority: bytes | None
-    require_client_certificate: bool
-
-
-@dataclass(frozen=True)
-class Options:
-    interfaces: tuple[tuple[int, str], ...]
+class Options(argparse.Namespace):
+    interface: list[tuple[int, str]]
     device_id: int
     program: Path | None
     address: str
     cpu_port: int | None
     tls: Tls | None
+    grpc_server_with_client_auth: bool
     stats_file: Path | None
-
-
-def read_file(path: Path) -> bytes:
-    try:
-        return path.read_bytes()
-    except OSError as error:
-        raise InputError(f"cannot be read: {error.strerror}", file=str(path)) from None
 
 
 def _port(text: str) -> int:
@@ -63,7 +48,7 @@ def _parser() -> argparse.ArgumentParser:
     add("-i", "--interface", action="append", default=[], type=_interface, metavar="PORT@INTERFACE")
     add("--device-id", type=int, default=0, metavar="N")
     add("--cpu-port", type=_port, metavar="PORT", help="without it there is no packet-in or packet-out")
-    add("--grpc-server-addr", default="127.0.0.1:9559", metavar="ADDRESS", help="default: %(default)s")
+    add("--grpc-server-addr", dest="address", default="127.0.0.1:9559", help="default: %(default)s")
     add("--grpc-server-ssl", action="store_true", help="serve TLS")
     add("--grpc-server-cert", type=Path, metavar="PEM")
     add("--grpc-server-key", type=Path, metavar="PEM")
@@ -93,28 +78,20 @@ def _tls(given: argparse.Namespace) -> Tls | None:
         raise InputError(
             "client certificates need an authority to check them", fix="add --grpc-server-cacert"
         )
-    return Tls(
-        read_file(certificate), read_file(key), read_file(authority) if authority else None, client_auth
-    )
+    pair = read_file(certificate), read_file(key)
+    return Tls(authority and read_file(authority), *pair)
 
 
 def parse_options(arguments: Sequence[str]) -> Options:
     """BMv2 wants its gRPC options after `--`. Here they may stand on either side."""
-    given = _parser().parse_args([word for word in arguments if word != "--"])
-    ports = [port for port, _ in given.interface] + [given.cpu_port]
-    names = [name for _, name in given.interface]
+    given = _parser().parse_args([word for word in arguments if word != "--"], Options())
+    ports: list[object] = [*(port for port, _ in given.interface), given.cpu_port]
+    names: list[object] = [name for _, name in given.interface]
     for kind, values in (("port", ports), ("interface", names)):
         for value in values:
             if values.count(value) > 1:
                 raise InputError(f"{kind} {value} is given twice", fix="give each port one interface")
     if given.stats_file and given.stats_file.exists() and not given.stats_file.is_file():
         raise InputError("statistics replace their file, and this is not one", file=str(given.stats_file))
-    return Options(
-        interfaces=tuple(given.interface),
-        device_id=given.device_id,
-        program=given.program,
-        address=given.grpc_server_addr,
-        cpu_port=given.cpu_port,
-        tls=_tls(given),
-        stats_file=given.stats_file,
-    )
+    given.tls = _tls(given)
+    return given

@@ -4,8 +4,9 @@ from __future__ import annotations
 
 from finsy.proto import p4i, p4r
 
-from p4qos._targets.embedded.encoding import decode, encode
+from p4qos._targets.embedded.encoding import decode
 from p4qos._targets.embedded.refusal import invalid
+from p4qos._targets.p4runtime.codec import octets
 
 
 class ControllerHeader:
@@ -34,5 +35,5 @@ class ControllerHeader:
         for field in self._fields:
             shift -= field.bitwidth
             value = (header >> shift) & ((1 << field.bitwidth) - 1)
-            packet.metadata.add(metadata_id=field.id, value=encode(value))
+            packet.metadata.add(metadata_id=field.id, value=octets(value))
         return packet

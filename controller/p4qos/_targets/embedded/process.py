@@ -16,8 +16,9 @@ from finsy.proto import p4r_grpc
 
 from p4qos._errors import InputError, RunError
 from p4qos._softswitch import ExecutorError, Forwarder, Switch
-from p4qos._targets.embedded.options import DROP_PORT, Options, read_file
+from p4qos._targets.embedded.options import DROP_PORT, Options
 from p4qos._targets.embedded.service import Service
+from p4qos._targets.p4runtime.endpoint import read_file
 
 _SERVER_OPTIONS = (
     ("grpc.so_reuseport", 0),  # or a second switch would silently share the address
@@ -29,7 +30,7 @@ _SERVER_OPTIONS = (
 
 def _open_ports(options: Options) -> Forwarder:
     try:
-        return Forwarder(options.interfaces, DROP_PORT if options.cpu_port is None else options.cpu_port)
+        return Forwarder(options.interface, DROP_PORT if options.cpu_port is None else options.cpu_port)
     except OSError as error:
         fixes = {
             errno.EPERM: "run the switch as root, or with its interfaces under `unshare -Urn`",
@@ -49,7 +50,9 @@ def _listen(server: grpc.aio.Server, options: Options) -> None:
     try:
         if tls := options.tls:
             pairs = [(tls.key, tls.certificate)]
-            credentials = grpc.ssl_server_credentials(pairs, tls.authority, tls.require_client_certificate)
+            credentials = grpc.ssl_server_credentials(
+                pairs, tls.authority, options.grpc_server_with_client_auth
+            )
             server.add_secure_port(options.address, credentials)
         else:
             server.add_insecure_port(options.address)

@@ -14,7 +14,6 @@ class Refusal(Exception):
     def __init__(self, code: StatusCode, message: str, details: Sequence[tuple[str, bytes]] = ()) -> None:
         super().__init__(message)
         self.code = code
-        self.message = message
         self.details = tuple(details)
 
 
@@ -34,7 +33,7 @@ def batch_refusal(outcomes: Sequence[Refusal | None]) -> Refusal:
         error = p4r.Error()
         if outcome is not None:
             error.canonical_code = outcome.code.value[0]
-            error.message = outcome.message
+            error.message = str(outcome)
         status.details.add().Pack(error)
     return Refusal(StatusCode.UNKNOWN, message, [("grpc-status-details-bin", status.SerializeToString())])
 

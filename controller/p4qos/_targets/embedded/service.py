@@ -28,7 +28,7 @@ async def _refusing(context: ServicerContext) -> AsyncIterator[None]:
     try:
         yield
     except Refusal as refusal:
-        await context.abort(refusal.code, refusal.message, refusal.details)
+        await context.abort(refusal.code, str(refusal), refusal.details)
 
 
 class Service:
@@ -83,7 +83,7 @@ class Service:
             try:
                 pipeline.take_over(self._running)
             except Refusal as refusal:
-                raise invalid(f"the switch's state does not fit the new program: {refusal.message}") from None
+                raise invalid(f"the switch's state does not fit the new program: {refusal}") from None
         if request.action == _Set.VERIFY_AND_SAVE:
             self._saved = pipeline
         elif request.action != _Set.VERIFY:
@@ -161,7 +161,7 @@ class Service:
                     self._on_primary_message(self._running, request)
         finally:
             self.controllers.leave(stream)
-            stream.end()
+            stream.put_nowait(None)
 
     def _on_primary_message(self, pipeline: Pipeline, request: p4r.StreamMessageRequest) -> None:
         if request.HasField("digest_ack"):
@@ -172,7 +172,7 @@ class Service:
                     raise Refusal(StatusCode.FAILED_PRECONDITION, "the switch was started without --cpu-port")
                 self._forwarder.packet_out(pipeline.packet_out.pack(request.packet))
             except Refusal as refusal:
-                error = p4r.StreamError(canonical_code=refusal.code.value[0], message=refusal.message)
+                error = p4r.StreamError(canonical_code=refusal.code.value[0], message=str(refusal))
                 error.packet_out.packet_out.CopyFrom(request.packet)
                 self.controllers.send(p4r.StreamMessageResponse(error=error))
             self._relay()

@@ -11,9 +11,10 @@ from grpc import StatusCode
 
 from p4qos._softswitch import Switch
 from p4qos._targets.embedded.arrays import Rates, decode_count, decode_rates, encode_rates, require_modify
-from p4qos._targets.embedded.encoding import Catalogue, decode, encode
+from p4qos._targets.embedded.encoding import Catalogue, decode
 from p4qos._targets.embedded.matches import Key, decode_key, encode_key
 from p4qos._targets.embedded.refusal import Refusal, check_presence, invalid, unimplemented
+from p4qos._targets.p4runtime.codec import octets
 
 
 @dataclass(slots=True)
@@ -183,5 +184,5 @@ def _with_action(entry: p4r.TableEntry, stored: _Stored) -> p4r.TableEntry:
     entry.metadata, entry.controller_metadata = stored.metadata, stored.controller_metadata
     entry.action.action.action_id = stored.action.preamble.id
     for param in stored.action.params:
-        entry.action.action.params.add(param_id=param.id, value=encode(stored.params[param.name]))
+        entry.action.action.params.add(param_id=param.id, value=octets(stored.params[param.name]))
     return entry

@@ -1,4 +1,4 @@
-"""Steers switches from a thread of its own, for a caller that is not asynchronous."""
+"""An event loop in a thread of its own, for a caller that is not asynchronous."""
 
 from __future__ import annotations
 
@@ -6,70 +6,53 @@ import asyncio
 import logging
 import threading
 import time
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Coroutine, Iterator, Sequence
 from concurrent.futures import Future
-from contextlib import contextmanager, suppress
+from contextlib import closing, contextmanager, suppress
+from typing import Any, TypeVar
 
 from p4qos._errors import RunError
-from p4qos._policy.model import Policy
+from p4qos._targets.driver import Chore, side_by_side
 from p4qos._targets.runner import Runner
 from p4qos._targets.timing import run_promptly
 
+_T = TypeVar("_T")
+
 
 class Background:
-    def __init__(self, runners: Sequence[Runner]) -> None:
-        self._runners = runners
-        self._started: Future[asyncio.Task[None]] = Future()
-        self._failure: BaseException | None = None
-        self._thread = threading.Thread(target=self._run, name="controller", daemon=True)
-
-    def start(self) -> None:
+    def __init__(self, run: Callable[[Chore], None]) -> None:
+        started: Future[asyncio.AbstractEventLoop] = Future()
+        self._closed = asyncio.Event()
+        self._thread = threading.Thread(
+            target=run, args=[self._idle(started)], name="controller", daemon=True
+        )
         self._thread.start()
-        self._started.result()
+        self._loop = started.result()
+        self.chore: Future[None] = Future()
 
-    def stop(self) -> None:
-        task = self._started.result()
-        with suppress(RuntimeError):  # the loop has ended by itself
-            task.get_loop().call_soon_threadsafe(task.cancel)
-        self._thread.join()
+    def call(self, work: Coroutine[Any, Any, _T]) -> _T:
+        return asyncio.run_coroutine_threadsafe(work, self._loop).result()
+
+    def start(self, chore: Chore) -> None:
+        self.chore = asyncio.run_coroutine_threadsafe(chore, self._loop)
 
     def check(self) -> None:
-        """Raises whatever has stopped the controller."""
-        if self._failure is not None:
-            raise self._failure
+        """Raises whatever has stopped the chore."""
+        if self.chore.done() and not self.chore.cancelled():
+            self.chore.result()
 
-    def wait_until_steering(self, timeout_s: float) -> None:
-        deadline = time.monotonic() + timeout_s
-        while waiting := [runner.status for runner in self._runners if runner.status.state != "steering"]:
-            self.check()
-            if time.monotonic() > deadline:
-                problem = waiting[0].problem or "it has not answered a probe"
-                raise RunError(f"{waiting[0].name} was not ready after {timeout_s:g} s: {problem}")
-            time.sleep(0.01)
+    def close(self) -> None:
+        self.chore.cancel()
+        with suppress(RuntimeError):  # the loop has ended by itself
+            self._loop.call_soon_threadsafe(self._closed.set)
+        self._thread.join()
 
-    def change_policy(self, policy: Policy) -> None:
-        self.check()
-        loop = self._started.result().get_loop()
-        for change in [
-            asyncio.run_coroutine_threadsafe(r.change_policy(policy), loop) for r in self._runners
-        ]:
-            change.result()
-
-    def _run(self) -> None:
-        try:
-            run_promptly(self._steer())
-        except asyncio.CancelledError:
-            pass
-        except ExceptionGroup as failures:
-            self._failure = failures.exceptions[0]
-
-    async def _steer(self) -> None:
-        task = asyncio.current_task()
-        assert task is not None
-        self._started.set_result(task)
-        async with asyncio.TaskGroup() as tasks:
-            for runner in self._runners:
-                tasks.create_task(runner.run())
+    async def _idle(self, started: Future[asyncio.AbstractEventLoop]) -> None:
+        started.set_result(asyncio.get_running_loop())
+        await self._closed.wait()
+        # gRPC ends a closed stream in a task of its own.
+        if others := asyncio.all_tasks() - {asyncio.current_task()}:
+            await asyncio.wait(others, timeout=1.0)
 
 
 @contextmanager
@@ -78,11 +61,16 @@ def steer_in_background(runners: Sequence[Runner], timeout_s: float = 15.0) -> I
     # Waiting for a switch to start is no cause for a warning here: a wait that fails is raised.
     quiet, log = logging.NullHandler(), logging.getLogger("p4qos")
     log.addHandler(quiet)
-    background = Background(runners)
-    background.start()
+    deadline = time.monotonic() + timeout_s
     try:
-        background.wait_until_steering(timeout_s)
-        yield background
+        with closing(Background(run_promptly)) as background:
+            background.start(side_by_side(runner.run() for runner in runners))
+            while waiting := [runner.status for runner in runners if runner.status.state != "steering"]:
+                background.check()
+                if time.monotonic() > deadline:
+                    problem = waiting[0].problem or "it has not answered a probe"
+                    raise RunError(f"{waiting[0].name} was not ready after {timeout_s:g} s: {problem}")
+                time.sleep(0.01)
+            yield background
     finally:
-        background.stop()
         log.removeHandler(quiet)

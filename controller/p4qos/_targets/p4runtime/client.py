@@ -5,7 +5,7 @@ from __future__ import annotations
 import asyncio
 import hashlib
 from collections.abc import Collection, Iterable, Sequence
-from itertools import groupby
+from itertools import groupby, starmap
 from operator import attrgetter
 from typing import NamedTuple
 
@@ -128,14 +128,13 @@ class Client:
     async def write_note(self, entry: TableEntry, note: bytes) -> None:
         """Keeps opaque bytes with an entry that is in place. A switch that cannot is no worse off."""
         if note != self.note:
-            request = self._write_request()
-            request.MergeFromString(self.codec.update(p4r.Update.MODIFY, canonical(entry)))
+            request = p4r.WriteRequest.FromString(self.codec.update(p4r.Update.MODIFY, canonical(entry)))
             request.updates[0].entity.table_entry.metadata = self.note = note
             await self._failures(request.SerializeToString())
 
     async def enable_digests(self) -> None:
         for digest in self.codec.p4info.digests:
-            request = self._write_request()
+            request = p4r.WriteRequest()
             entry = request.updates.add(type=p4r.Update.INSERT).entity.digest_entry
             entry.digest_id = digest.preamble.id
             entry.config.max_timeout_ns = _DIGEST_WAIT_NS
@@ -185,17 +184,11 @@ class Client:
             raise
         except RunError:  # no pipeline yet
             return
-        if groups:
-            request = self._write_request()
-            request.updates.extend(p4r.Update(type=p4r.Update.DELETE, entity=group) for group in groups)
-            await self._failures(request.SerializeToString())
-
-    def _write_request(self) -> p4r.WriteRequest:
-        return p4r.WriteRequest(device_id=self._device_id, election_id=U128.encode(self.channel.election_id))
+        if deletions := [p4r.Update(type=p4r.Update.DELETE, entity=group) for group in groups]:
+            await self._failures(p4r.WriteRequest(updates=deletions).SerializeToString())
 
     async def _write_batch(self, updates: Sequence[_Update]) -> None:
-        parts = [self.codec.update(kind, entity) for kind, entity in updates]
-        failures = await self._failures(b"".join([self._write_request().SerializeToString(), *parts]))
+        failures = await self._failures(b"".join(starmap(self.codec.update, updates)))
         taken = [entity for position, (_, entity) in enumerate(updates) if position not in failures]
         (self.record.forget if updates[0][0] == p4r.Update.DELETE else self.record.note)(taken)
         if failures:
@@ -208,11 +201,12 @@ class Client:
                 fix="use fewer or wider matches" if code == rpc_code.RESOURCE_EXHAUSTED else "",
             )
 
-    async def _failures(self, request: bytes) -> dict[int, tuple[int, str]]:
+    async def _failures(self, batch: bytes) -> dict[int, tuple[int, str]]:
         """Sends a batch, and returns the code and the reason of each refused update by its position."""
+        head = p4r.WriteRequest(device_id=self._device_id, election_id=U128.encode(self.channel.election_id))
         with self.channel.explained():
             try:
-                await self.channel.write(request, timeout=TIMEOUT_S)
+                await self.channel.write(head.SerializeToString() + batch, timeout=TIMEOUT_S)
             except grpc.aio.AioRpcError as error:
                 if not (details := P4RpcStatus.from_rpc_error(error).details):
                     raise

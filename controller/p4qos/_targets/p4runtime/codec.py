@@ -20,7 +20,8 @@ def _short(item: Any) -> str:
     return str(item.preamble.name).rpartition(".")[2]
 
 
-def _octets(value: int) -> bytes:
+def octets(value: int) -> bytes:
+    """The canonical form: as short as can be, and one byte for zero."""
     return value.to_bytes((value.bit_length() + 7) // 8 or 1)
 
 
@@ -87,7 +88,7 @@ class Codec:
             request.updates[0].type = kind
             params = request.updates[0].entity.table_entry.action.action.params
             for param, (_, value) in zip(params, entity.params, strict=True):
-                param.value = _octets(value)
+                param.value = octets(value)
             return bytes(request.SerializeToString())
         request = p4r.WriteRequest()
         update = request.updates.add(type=kind)
@@ -131,9 +132,9 @@ class Codec:
         for name, value in entry.match:
             field = message.match.add(field_id=_member(table, table.match_fields, name))
             if isinstance(value, int):
-                field.exact.value = _octets(value)
+                field.exact.value = octets(value)
             else:
-                field.ternary.value, field.ternary.mask = _octets(value[0]), _octets(value[1])
+                field.ternary.value, field.ternary.mask = octets(value[0]), octets(value[1])
         call = message.action.action
         call.action_id = action.preamble.id
         for name, _ in entry.params:

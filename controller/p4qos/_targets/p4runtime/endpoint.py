@@ -51,7 +51,7 @@ def read_tls(authority: Path | None, certificate: Path | None, key: Path | None,
     """Checks the files first, because gRPC reports a bad one only as a failed connection."""
     if (certificate is None) != (key is None):
         raise InputError("a client certificate and its key go together", fix="give --tls-cert and --tls-key")
-    texts = [_read(path) for path in (authority, certificate, key)]
+    texts = [read_file(path, "check the path") if path else None for path in (authority, certificate, key)]
     context = ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT)
     try:
         if authority is not None:
@@ -74,8 +74,8 @@ def read_tls(authority: Path | None, certificate: Path | None, key: Path | None,
     return Tls(texts[0], texts[1], texts[2], server_name)
 
 
-def _read(path: Path | None) -> bytes | None:
+def read_file(path: Path, fix: str = "") -> bytes:
     try:
-        return None if path is None else path.read_bytes()
+        return path.read_bytes()
     except OSError as error:
-        raise InputError(f"cannot be read: {error.strerror}", file=str(path), fix="check the path") from None
+        raise InputError(f"cannot be read: {error.strerror}", file=str(path), fix=fix) from None
