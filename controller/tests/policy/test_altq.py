@@ -59,6 +59,28 @@ def test_the_destination_comes_first_and_the_larger_ruleno_wins(tmp_path):
     assert class_of(policy, packet("2001:db8::1", src="fd00::1", proto=17)) == "two"
 
 
+@pytest.mark.parametrize(
+    ("line", "dst", "codes"),
+    [
+        ("filter fxp0 a 0 0 0 0 6 tos 0 tosmask 0xfc", "10.0.0.9", range(64)),
+        ("filter fxp0 a 0 0 0 0 6 tos 0 tosmask 0x03", "10.0.0.9", range(64)),
+        ("filter6 fxp0 a 0 0 0 0 6 tclass 0 tclassmask 0xe0", "fd00::9", range(64)),
+        ("filter fxp0 a 0 0 0 0 6 tos 0xa0 tosmask 0xe0", "10.0.0.9", range(40, 48)),
+        ("filter fxp0 a 0 0 0 0 6 tosmask 0xe0 tos 0xa0", "10.0.0.9", [40]),
+        ("filter fxp0 a 0 0 0 0 6 tos 0xb8 tosmask 0xe0", "10.0.0.9", []),
+        ("filter fxp0 a 0 0 0 0 6 tos 0xb8 tosmask 0", "10.0.0.9", []),
+        ("filter fxp0 a 10.0.0.1 netmask 0 0 0 0 6", "10.0.0.9", []),
+        ("filter6 fxp0 a ::1/64 0 0 0 6", "fd00::9", range(64)),
+    ],
+)
+def test_zero_and_masks_mean_what_they_do_to_altqs_kernel(line, dst, codes, tmp_path):
+    head = (
+        "interface fxp0 jobs\nclass jobs fxp0 a NULL priority 0\nclass jobs fxp0 b NULL priority 1 default\n"
+    )
+    policy, _ = imported(tmp_path, head + line)
+    assert [code for code in range(64) if class_of(policy, packet(dst, dscp=code)) == "a"] == list(codes)
+
+
 def test_the_file_may_be_saved_on_windows(tmp_path):
     windows = ALTQ.replace("\n", "\r\n").replace(" ", "\t").replace("jobs", "JoBS").encode("utf-16")
     assert imported(tmp_path, windows) == imported(tmp_path, ALTQ)
@@ -73,6 +95,9 @@ def test_the_file_may_be_saved_on_windows(tmp_path):
         ("0xffffff00", "255.0.255.0", 10, "holes"),
         ("0 tos 0xb8 tosmask 0xfc", "0 tos 1", 8, "ECN bits"),
         ("0 tos 0xb8 tosmask 0xfc", "0 tos 0xb8", 8, "ECN-capable packets match too"),
+        ("tos 0xb8 tosmask 0xfc", "tos 0 tosmask 0xfc", 8, "ALTQ matches any tos"),
+        ("tos 0xb8 tosmask 0xfc", "tos 0xb8 tosmask 0xe0", 8, "matches nothing"),
+        ("tos 0xb8 tosmask 0xfc", "tosmask 0xe0 tos 0xb8", 8, "only straight after"),
         (" ruleno 1", "", 8, "the later wins"),
         ("# Three", "interface xl0 bandwidth 10M cbq\nclass cbq xl0 root NULL\n#", 1, "does not use JoBS"),
     ],
@@ -101,7 +126,7 @@ def test_another_interface_can_be_chosen(tmp_path):
         ("bandwidth", "bandwith", 2, "'bandwidth'"),
         ("alc 0.005", "alc 5", 3, "fraction"),
         ("adc 2000", "adc 2ms", 3, "microseconds"),
-        ("rdc 3", "rdk 3", 6, "'rdc'"),
+        ("rdc 3", "rcd 3", 6, "'rdc'"),
         ("fxp0 one name", "fxp0 ome name", 10, "'one'"),
         ("1024 tcp", "1024", 10, "ends before the protocol"),
         ("10.0.4.0", "10.0.400.0", 10, "destination address"),
@@ -124,7 +149,8 @@ def test_each_packet_gets_the_class_of_the_first_filter_that_matches(tmp_path_fa
     text = "interface e0 jobs\nclass jobs e0 a NULL\nclass jobs e0 b NULL\nclass jobs e0 c NULL default\n"
     for rank, (name, length, dport, proto) in enumerate(filters):
         mask = 2**32 - 2 ** (32 - length)
-        text += f"filter e0 {name} ruleno {9 - rank} 10.0.0.0 netmask {mask:#x} {dport} 0 0 {proto}\n"
+        dst = f"10.0.0.0 netmask {mask:#x}" if length else "0"
+        text += f"filter e0 {name} ruleno {9 - rank} {dst} {dport} 0 0 {proto}\n"
     policy, _ = imported(tmp_path_factory.getbasetemp(), text)
     for dst, dport, proto in product(("10.0.0.1", "10.1.0.1", "11.0.0.1"), (80, 81), (1, 6, 17)):
         headers = packet(dst, dport, proto=proto)

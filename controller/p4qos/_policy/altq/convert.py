@@ -85,6 +85,7 @@ def _classes(interface: Interface, losses: _Losses) -> dict[str, Any]:
     filters = [each for each in interface.filters if each.class_name in kept]
     arrangement = arrange(kept, filters)
     losses += arrangement.losses
+    losses += [(each.place, each.unheeded) for each in filters if each.unheeded]
     if strict := [each for each in filters if each.tests_ecn]:
         losses.append(
             (strict[0].place, "a tos or tclass mask over the ECN bits: ECN-capable packets match too")

@@ -6,6 +6,7 @@ import ipaddress
 import re
 from collections.abc import Mapping
 from dataclasses import dataclass
+from itertools import pairwise
 
 from p4qos._policy.altq.words import Words, c_integer
 from p4qos._policy.model import Match
@@ -27,6 +28,7 @@ class Filter:
     match: Match
     place: Place
     tests_ecn: bool  # ALTQ would also want the ECN bits clear
+    unheeded: str = ""  # what the line says and ALTQ passes over
 
 
 def read_filter(class_name: str, words: Words, place: Place, *, ipv6: bool) -> Filter:
@@ -51,15 +53,27 @@ def read_filter(class_name: str, words: Words, place: Place, *, ipv6: bool) -> F
     if (sport or dport) and proto and proto[0][0] not in (6, 17):
         raise Inexpressible("only TCP and UDP ports can be matched")
     value = given.get(byte, 0)
-    mask = given.get(f"{byte}mask", 0xFF if value else 0)
-    if value & mask & _ECN_BITS or 0 < mask <= _ECN_BITS:
+    mask, unheeded = _mask(given, byte)
+    if value & ~mask:  # ALTQ masks the packet's byte, and not the filter's
+        raise Inexpressible(f"{byte} {value:#04x} has bits outside its mask, so in ALTQ it matches nothing")
+    if value & _ECN_BITS:
         raise Inexpressible(f"{byte} {value:#04x} tests the ECN bits, which never choose a class")
-    codes = [code for code in range(64) if code << 2 & mask == value & mask]
+    codes = [code for code in range(64) if code << 2 & mask == value]
     dscp = merge_ranges((code, code) for code in codes) if len(codes) < 64 else ()
     # Even when it is a wildcard, the destination keeps the filter to its own IP version.
     everything = (AddressRange(6, 0, 2**128 - 1),) if ipv6 else (AddressRange(4, 0, 2**32 - 1),)
     match = Match(dscp, proto, src, dst or (() if src else everything), sport, dport)
-    return Filter(class_name, rule_number, match, place, tests_ecn=bool(mask & _ECN_BITS))
+    return Filter(class_name, rule_number, match, place, bool(mask & _ECN_BITS), unheeded)
+
+
+def _mask(given: Mapping[str, int], byte: str) -> tuple[int, str]:
+    """The bits that ALTQ's kernel compares, and what it ignores of the options, which are in their order."""
+    name = f"{byte}mask"
+    if not given.get(byte):
+        return 0, f"{name}: with {byte} 0 or none, ALTQ matches any {byte}" if given.get(name) else ""
+    if (byte, name) in pairwise(given):
+        return given[name], ""
+    return 0xFF, f"{name}: ALTQ reads it only straight after `{byte}`" if name in given else ""
 
 
 def _code(word: str, names: Mapping[str, int], highest: int) -> Ranges:
@@ -79,14 +93,15 @@ def _address(words: Words, what: str, *, ipv6: bool) -> tuple[AddressRange, ...]
         raise Inexpressible(f"the host name {quote(word)} is not looked up; write its address")
     try:
         if mask is not None:
-            word += f"/{_prefix_length(mask)}"
+            word += f"/{_prefix_length(mask) or 32}"  # to ALTQ, a netmask of 0 is none
         network = (ipaddress.IPv6Network if ipv6 else ipaddress.IPv4Network)(word, strict=False)
     except Problem:
         raise
     except ValueError:
         fix = f"write it like {'2001:db8::/32' if ipv6 else '10.0.1.0 netmask 0xffffff00'}, or 0 for any"
         raise Problem(f"cannot read {quote(word)} as {what}", fix) from None
-    if not network.prefixlen or not int(ipaddress.ip_interface(word).ip):
+    # Address 0 matches anything. ALTQ looks at an IPv6 address after masking it, and at an IPv4 one before.
+    if not network.prefixlen or not int(network.network_address if ipv6 else ipaddress.ip_interface(word).ip):
         return ()
     return (AddressRange(6 if ipv6 else 4, int(network.network_address), int(network.broadcast_address)),)
 
