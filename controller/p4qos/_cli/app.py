@@ -15,6 +15,8 @@ from typing import Annotated, Any
 import typer
 from typer.core import TyperCommand, TyperGroup
 
+from p4qos._policy.reading.tree import nearest
+
 #: The words that are typed, and the line that `--help` shows. "lab shell" lives in lab_shell.py.
 COMMANDS = {
     "run": "Run a scenario and judge every guarantee.",
@@ -50,12 +52,27 @@ def _closed_pipe() -> Iterator[None]:
         raise typer.Exit(128 + signal.SIGPIPE) from None
 
 
+@contextmanager
+def _true_hints() -> Iterator[None]:
+    """typer offers any option that looks alike, such as --seed for --seeds."""
+    try:
+        yield
+    except Exception as error:  # its class is private to typer
+        if offered := getattr(error, "possibilities", None):
+            close = nearest(vars(error)["option_name"], offered)
+            vars(error)["possibilities"] = [close] if close else []
+        raise
+
+
 class _Group(TyperGroup):
     """Lists placeholders, and swaps in the real command once it is chosen."""
 
     prefix = ""
 
     def resolve_command(self, ctx: Any, args: list[str]) -> tuple[str | None, Any, list[str]]:
+        if args[0] not in self.commands and not args[0].startswith("-") and not ctx.resilient_parsing:
+            close = nearest(args[0], self.commands)
+            ctx.fail(f"No such command {args[0]!r}." + (f" Did you mean {close!r}?" if close else ""))
         name, _, rest = super().resolve_command(ctx, args)
         return name, name and load(self.prefix + name), rest
 
@@ -67,7 +84,7 @@ class _Group(TyperGroup):
             return super().parse_args(ctx, args)
 
     def invoke(self, ctx: Any) -> None:
-        with _closed_pipe():
+        with _closed_pipe(), _true_hints():
             status = super().invoke(ctx)
         if status:
             raise typer.Exit(status)

@@ -2,12 +2,12 @@
 
 from __future__ import annotations
 
-import difflib
 import re
 from dataclasses import dataclass
 from pathlib import Path
 
 from p4qos._errors import InputError
+from p4qos._policy.reading.tree import nearest
 from p4qos._resources import shipped
 
 
@@ -55,6 +55,6 @@ def lab_named(word: str) -> Lab | None:
 def find_lab(word: str) -> Lab:
     if lab := lab_named(word):
         return lab
-    close = difflib.get_close_matches(word.casefold(), [lab.name for lab in LABS], 1)
-    fix = f"did you mean {close[0]}?" if close else f"give 1 to {len(LABS)}, or a name from `p4qos lab list`"
+    close = nearest(word, [lab.name for lab in LABS])
+    fix = f"did you mean {close}?" if close else f"give 1 to {len(LABS)}, or a name from `p4qos lab list`"
     raise InputError(f"there is no lab {word!r}", fix=fix)

@@ -1,4 +1,4 @@
-"""Warnings about guarantees that are possible, but unlikely to do what their author meant."""
+"""Warnings about settings that are possible, but unlikely to do what their author meant."""
 
 from __future__ import annotations
 
@@ -8,7 +8,9 @@ from itertools import combinations
 
 from p4qos._policy.conflicts import frame_time_s, tied_to, ties
 from p4qos._policy.model import JUDGED_FRAME_TIMES, Policy
-from p4qos._policy.reading.header_fields import show_dscp
+from p4qos._policy.reading.header_fields import DSCP_NAMES, show_dscp
+
+_ECN_BITS, _ECT0 = 0b11, 0b10
 
 
 def find_doubts(policy: Policy) -> Iterator[tuple[str, str]]:
@@ -17,6 +19,30 @@ def find_doubts(policy: Policy) -> Iterator[tuple[str, str]]:
     yield from _loss_ratios(policy)
     yield from _short_delays(policy)
     yield from _idle_precedences(policy)
+
+
+def doubt_about_tos(low: int, high: int) -> str:
+    """For a match on these TOS bytes, if it seems to ask for ECN bits."""
+    if not low & _ECN_BITS and high & _ECN_BITS in (0, _ECN_BITS):
+        return ""
+    if low == high and (text := _dscp_as_tos(low)):
+        return text
+    written = f"{low:#04x}" if low == high else f"{low:#04x}-{high:#04x}"
+    codes = show_dscp(low >> 2) + (f" to {show_dscp(high >> 2)}" if high >> 2 > low >> 2 else "")
+    return f"the ECN bits of `tos: {written}` do not count, so it matches every packet of DSCP {codes}"
+
+
+def doubt_about_sent_tos(byte: int) -> str:
+    """For a source, which sends no ECN code but ECT(0)."""
+    if byte & _ECN_BITS in (0, _ECT0):
+        return _dscp_as_tos(byte)
+    return _dscp_as_tos(byte) or f"`tos: {byte:#04x}` is sent as DSCP {show_dscp(byte >> 2)} with ECT(0)"
+
+
+def _dscp_as_tos(byte: int) -> str:
+    if byte & _ECN_BITS and byte > _ECN_BITS and byte in DSCP_NAMES.values():
+        return f"`tos: {byte}` is DSCP {byte >> 2} with an ECN bit set; did you mean `dscp: {byte}`?"
+    return ""
 
 
 def _full_booking(policy: Policy) -> Iterator[tuple[str, str]]:

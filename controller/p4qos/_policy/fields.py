@@ -74,6 +74,7 @@ TABLE = (
         bits=8,
         offset=(72, 48),
         show=written.show_protocol,
+        synonyms=("protocol", "ipproto", "nextheader"),
     ),
     Field(
         "src",
@@ -83,7 +84,7 @@ TABLE = (
         "ip",
         bits=None,
         offset=(96, 64),
-        synonyms=("source", "saddr", "srcip", "from"),
+        synonyms=("source", "saddr", "srcip", "srcaddr", "from"),
     ),
     Field(
         "dst",
@@ -93,7 +94,7 @@ TABLE = (
         "ip",
         bits=None,
         offset=(128, 192),
-        synonyms=("destination", "daddr", "dstip", "to"),
+        synonyms=("destination", "daddr", "dstip", "dstaddr", "dest", "to"),
     ),
     Field(
         "sport",
@@ -112,7 +113,7 @@ TABLE = (
         "ports",
         bits=16,
         offset=(16, 16),
-        synonyms=("dstport", "destinationport"),
+        synonyms=("dstport", "destport", "destinationport"),
     ),
     Field(
         "vlan",
@@ -122,6 +123,7 @@ TABLE = (
         "vlan",
         bits=12,
         offset=(4, 4),
+        synonyms=("vid", "vlanid"),
     ),
     Field(
         "port",

@@ -7,15 +7,17 @@ from __future__ import annotations
 
 import os
 from collections.abc import Iterable, Mapping
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
+from p4qos._errors import InputError
 from p4qos._policy.formats.policy import PolicySection
 from p4qos._policy.formats.scenario import ScenarioSection
 from p4qos._policy.formats.topology import TopologySection
 from p4qos._policy.model import Policy
 from p4qos._policy.reading import files
-from p4qos._policy.reading.overrides import apply_override
+from p4qos._policy.reading.overrides import apply_override, key_of, replaced
 from p4qos._policy.reading.tree import Budget, Map, Place, adopt, fold, quote
 from p4qos._policy.resolve.policy import resolve_policy
 from p4qos._policy.resolve.scenario import resolve_scenario
@@ -57,20 +59,24 @@ def load_any(document: Document, overrides: Iterable[str] = ()) -> Policy | Scen
 
 
 def _policy(root: Map, overrides: Iterable[str]) -> Policy:
-    _take_as(root, "policy", overrides)
-    return resolve_policy(PolicySection.read(root, root.place))
+    _take_as(root, "policy", overrides := tuple(overrides))
+    policy = resolve_policy(PolicySection.read(root, root.place))
+    return replace(policy, notes=(*replaced(overrides), *policy.notes))
 
 
 def _scenario(root: Map, overrides: Iterable[str], seed: int | None) -> Scenario:
-    _take_as(root, "scenario", overrides)
+    _take_as(root, "scenario", overrides := tuple(overrides))
     if seed is not None:
+        if ("seed",) in map(key_of, overrides) and root.get(root.find("seed") or "") not in (seed, None):
+            raise InputError(f"--set seed=... is cancelled by --seed {seed}", fix="give one of the two")
         root.put(root.find("seed") or "seed", seed, Place("--seed"))
     name = root.find("name") or "name"
     if root.get(name) in (None, ""):
         root.put(name, Path(root.place.file).stem.strip() or "scenario", root.place)
     _open_reference(root, "policy")
     _open_reference(root, "topology")
-    return resolve_scenario(ScenarioSection.read(root, root.place))
+    scenario = resolve_scenario(ScenarioSection.read(root, root.place))
+    return replace(scenario, notes=(*replaced(overrides), *scenario.notes))
 
 
 def _open(document: Document, *kinds: files.Kind, likely: files.Kind | None = None) -> Map:

@@ -3,12 +3,16 @@
 from __future__ import annotations
 
 import pkgutil
+from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cache
 from importlib import import_module
 from importlib.util import find_spec
 from types import ModuleType
-from typing import Literal
+from typing import TYPE_CHECKING, Literal
+
+if TYPE_CHECKING:
+    from p4qos._policy.model import Policy
 
 DEFAULT = "guarantees"
 _PACKAGE = "p4qos._services"
@@ -26,6 +30,11 @@ class Service:
     tofino_profile: str | None = None
     #: Its place in lists, among the baselines or among the others.
     rank: int = 100
+    #: The keys that it acts on, among those that other services ignore: of a class, of the policy, or the
+    #: name of another service whose settings it shares. Its own settings go without saying.
+    reads: tuple[str, ...] = ()
+    #: The keys that it acts on only in some classes. It is given the policy and a class's name.
+    reads_in_class: Callable[[Policy, str], tuple[str, ...]] = lambda policy, name: ()
 
 
 @cache

@@ -2,10 +2,9 @@
 
 from __future__ import annotations
 
-from difflib import get_close_matches
-
 from p4qos._errors import InputError
 from p4qos._policy import registry
+from p4qos._policy.reading.tree import nearest
 from p4qos._reproduce import marking
 from p4qos._reproduce.experiment import Experiment
 
@@ -19,8 +18,8 @@ def experiments(names: list[str]) -> list[Experiment]:
         exact = [each for each in known if each.name == name.lower()]
         found = exact or [each for each in known if each.name.startswith(f"{name.lower()}-")]
         if not found:
-            nearest = get_close_matches(name.lower(), [each.name for each in known], 1)
-            fix = f"did you mean {nearest[0]}?" if nearest else "`p4qos reproduce --list` names them"
+            close = nearest(name, [each.name for each in known])
+            fix = f"did you mean {close}?" if close else "`p4qos reproduce --list` names them"
             raise InputError(f"there is no experiment {name}", fix=fix)
         chosen += [each for each in found if each not in chosen]
     return chosen or known

@@ -133,7 +133,7 @@ def test_a_bad_override_is_named(override, words):
         ({"kind": "tcp", "burst": 10}, "needs `off`"),
         ({"kind": "tcp", "flows": 10_001}, "10,000 closed-loop"),
         ({"kind": "capture", "file": "absent.pcap"}, "no file"),
-        (CBR | {"class": "voice"}, "'dscp'"),
+        (CBR | {"class": "voice"}, "`dscp`"),
         (CBR | {"to": "h9"}, "no host 'h9'"),
         (CBR | {"from": "h1", "to": "h1"}, "itself"),
         (CBR | {"start": "10s"}, "does not start"),

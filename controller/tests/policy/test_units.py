@@ -64,7 +64,7 @@ def test_other_quantities(read, text, expected):
         (units.fraction, 0.01, "no unit", "or 1%"),
         (units.number, "1/0", "not a number", "2"),
         (header_fields.dscp, 184, "TOS byte", "dscp: 46"),
-        (header_fields.dscp, "af44", "not a DSCP", "did you mean"),
+        (header_fields.dscp, "af44", "not a DSCP", "write it like"),
         (header_fields.addresses, "10.0.1.5/24", "ambiguous", "10.0.1.0/24"),
     ],
 )

@@ -99,6 +99,9 @@ class LinkSection(Section):
 class _MatchKeys(Section):
     example: ClassVar[str] = "{dscp: ef} or {proto: udp, dport: 5000-5100}"
     synonyms: ClassVar[Mapping[str, str]] = {word: field.name for field in TABLE for word in field.synonyms}
+    advice: ClassVar[Mapping[str, str]] = dict.fromkeys(
+        ("ports", "tcpport", "udpport"), "use `sport` or `dport`; `port` is the switch's"
+    )
 
 
 def _match_key(field: Field) -> Any:
@@ -117,8 +120,12 @@ class ClassSection(Section):
     example: ClassVar[str] = "{match: {dscp: ef}, max_delay: 8ms}"
     synonyms: ClassVar[Mapping[str, str]] = {
         **dict.fromkeys(("latency", "maxlatency", "deadline"), "max_delay"),
-        **dict.fromkeys(("bandwidth", "minbandwidth", "floor"), "min_rate"),
+        **dict.fromkeys(("minbandwidth", "floor"), "min_rate"),
+        **dict.fromkeys(("matches", "filter"), "match"),
         **{name: f"match: {{{name}: ...}}" for name in MatchSection.key_names()},
+    }
+    advice: ClassVar[Mapping[str, str]] = {
+        "bandwidth": "for a rate that the class gets at least, use `min_rate`"
     }
 
     match: Annotated[list[MatchSection], values.listed("field", MAX_RULES)] | None = key(
@@ -162,7 +169,9 @@ class _CommonKeys(Section):
         "rate": "link: {rate: ...}",
         "buffer": "link: {buffer: ...}",
         "version": "format",
-        "ecn": "marking",
+    }
+    advice: ClassVar[Mapping[str, str]] = {
+        "ecn": "use `marking` to mark the largest flows, or `ecn` under the name of a service that has it"
     }
 
     json_schema: Remark = key("For editors; ignored.", name="$schema")

@@ -91,16 +91,19 @@ class SourceSection(Section):
     example: ClassVar[str] = "{kind: poisson, dscp: ef, rate: 2Mbit, size: 1024B}"
     synonyms: ClassVar[Mapping[str, str]] = {
         "type": "kind",
-        "class": "dscp",  # traffic names header fields; the switch finds the class
         "src": "from",
         "dst": "to",
         "bandwidth": "rate",
         "length": "size",
         "packetsize": "size",
-        "count": "flows",
+        "protocol": "proto",
         "end": "stop",
-        "duration": "stop",
-        "delay": "rtt",
+    }
+    advice: ClassVar[Mapping[str, str]] = {
+        "class": "give the header fields that the class matches, such as `dscp`; the switch finds the class",
+        "count": "use `flows` for a number of flows, or `stop` to end the source",
+        "duration": "use `stop`, which counts from the start of the run and not from `start`",
+        "delay": "use `rtt` for the delay there and back, or `start` to begin later",
     }
 
     kind: Annotated[str, values.choice(*OPEN_LOOP_KINDS, *CLOSED_LOOP_KINDS)] = key("The traffic model.", ...)

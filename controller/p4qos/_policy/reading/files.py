@@ -52,15 +52,15 @@ def find(name: str, place: Place, *kinds: Kind) -> Path:
 def _fix(name: str, place: Place, known: dict[str, Path]) -> str:
     written = Path(name)
     try:
-        beside = [
-            path.name
+        beside = {
+            path.stem: path.name
             for path in (place.folder / written.parent).iterdir()
             if path.suffix in (".yaml", ".yml", ".json")
-        ]
+        }
     except (OSError, ValueError):
-        beside = []
-    if close := nearest(written.name, beside[:1000]):
-        return f"did you mean {str(written.parent / close)!r}?"
+        beside = {}
+    if close := nearest(written.stem, list(beside)[:1000]):
+        return f"did you mean {str(written.parent / beside[close])!r}?"
     if close := nearest(written.stem, known):
         return f"did you mean {close!r}?"
     relative = ", relative to the file that names it" if place.line else ""

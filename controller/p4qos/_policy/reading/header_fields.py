@@ -9,7 +9,7 @@ from functools import partial
 from typing import Any, TypeVar
 
 from p4qos._policy.ranges import AddressRange, Ranges, merge_ranges
-from p4qos._policy.reading.tree import Problem, as_text, nearest, quote
+from p4qos._policy.reading.tree import Problem, as_text, fold, nearest, quote
 
 Item = TypeVar("Item")
 
@@ -24,6 +24,9 @@ PORT_NAMES = {"ftp-data": 20, "ftp": 21, "ssh": 22, "telnet": 23, "smtp": 25, "d
 PORT_NAMES |= {"http": 80, "www": 80, "pop3": 110, "ntp": 123, "imap": 143, "snmp": 161, "bgp": 179}
 PORT_NAMES |= {"https": 443, "rtsp": 554, "nfs": 2049, "sip": 5060, "sips": 5061}
 
+#: Other names of the same values, as routers and the RFCs have them. They are suggested, not accepted.
+_SYNONYMS = {"nc": "cs6", "nc1": "cs6", "nc2": "cs7", "besteffort": "be", "lowereffort": "le"}
+_SYNONYMS |= {"expedited": "ef", "expeditedforwarding": "ef", "icmpv4": "icmp", "ipinip": "ipip"}
 _DASH = re.compile(r"\.\.|[-\u2010-\u2015\u2212]|\sto\s")
 _ANY = ("any", "all", "*")
 
@@ -43,7 +46,7 @@ def _named(text: str, what: str, highest: int, names: Mapping[str, int], example
     try:
         code = integer(text)
     except Problem:
-        close = nearest(text, names)
+        close = synonym if (synonym := _SYNONYMS.get(fold(text))) in names else nearest(text, names)
         fix = f"did you mean {close!r}?" if close else f"write it like {example}"
         raise Problem(f"{quote(text)} is not a {what}", fix) from None
     if not 0 <= code <= highest:
@@ -120,7 +123,8 @@ def _backwards(text: str) -> Problem:
 def ranges(value: Any, read: Callable[[Any], int]) -> Ranges:
     def one(text: str) -> tuple[int, int]:
         ends = _DASH.split(text.replace(":", "-"))  # iptables writes a range as 5000:5100
-        if len(ends) != 2 or not all(ends) or text.lower() in DSCP_NAMES | PROTOCOLS | PORT_NAMES:
+        is_name = text.lower() in DSCP_NAMES | PROTOCOLS | PORT_NAMES or fold(text) in _SYNONYMS
+        if len(ends) != 2 or not all(ends) or is_name:
             return (code := read(text)), code
         low, high = read(ends[0]), read(ends[1])
         if low > high:

@@ -3,11 +3,25 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from itertools import takewhile
 from typing import Any
 
 from p4qos._policy.reading.parser import parse
-from p4qos._policy.reading.tree import MAX_DEPTH, Budget, Map, Place, Seq, adopt, quote, shorten, suggest
+from p4qos._policy.reading.tree import (
+    MAX_DEPTH,
+    Budget,
+    Map,
+    Place,
+    Seq,
+    adopt,
+    fold,
+    quote,
+    shorten,
+    suggest,
+)
+
+OPTION = "--set"
 
 #: Given the root and one of its keys, replaces a file name there by the file's tree.
 Opener = Callable[[Map, str], None]
@@ -15,9 +29,8 @@ Opener = Callable[[Map, str], None]
 
 def apply_override(root: Map, override: str, open_reference: Opener | None = None) -> None:
     """Keys are joined by dots; a list takes an index or `*`. The value is YAML, and null removes the key."""
-    written, equals, text = override.partition("=")
-    place = Place(f"--set {shorten(override)}")
-    steps = re.sub(r"\[(-?[0-9]+|\*)\]", r".\1", written.strip()).split(".")
+    _, equals, text = override.partition("=")
+    place, steps = Place(f"{OPTION} {shorten(override)}"), _steps(override)
     if not equals or not all(steps) or not text.strip() or len(steps) > MAX_DEPTH:
         raise place.error(
             "this is not KEY=VALUE", "write it like policy.service=fifo or traffic.0.rate=2Mbit"
@@ -26,6 +39,44 @@ def apply_override(root: Map, override: str, open_reference: Opener | None = Non
     if open_reference and len(steps) > 1:
         open_reference(root, steps[0])
     _set(root, steps, value, place, Budget())
+
+
+def key_of(override: str) -> tuple[str, ...]:
+    """However it is spelt."""
+    return tuple(step if step.lstrip("-").isdigit() else fold(step) for step in _steps(override))
+
+
+def value_of(override: str) -> str:
+    return override.partition("=")[2].strip()
+
+
+def replacement(override: str, later: Iterable[str]) -> str | None:
+    """The first of the later overrides that leaves nothing of this one."""
+    if _removes(override):
+        return None
+    key = key_of(override)
+    # A removal is meant to undo, and moves the rest of a list.
+    for other in takewhile(lambda each: not _removes(each), later):
+        steps = key_of(other)
+        if len(steps) <= len(key) and all(new in ("*", old) for new, old in zip(steps, key, strict=False)):
+            return other
+    return None
+
+
+def replaced(overrides: Sequence[str]) -> Iterator[str]:
+    """A warning for each override that has no effect."""
+    for index, override in enumerate(overrides):
+        other = replacement(override, overrides[index + 1 :])
+        if other and value_of(other) != value_of(override):
+            yield f"{OPTION} {shorten(override)} has no effect: {OPTION} {shorten(other)} replaces it"
+
+
+def _steps(override: str) -> list[str]:
+    return re.sub(r"\[(-?[0-9]+|\*)\]", r".\1", override.partition("=")[0].strip()).split(".")
+
+
+def _removes(override: str) -> bool:
+    return value_of(override) in ("~", "null", "Null", "NULL")
 
 
 def _set(node: Map | Seq, steps: list[str], value: Any, place: Place, budget: Budget) -> None:

@@ -44,6 +44,8 @@ class Section(BaseModel):
     example: ClassVar[str]
     #: Other words for a key. They are suggested, not accepted.
     synonyms: ClassVar[Mapping[str, str]] = {}
+    #: Words that no key means the same as, and what to do in their place.
+    advice: ClassVar[Mapping[str, str]] = {}
 
     _source: Map = PrivateAttr()
 
@@ -109,6 +111,8 @@ class Section(BaseModel):
     def _fix_for(cls, name: str, value: Any) -> str:
         if synonym := cls.synonyms.get(fold(name)):
             return f"did you mean {synonym!r}?"
+        if advice := cls.advice.get(fold(name)):
+            return advice
         if value == {} and re.match(r"[A-Za-z_]+\s*[:=]", name):
             return "write `key: value`, with a space after the colon"
         fix = suggest(name, cls.key_names())

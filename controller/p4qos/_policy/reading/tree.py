@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import difflib
 import numbers
 import os
 import re
@@ -12,6 +11,7 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from p4qos._errors import InputError
+from p4qos._policy.reading.slips import unlikeliness
 
 MAX_DEPTH = 16
 MAX_VALUES = 50_000  # with every alias expanded
@@ -164,9 +164,12 @@ def fold(word: str) -> str:
 
 
 def nearest(word: str, known: Iterable[str]) -> str | None:
-    spelling = {fold(name): name for name in known}
-    close = difflib.get_close_matches(fold(word[:100]), spelling, n=1)
-    return spelling[close[0]] if close else None
+    """The one name that `word` is a slip for."""
+    written = fold(word[:100])
+    ranks = {name: unlikeliness(written, fold(name), is_one_word=name.isalnum()) for name in known}
+    best = min((rank for rank in ranks.values() if rank is not None), default=-1)
+    close = [name for name, rank in ranks.items() if rank == best]
+    return close[0] if len(close) == 1 else None
 
 
 def suggest(word: str, known: Iterable[str]) -> str:

@@ -10,12 +10,12 @@ from typing import Any
 
 from p4qos._policy import model, registry, rules
 from p4qos._policy.conflicts import find_conflict
-from p4qos._policy.doubts import find_doubts
+from p4qos._policy.doubts import doubt_about_tos, find_doubts
 from p4qos._policy.formats import values
 from p4qos._policy.formats.policy import ClassSection, LinkSection, MatchSection, PolicySection
 from p4qos._policy.formats.service import refer
+from p4qos._policy.ignored import find_ignored
 from p4qos._policy.ranges import merge_ranges
-from p4qos._policy.reading.header_fields import DSCP_NAMES
 from p4qos._policy.reading.parser import doubled
 from p4qos._policy.reading.tree import Map, Place, Problem, nearest, overlay
 from p4qos._policy.reading.units import show_size
@@ -92,7 +92,8 @@ class _Resolver:
         _check_service(policy, section)
         _check_conflicts(policy, section)
         doubts = tuple(_class_place(section, policy, name).note(text) for name, text in find_doubts(policy))
-        return replace(policy, notes=(*notes, *self._check_classifier(policy, section), *doubts))
+        ignored = find_ignored(policy, section)
+        return replace(policy, notes=(*notes, *self._check_classifier(policy, section), *doubts, *ignored))
 
     def _check_classifier(self, policy: model.Policy, section: PolicySection) -> tuple[str, ...]:
         identity = tuple((id(each.matches), each.default, each.precedences) for each in policy.classes)
@@ -226,8 +227,7 @@ def _match(section: MatchSection) -> model.Match:
 def _tos_mix_ups(section: PolicySection) -> Iterator[str]:
     for match in (match for each in section.classes.values() for match in each.match or ()):
         for low, high in dict(match)["tos"] or ():
-            if low == high and low & 3 and low in DSCP_NAMES.values():
-                text = f"`tos: {low}` is DSCP {low >> 2} with an ECN bit set; did you mean `dscp: {low}`?"
+            if text := doubt_about_tos(low, high):
                 yield match.place("tos").note(text)
 
 

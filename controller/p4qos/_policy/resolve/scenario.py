@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from dataclasses import replace
 
 from p4qos._policy import paths
+from p4qos._policy.doubts import doubt_about_sent_tos
 from p4qos._policy.formats.scenario import MAX_CLOSED_LOOP_FLOWS, MAX_FLOWS, ScenarioSection
 from p4qos._policy.model import Policy
 from p4qos._policy.reading.tree import plain
@@ -42,7 +43,7 @@ def resolve_scenario(section: ScenarioSection) -> Scenario:
         seed=section.seed,
         control_latency_s=section.control_latency,
         document=document,
-        notes=(*policy.notes, *topology.notes, *notes),
+        notes=(*policy.notes, *topology.notes, *notes, *_tos_mix_ups(section)),
     )
 
 
@@ -82,6 +83,12 @@ def _unknown_ports(section: ScenarioSection, policy: Policy, topology: Topology)
             yield section.policy.place("ports", name).note(
                 f"{name} is not a {kind} port here; its settings do nothing"
             )
+
+
+def _tos_mix_ups(section: ScenarioSection) -> Iterator[str]:
+    for each in section.traffic:
+        if text := doubt_about_sent_tos(each.tos or 0):
+            yield each.place("tos").note(text)
 
 
 def _unmanaged_sources(

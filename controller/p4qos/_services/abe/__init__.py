@@ -5,4 +5,4 @@ Hurley, Le Boudec, Hamdi, Blazevic and Thiran, "The Asymmetric Best-Effort Servi
 
 from p4qos._policy.registry import Service
 
-SERVICE = Service(tofino_profile="p4qos", rank=3)
+SERVICE = Service(tofino_profile="p4qos", rank=3, reads=("red",))

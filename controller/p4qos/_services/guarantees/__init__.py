@@ -2,4 +2,8 @@
 
 from p4qos._policy.registry import Service
 
-SERVICE = Service(tofino_profile="p4qos", rank=1)
+SERVICE = Service(
+    tofino_profile="p4qos",
+    rank=1,
+    reads=("max_delay", "max_loss", "min_rate", "delay", "loss", "rate", "relax"),
+)

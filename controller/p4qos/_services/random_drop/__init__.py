@@ -6,4 +6,4 @@ Virtual Scheduler" (2001).
 
 from p4qos._policy.registry import Service
 
-SERVICE = Service(tofino_profile="p4qos", rank=2)
+SERVICE = Service(tofino_profile="p4qos", rank=2, reads=("weight", "thresholds"))
