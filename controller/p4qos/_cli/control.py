@@ -5,8 +5,8 @@ import signal
 import sys
 from collections.abc import Callable, Iterable, Sequence
 from contextlib import AbstractContextManager, ExitStack, nullcontext
+from dataclasses import replace
 from enum import StrEnum
-from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -15,6 +15,7 @@ import typer
 from p4qos._cli.options import LawFile, ProgramFolder, Settings
 from p4qos._errors import InputError, RunError
 from p4qos._known_targets import BMV2, CONTROLLABLE, TOFINO
+from p4qos._printable import printable
 
 if TYPE_CHECKING:
     from p4qos._control.commands import Listener
@@ -105,7 +106,7 @@ def command(
     with ExitStack() as stack:
         # Until the reloader listens, a SIGHUP would end the process.
         stack.callback(signal.signal, signal.SIGHUP, signal.signal(signal.SIGHUP, signal.SIG_IGN))
-        reloader = _read_policy(policy, settings or [])
+        reloader = _read_policy(policy, settings or [], law)
         own_law = None
         if law is not None:
             from p4qos._runs.own_law import load_law
@@ -145,20 +146,28 @@ def command(
             _log.warning(warning, extra={"event": "warning"})
         if dry_run:
             for line in preview(reloader.policy):
-                print(logs.printable(line))
+                print(printable(line))
         else:
             shows_table = sys.stdout.isatty() and log is LogForm.text if table is None else table
             _steer(attach, reloader, metrics, shows_table=shows_table, watch=watch, wait_s=wait)
 
 
-def _read_policy(name: str, settings: list[str]) -> "Reloader":
+def _read_policy(name: str, settings: list[str], law: Path | None) -> "Reloader":
     from p4qos._operation.reload import Reloader
+    from p4qos._policy.ignored import under_own_law
     from p4qos._policy.load import load_policy
     from p4qos._policy.reading.files import find
     from p4qos._policy.reading.tree import Place
+    from p4qos._runs.cancelling import refuse_service_with_law
 
+    refuse_service_with_law(law, settings)
     path = find(name, Place(), "policy", "scenario")
-    return Reloader(path, partial(load_policy, path, settings))
+
+    def load() -> "Policy":
+        policy = load_policy(path, settings)
+        return replace(policy, notes=under_own_law(policy.notes)) if law else policy
+
+    return Reloader(path, load)
 
 
 def _write_log(line: str) -> None:

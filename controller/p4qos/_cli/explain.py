@@ -46,6 +46,10 @@ def command(
 
     loaded = load_policy(policy)
     if "=" in packet[0] and not Path(packet[0]).exists():
+        if number != 1:
+            raise InputError(
+                "--packet chooses from a capture, and fields describe one packet", fix="leave it out"
+            )
         frame = described_frame(packet)
     elif len(packet) == 1:
         frame = numbered_frame(Path(packet[0]), number)

@@ -21,8 +21,10 @@ def command(
     from p4qos._cli import show, terminal
     from p4qos._results.folder import default_folder
     from p4qos._results.saved import EXIT_STATUS
+    from p4qos._runs.cancelling import refuse_service_with_law
     from p4qos._runs.run import Request, execute, prepare
 
+    refuse_service_with_law(law, settings or ())
     plan = prepare(Request(scenario, target.value, seed, tuple(settings or ()), law, program, tofino_model))
     out = out or default_folder(plan.scenario.name)
     console = terminal.console()

@@ -10,6 +10,7 @@ from p4qos._errors import InputError
 from p4qos._results.comparison import COMPARISON_FILES, Comparison
 from p4qos._results.folder import RUN_FILES, claimed, file_name
 from p4qos._results.saved import read_results
+from p4qos._runs.cancelling import refuse_in_comparison
 from p4qos._runs.run import Plan, Progress, Request, execute, prepare
 
 _BASELINES = ("fifo", "priority")
@@ -23,6 +24,7 @@ def plan_services(request: Request, services: Sequence[str]) -> dict[str, Plan]:
         raise InputError(
             "there is only one service to compare", fix="name two, as in --services guarantees,fifo"
         )
+    refuse_in_comparison(request.overrides, services)
     requests = [
         replace(base.request, law=name)
         if name.endswith(".py")

@@ -97,7 +97,8 @@ def described_frame(words: Sequence[str], size_bytes: int = 128) -> Frame:
         if not equals or name not in _FIELDS:
             fix = f"write FIELD=VALUE, such as dscp=ef; the fields are {', '.join(_FIELDS)}"
             raise InputError(f"{word} is not a field of a packet", fix=fix)
-        given[name] = value
+        if given.setdefault(name, value) != value:
+            raise InputError(f"{name}={given[name]} is cancelled by {word}", fix="give one of the two")
     classes = {"packet": {"match": given}, "rest": {"default": True}}
     try:
         policy = load_policy({"link": {"rate": "1Gbit", "buffer": "100 packets"}, "classes": classes})

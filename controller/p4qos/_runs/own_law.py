@@ -1,24 +1,43 @@
-"""Loads a researcher's own law from a Python file, and reports its faults by file and line."""
+"""Takes a researcher's own law, as a Python file or a class, and reports its faults by file and line."""
 
 from __future__ import annotations
 
 import dataclasses
 import hashlib
+import os
 import sys
 import traceback
 import types
+from collections.abc import Iterable
 from pathlib import Path
 
 import numpy as np
 
 from p4qos._errors import InputError
-from p4qos._laws.base import Decision, Law, Sample
+from p4qos._laws.base import Decision, Law, Relaxation, Sample
 from p4qos._policy.model import MAX_CLASSES, Policy
 from p4qos._results.schema import LawFile
 
 _MODULE = "p4qos_own_law"
 _RATES = ("assured_bps", "share_bps")
-_PER_CLASS = [field.name for field in dataclasses.fields(Decision) if field.default is dataclasses.MISSING]
+_FIELDS = dataclasses.fields(Decision)
+_PER_CLASS = [field for field in _FIELDS if str(field.type).startswith(("Floats", "Ints"))]
+_SWITCHES = [field.name for field in _FIELDS if field.type == "bool"]
+
+
+def take_law(law: type[Law] | str | os.PathLike[str]) -> tuple[type[Law], LawFile]:
+    """Either form is checked alike. A function that makes a law from a policy is as good as a class."""
+    if isinstance(law, str | os.PathLike):
+        return load_law(Path(law))
+    if not callable(law):
+        fix = "give a subclass of p4qos.Law, not an instance, or its file"
+        raise InputError(f"the law is a {type(law).__name__} object", fix=fix)
+    name = f"{law.__module__}.{getattr(law, '__qualname__', type(law).__qualname__)}"
+    # A notebook's class has no file, but its functions name their cell.
+    functions = (law, getattr(law, "step", None), getattr(law, "__init__", None))
+    files = (each.__code__.co_filename for each in functions if isinstance(each, types.FunctionType))
+    file = next((each for each in files if each != Law.step.__code__.co_filename), name)
+    return _checked(law, file), {"file": name, "sha256": None}
 
 
 def load_law(path: Path) -> tuple[type[Law], LawFile]:
@@ -57,17 +76,17 @@ def _checked(own: type[Law], file: str) -> type[Law]:
             try:
                 self._own = own(policy)
             except (Exception, SystemExit) as error:
-                raise _fault(error, file) from None
+                raise _fault(error, file) from error
             if not hasattr(self._own, "standing"):
                 fix = "call super().__init__(policy) first"
-                raise InputError(f"{own.__name__} has no standing decision", file=file, fix=fix)
+                raise InputError(f"{type(self._own).__name__} has no standing decision", file=file, fix=fix)
             self.standing = _valid(self._own.standing, "standing", self.standing, file)
 
         def step(self, sample: Sample) -> Decision:
             try:
                 decision = self._own.step(sample)
             except (Exception, SystemExit) as error:
-                raise _fault(error, file) from None
+                raise _fault(error, file) from error
             return _valid(decision, f"the decision at {sample.time_s:.3f} s", self.standing, file)
 
     return Checked
@@ -79,8 +98,11 @@ def _valid(decision: object, what: str, like: Decision, file: str) -> Decision:
         fix = "return dataclasses.replace(self.standing, ...)"
         raise InputError(f"{what} is a {type(decision).__name__}, not a Decision", file=file, fix=fix)
     arrays = {}
-    for name in _PER_CLASS:
-        model = getattr(like, name)
+    for field in _PER_CLASS:
+        name = field.name
+        if field.default is None and getattr(decision, name) is None:
+            continue
+        model = like.gate if field.default is None else getattr(like, name)
         values = np.empty(model.shape)
         try:
             values[:] = getattr(decision, name)
@@ -96,7 +118,17 @@ def _valid(decision: object, what: str, like: Decision, file: str) -> Decision:
         if values.max() > highest:
             raise InputError(f"in {what}, {name} is {values.tolist()}", file=file, fix=f"use 0 to {highest}")
         arrays[name] = values.astype(model.dtype, copy=False)
-    return dataclasses.replace(decision, **arrays)  # type: ignore[arg-type]
+    for name in _SWITCHES:
+        if np.size(getattr(decision, name)) != 1:
+            raise InputError(
+                f"in {what}, {name} is a list", file=file, fix="give one truth value for the port"
+            )
+    given = decision.relaxations
+    relaxations = tuple(given) if isinstance(given, Iterable) else (given,)
+    if not all(isinstance(each, Relaxation) for each in relaxations):
+        fix = "give a p4qos.Relaxation for each guarantee that gives way"
+        raise InputError(f"in {what}, relaxations is {given!r}", file=file, fix=fix)
+    return dataclasses.replace(decision, relaxations=relaxations, **arrays)  # type: ignore[arg-type]
 
 
 def _fault(error: BaseException, file: str) -> InputError:

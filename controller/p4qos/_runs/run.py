@@ -13,8 +13,10 @@ from p4qos._known_targets import AUTO, IN_LAB, SIM, TARGETS
 from p4qos._lab import probe
 from p4qos._laws.base import Law
 from p4qos._pipeline.program import Program, load_program
+from p4qos._policy.ignored import under_own_law
 from p4qos._policy.load import load_scenario
 from p4qos._policy.reading import files
+from p4qos._policy.reading.overrides import replacement
 from p4qos._policy.reading.tree import Place
 from p4qos._policy.scenario import CLOSED_LOOP_KINDS, Scenario
 from p4qos._results.fast_csv import CsvSink
@@ -24,7 +26,8 @@ from p4qos._results.report import write_report
 from p4qos._results.saved import Results, read_results
 from p4qos._results.schema import LawFile, Summary
 from p4qos._results.tables import LAYOUTS, Columns, MemorySink, Sink
-from p4qos._runs.own_law import load_law
+from p4qos._runs.cancelling import refuse_overridden_service, refuse_service_with_law
+from p4qos._runs.own_law import take_law
 
 PathName = str | os.PathLike[str]
 Progress = Callable[[float], None]
@@ -43,7 +46,8 @@ class Request:
     tofino_model: bool = False
 
     def plus(self, *overrides: str) -> Request:
-        return replace(self, overrides=(*self.overrides, *overrides))
+        kept = (each for each in self.overrides if not replacement(each, overrides))
+        return replace(self, overrides=(*kept, *overrides))
 
 
 @dataclass(frozen=True)
@@ -75,6 +79,7 @@ def run(
 ) -> Results:
     """Runs a scenario, given as a file, a shipped name or a mapping. Without `out`, nothing is written."""
     settings = (overrides,) if isinstance(overrides, str) else tuple(overrides)
+    refuse_service_with_law(law, settings)
     plan = prepare(Request(scenario, target, seed, settings, law, program, tofino_model))
     return execute(plan, None if out is None else Path(out), packets=packets)
 
@@ -101,14 +106,11 @@ def prepare(request: Request) -> Plan:
         scenario = _load(request.scenario, request)
         reason += "; sim has no TCP, so this is quickstart-sim, which has open-loop sources in its place"
 
-    law, law_file = request.law, None
-    if isinstance(law, str | os.PathLike):
-        law, law_file = load_law(Path(law))
-    elif law is not None:
-        law_file = {"file": f"{law.__module__}.{law.__qualname__}", "sha256": None}
+    refuse_overridden_service(scenario, request.overrides)
+    law, law_file = (None, None) if request.law is None else take_law(request.law)
     own_program = None if request.program is None else os.fspath(request.program)
     program = load_program(None if own_program is None else Path(own_program))
-    warnings = list(scenario.notes)
+    warnings = list(under_own_law(scenario.notes) if law else scenario.notes)
     if earlier is not None:
         warnings += _differences(earlier, str(request.scenario), program, own_program, law_file)
     request = replace(request, target=target)

@@ -17,10 +17,12 @@ from pathlib import Path
 import p4qos
 from p4qos._errors import InputError
 from p4qos._known_targets import TARGETS
+from p4qos._policy.reading.overrides import key_of
 from p4qos._results.folder import claimed, file_name, replace_file, summary_bytes
 from p4qos._results.saved import read_results
 from p4qos._results.schema import Summary
 from p4qos._results.sweep_table import SweepTable, Values
+from p4qos._runs.cancelling import refuse_in_sweep, refuse_overridden_axes
 from p4qos._runs.run import Plan, Progress, Request, execute, prepare
 from p4qos._runs.workers import run_all
 
@@ -40,6 +42,7 @@ class Sweep:
 
     def __init__(self, request: Request, vary: Sequence[str], seeds: int) -> None:
         axes = _axes(vary)
+        refuse_in_sweep(request.law, request.overrides, axes)
         if (count := seeds * math.prod(map(len, axes.values()))) > MOST_RUNS:
             raise InputError(f"that is {count:,} runs, and the limit is {MOST_RUNS:,}", fix="split the sweep")
         self._keys = list(axes)
@@ -50,11 +53,13 @@ class Sweep:
         self.first = prepare(request.plus(*next(iter(points.values()))))
         base = replace(self.first.request, overrides=request.overrides)
         self._runs = []
+        plans = {values: prepare(base.plus(*overrides)) for values, overrides in points.items()}
+        refuse_overridden_axes(self._keys, {values: plan.scenario for values, plan in plans.items()})
         for values, overrides in points.items():
-            plan = prepare(base.plus(*overrides))
+            plan = plans[values]
             for seed in range(plan.scenario.seed, plan.scenario.seed + seeds):
                 file = f"{_digest(plan, overrides)}-seed{seed}.json"
-                self._runs.append(_Run(values, replace(plan.request, seed=seed), file))
+                self._runs.append(_Run(values, replace(plan.request.plus(f"seed={seed}"), seed=seed), file))
 
     def __len__(self) -> int:
         return len(self._runs)
@@ -119,7 +124,7 @@ def _axes(vary: Sequence[str]) -> dict[str, list[str]]:
         values = _split(listed)
         if not key or not all(values):
             raise InputError(f"--vary {text}: a key or a value is missing", fix=_EXAMPLE)
-        if key.lower() == "seed":
+        if key_of(key) == ("seed",):
             raise InputError(
                 "--vary cannot vary the seed", fix="use --seeds for how many, and --seed for the first"
             )

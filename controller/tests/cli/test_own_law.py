@@ -1,6 +1,8 @@
+from dataclasses import replace
 from pathlib import Path
 
 import cloudpickle
+import numpy as np
 import pytest
 
 import p4qos
@@ -68,3 +70,45 @@ def test_the_law_can_be_carried_into_a_process_that_lacks_its_file(tmp_path):
     carried = cloudpickle.dumps(load_law(tmp_path / "law.py")[0])
     (tmp_path / "law.py").unlink()
     assert p4qos.run(brief_scenario("fifo"), law=cloudpickle.loads(carried)).verdict == "pass"
+
+
+def deciding(**fields):
+    class Mine(p4qos.Law):
+        def __init__(self, policy):
+            super().__init__(policy)
+            self.standing = replace(self.standing, **fields)
+
+    return Mine
+
+
+def test_one_number_for_all_will_do_in_every_field_of_a_class():
+    numbers = {"queue": 0, "priority": 0, "assured_bps": 0, "share_bps": 1e6, "drop_weight": 1, "gate": 5}
+    numbers |= {"reserve": 0, "limit": 40, "cap_bytes": 1e6, "deadline_s": 1, "loss_allowance": 1}
+    numbers |= {"flow_limit_bps": 1e9}
+    arrays = {name: np.full(2, value) for name, value in numbers.items()}
+    short, full = (p4qos.run(brief_scenario("fifo"), law=deciding(**each)) for each in (numbers, arrays))
+    assert short.classes == full.classes
+    assert short.table("series")["backlog_packets"].max() <= 6
+    assert short.summary["law"]["file"].endswith("Mine")
+
+
+class Dividing(p4qos.Law):
+    def step(self, sample):
+        return 1 / 0
+
+
+@pytest.mark.parametrize(
+    ("law", "message"),
+    [
+        (Dividing, r"test_own_law.py:\d+: ZeroDivisionError"),
+        (lambda policy: Dividing(policy), "ZeroDivisionError"),
+        (deciding(gate=-1), "gate is negative"),
+        (deciding(flow_limit_bps=[1, 2, 3]), "flow_limit_bps is not 2 numbers"),
+        (deciding(mark_ecn=[True, False]), "mark_ecn is a list"),
+        (deciding(relaxations="loss"), "relaxations is 'loss'"),
+        (Dividing(p4qos.load_policy("ratios")), "not an instance"),
+    ],
+)
+def test_a_fault_in_a_class_is_bad_input_too(law, message):
+    with pytest.raises(p4qos.InputError, match=message):
+        p4qos.run(brief_scenario("fifo"), law=law)
