@@ -9,6 +9,7 @@ from collections.abc import Sequence
 from types import FrameType
 
 from p4qos._errors import REINSTALL, Error
+from p4qos._printable import printable_lines
 
 
 def main(args: Sequence[str] | None = None) -> int:
@@ -60,7 +61,7 @@ def _complain(failure: object) -> int:
             f"internal error: {type(failure).__name__}: {failure}",
             fix="please report it, with what the same command prints under P4QOS_DEBUG=1",
         )
-    print(f"error: {error}", file=sys.stderr)
+    print(printable_lines(f"error: {error}"), file=sys.stderr)
     return error.exit_status
 
 

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -11,6 +12,7 @@ from p4qos._cli.lab_list import lab_names
 from p4qos._course.catalogue import Lab, find_lab, lab_named
 from p4qos._course.handout import lab_in
 from p4qos._errors import InputError
+from p4qos._printable import printable_lines
 
 if TYPE_CHECKING:
     from p4qos._course.findings import Outcome
@@ -35,15 +37,17 @@ def command(
         Path | None, typer.Argument(metavar="[FOLDER]", help="Your work; by default here, or in labN.")
     ] = None,
     limit_s: TimeLimit = 120,
+    seed: Annotated[int, typer.Option(metavar="N", help="Draws the inputs that you have not seen.")] = 0,
 ) -> int:
     """Say what a lab's solution still gets wrong, with a hint.
 
-    Your files are judged against the lab's own traffic and promises. Exits with 0 if every goal is met,
-    1 if one is not, 2 if a file is missing or cannot be used, and 3 if this machine lacks a tool.
+    Your files are judged against the lab's promises, also on inputs that you have not seen. Exits with 0 if
+    every goal is met, 1 if one is not, 2 if a file is missing or unusable, and 3 if a tool is missing.
     """
     from p4qos._course.examine import examine
 
     lab, folder = _locate(name, folder)
+    lab = replace(lab, seed=seed)
     [(_, outcome)] = examine(lab, [folder], limit_s, show_output=True)
     _show(lab, outcome)
     return _EXIT_STATUS[outcome.status]
@@ -84,14 +88,14 @@ def _show(lab: Lab, outcome: Outcome) -> None:
         if finding.is_rule and finding.met:
             continue
         verdict = ("pass", "green") if finding.met else ("FAIL", "bold red")
-        seen = f": {finding.seen}" if finding.seen else ""
+        seen = f": {printable_lines(finding.seen)}" if finding.seen else ""
         console.print(Text.assemble(verdict, f"  {finding.goal}{seen}"), soft_wrap=True)
         if not finding.met and finding.hint not in hints:
             hints.add(finding.hint)
             console.print(f"      hint: {finding.hint}", soft_wrap=True)
     if outcome.cause:
         fix = f"\n  fix: {outcome.fix}" if outcome.fix else ""
-        terminal.console(stderr=True).print(f"error: {outcome.cause}{fix}", soft_wrap=True)
+        terminal.console(stderr=True).print(printable_lines(f"error: {outcome.cause}{fix}"), soft_wrap=True)
         return
     goals = [finding.met for finding in outcome.findings if not finding.is_rule]
     where = "from your saved results" if lab.has_tcp else "on sim"

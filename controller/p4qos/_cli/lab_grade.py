@@ -3,6 +3,7 @@
 import os
 from collections import Counter
 from contextlib import closing
+from dataclasses import replace
 from pathlib import Path
 from typing import Annotated
 
@@ -26,6 +27,12 @@ def command(
         int | None, typer.Option(min=1, metavar="N", help="Checks at once; by default one for each core.")
     ] = None,
     force: Annotated[bool, typer.Option("--force", help="Replace the file if it exists.")] = False,
+    seed: Annotated[
+        int | None,
+        typer.Option(
+            metavar="N", help="Draws the unseen inputs; by default it follows from the entries' names."
+        ),
+    ] = None,
 ) -> None:
     """Mark a folder of submissions into a CSV file, by the goals of `lab check`.
 
@@ -36,11 +43,12 @@ def command(
     from p4qos._cli import terminal
     from p4qos._course.catalogue import find_lab
     from p4qos._course.examine import examine
-    from p4qos._course.grades import require_writable, submissions_in, write_grades
+    from p4qos._course.grades import require_writable, seed_of, submissions_in, write_grades
     from p4qos._errors import RunError
 
     lab = find_lab(name)
     submissions = submissions_in(lab, folder)
+    lab = replace(lab, seed=seed_of(submissions) if seed is None else seed)
     out = out or Path(f"lab{lab.number}-grades.csv")
     require_writable(out, replace=force)
     outcomes = {}
@@ -54,6 +62,6 @@ def command(
     write_grades(lab, {submission: outcomes[submission] for submission in submissions}, out)
     counts = Counter(outcome.status for outcome in outcomes.values())
     print(f"Lab {lab.number}: " + ", ".join(f"{count} {status}" for status, count in counts.most_common()))
-    print(f"Grades: {out}")
+    print(f"Grades: {out} (--seed {lab.seed})")
     if unjudged := [outcome for outcome in outcomes.values() if outcome.status == "unavailable"]:
         raise RunError(unjudged[0].cause, fix=unjudged[0].fix)

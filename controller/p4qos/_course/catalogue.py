@@ -19,6 +19,7 @@ class Lab:
     minutes: int
     needs: str = ""  # beyond p4qos itself
     has_tcp: bool = False  # it runs in real time, so it is judged from the results that the student saved
+    seed: int = 0  # draws the inputs that the student has not seen
 
     @property
     def slug(self) -> str:

@@ -52,6 +52,7 @@ class _Child:
         settings = {
             "PYTHONPATH": os.pathsep.join(str(Path(path).absolute()) for path in paths),
             "OPENBLAS_NUM_THREADS": "1",
+            "P4QOS_LAB_SEED": str(lab.seed),
             "TMPDIR": self._scratch.name,
         }
         output = 2 if show_output else subprocess.DEVNULL

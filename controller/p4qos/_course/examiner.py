@@ -13,7 +13,7 @@ import signal
 import sys
 import threading
 from contextlib import suppress
-from dataclasses import asdict
+from dataclasses import asdict, replace
 from pathlib import Path
 
 from p4qos._course.catalogue import Lab, find_lab
@@ -57,7 +57,8 @@ def main(lab: str, submission: str, outcome: str) -> None:
         threading.Thread(target=_end_with_parent, args=(lifeline,), daemon=True).start()
     with suppress(ValueError):  # it is lower already
         resource.setrlimit(resource.RLIMIT_DATA, (_MOST_MEMORY_BYTES, _MOST_MEMORY_BYTES))
-    Path(outcome).write_text(json.dumps(asdict(judge(find_lab(lab), Path(submission)))), encoding="utf-8")
+    drawn = replace(find_lab(lab), seed=int(os.environ.pop("P4QOS_LAB_SEED")))
+    Path(outcome).write_text(json.dumps(asdict(judge(drawn, Path(submission)))), encoding="utf-8")
     sys.stdout.flush()
     os._exit(0)  # without waiting for a thread that the student's code has left running
 

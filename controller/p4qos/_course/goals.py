@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import Literal
 
@@ -14,7 +14,7 @@ from p4qos._policy.model import Link, Policy, Tolerance
 from p4qos._policy.scenario import Scenario
 from p4qos._results.saved import Results
 from p4qos._results.schema import Guarantee
-from p4qos._results.verdicts import measured_text, promise_text
+from p4qos._results.verdicts import measured_text
 
 POLICY = "policy.yaml"
 
@@ -90,13 +90,6 @@ class Bound:
             return Finding(goal, False, "the policy does not promise it", hint)
         guarantee = results.guarantee(self.class_name, self.kind)
         return Finding(goal, guarantee["verdict"] == "pass", _seen(guarantee), self.hint)
-
-
-def verdicts(results: Results, hints: dict[str, str], when: str = "") -> Iterable[Finding]:
-    """For a lab that sets the policy itself. A guarantee that was not exercised does not count as met."""
-    for each in results.summary["guarantees"]:
-        goal = f"{when}{each['class']} has {promise_text(each)}"
-        yield Finding(goal, each["verdict"] == "pass", _seen(each), hints[each["kind"]])
 
 
 def _seen(guarantee: Guarantee) -> str:

@@ -4,7 +4,9 @@ from __future__ import annotations
 
 import codecs
 import os
-from collections.abc import Mapping
+import re
+import zlib
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 
 from p4qos._course.catalogue import Lab
@@ -12,11 +14,15 @@ from p4qos._course.findings import Outcome
 from p4qos._course.handout import lab_in
 from p4qos._course.submission import is_clutter
 from p4qos._errors import InputError
+from p4qos._printable import printable
 from p4qos._results.folder import replace_file
+from p4qos._results.tables import as_text
 from p4qos._results.tidy import csv_bytes
 
 HEADINGS = ("submission", "lab", "target", "status", "score", "problems")
 _LONGEST_CELL = 2000
+# Where a spreadsheet may find a formula: it may trim spaces, take wide signs, or split a row at semicolons.
+_BEFORE_FORMULA = re.compile(r"""(?:^|(?<=;))(?=[\s"]*[=+\-@\uff1d\uff0b\uff0d\uff20])""")
 
 
 def submissions_in(lab: Lab, folder: Path) -> list[Path]:
@@ -34,6 +40,11 @@ def submissions_in(lab: Lab, folder: Path) -> list[Path]:
     return found
 
 
+def seed_of(submissions: Sequence[Path]) -> int:
+    """The same whenever this folder is graded, and unknown to a student."""
+    return zlib.crc32(b"/".join(os.fsencode(path.name) for path in submissions))
+
+
 def require_writable(out: Path, *, replace: bool) -> None:
     """Before the work starts. An earlier file may hold the instructor's own marks."""
     fix = "name another file with --out"
@@ -46,12 +57,18 @@ def require_writable(out: Path, *, replace: bool) -> None:
 def write_grades(lab: Lab, outcomes: Mapping[Path, Outcome], out: Path) -> None:
     target = "saved results" if lab.has_tcp else "sim"
     rows = [
-        (path.name, lab.slug, target, outcome.status, outcome.score, _problems(outcome))
+        (_cell(path.name), lab.slug, target, outcome.status, outcome.score, _cell(_problems(outcome)))
         for path, outcome in outcomes.items()
     ]
     # Without the mark, Excel reads a name with an accent in the local code page.
     content = csv_bytes(HEADINGS, rows)
     replace_file(out, content if content.isascii() else codecs.BOM_UTF8 + content)
+
+
+def _cell(text: str) -> str:
+    """What a student wrote. `csv_bytes` escapes a plain formula at the start itself."""
+    text = printable(text)
+    return _BEFORE_FORMULA.sub(lambda at: "'" if at.start() or as_text(text) == text else "", text)
 
 
 def _problems(outcome: Outcome) -> str:

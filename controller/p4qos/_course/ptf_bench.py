@@ -13,6 +13,7 @@ from collections.abc import Callable, Sequence
 from importlib import import_module
 from pathlib import Path
 from typing import Any
+from unittest.mock import patch
 
 from p4qos._control.commands import Commands
 from p4qos._errors import InputError, RunError
@@ -90,10 +91,15 @@ def load_cases(file: Path) -> list[Case]:
 
 
 def first_failure(cases: Sequence[Case], policy: str) -> str | None:
-    """What the first case that fails says, with this policy in place of its own."""
+    """What the first case that fails says. The switch gets this policy, which the case is not shown."""
+    harness = import_module("harness.base")
+    with patch.object(harness, "read_policy", return_value=harness.read_policy(policy)):
+        return _first_failure(cases)
+
+
+def _first_failure(cases: Sequence[Case]) -> str | None:
     for case in cases:
         test: Any = case()
-        test.policy = policy
         steps: tuple[Callable[[], None], ...] = (test.setUp, test.runTest, test.tearDown)
         try:
             for step in steps:

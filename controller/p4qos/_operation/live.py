@@ -15,10 +15,10 @@ from rich.live import Live
 from rich.table import Table
 from rich.text import Text
 
-from p4qos._operation.logs import printable
 from p4qos._operation.monitor import Monitor, PortView
 from p4qos._operation.promises import Standing, promises
 from p4qos._policy.reading.units import show_fraction, show_rate, show_time
+from p4qos._printable import printable
 from p4qos._targets.status import SwitchStatus
 
 _REDRAW_S = 1.0

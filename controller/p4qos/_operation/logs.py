@@ -10,14 +10,11 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from datetime import UTC, datetime
 
+from p4qos._printable import printable
+
 _MOST_WAITING_LINES = 10_000
 _FLUSH_S = 2.0
 _STANDARD = frozenset(vars(logging.makeLogRecord({}))) | {"message", "asctime"}
-
-
-def printable(text: str) -> str:
-    """No name or message may move the cursor or start a line of its own."""
-    return "".join(each if each.isprintable() else repr(each)[1:-1] for each in text)
 
 
 def _fields(record: logging.LogRecord) -> dict[str, object]:

@@ -11,6 +11,8 @@ import pytest
 
 from p4qos._cli import main
 from p4qos._course.catalogue import LABS, find_lab
+from p4qos._course.findings import Outcome
+from p4qos._course.grades import write_grades
 from support.course import checked, edit, solved, started
 
 
@@ -145,3 +147,33 @@ def test_submissions_are_read_however_they_are_saved_and_names_stay_text(tmp_pat
         'Zoë, "Z"': "100",
     }
     assert rows["empty"]["problems"] == "policy.yaml is missing"
+
+
+@pytest.mark.parametrize(
+    ("name", "cell"),
+    [
+        ("ann\x1b[2J\x07", r"ann\x1b[2J\x07"),
+        ("two\nrows\r", r"two\nrows\r"),
+        ("\u202efdp.exe", r"\u202efdp.exe"),
+        ("Zo\udceb", r"Zo\udceb"),
+        (" =1+1", "' =1+1"),
+        ("\uff1d1+1", "'\uff1d1+1"),
+        ("@ann;=1+1", "'@ann;'=1+1"),
+        *((name, name) for name in ("O'Neil; Ann-Marie", "山田\u3000太郎", "علی\u200cرضا", "007")),  # noqa: RUF001
+    ],
+)
+def test_a_name_or_a_message_cannot_act_in_a_terminal_or_a_spreadsheet(name, cell):
+    write_grades(find_lab("1"), {Path(name): Outcome("error", cause="\x1b[31mred")}, Path("marks.csv"))
+    _, row = csv.reader(Path("marks.csv").read_text("utf-8-sig").splitlines())
+    assert (row[0], row[-1]) == (cell, r"\x1b[31mred")
+
+
+def test_grading_draws_other_inputs_than_the_students_check_and_can_be_repeated(tmp_path, capsys):
+    edit(solved(6, tmp_path / "in/ann") / "policy.yaml", "dscp: af11", "src: 10.0.0.1")
+    traffic = re.search(
+        r"on other traffic \(.*?\)", grades(6, "in", "--time-limit", "300")["ann"]["problems"]
+    )[0]
+    seed = re.search(r"--seed (\d+)", capsys.readouterr().out)[1]
+    for options, is_same in (([], False), (["--seed", seed], True)):
+        assert main(["lab", "check", "in/ann", *options]) == 1
+        assert (traffic in capsys.readouterr().out) == is_same

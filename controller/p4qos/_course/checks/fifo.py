@@ -1,11 +1,14 @@
 """Lab 1: every promise is in the policy, and holds."""
 
 from collections.abc import Iterator
+from functools import partial
 
 from p4qos._course.catalogue import Lab
 from p4qos._course.findings import Finding
 from p4qos._course.goals import Bound, keeps_classes, keeps_link, scenario_of
+from p4qos._course.unseen import chance, on_both, other_traffic
 from p4qos._policy.model import Link
+from p4qos._policy.scenario import Scenario
 from p4qos._runs.run import run
 
 _STARVED = (
@@ -22,6 +25,11 @@ _BOUNDS = (
 def check(lab: Lab) -> Iterator[Finding]:
     scenario = scenario_of(lab)
     yield keeps_link(scenario.policy, Link(10e6, 100, "packets"))
+    unseen = scenario_of(lab, *other_traffic(chance(lab), ((0.5, 0.9), (6, 8), (8, 10))), "duration=3s")
+    yield from on_both(partial(_judge, lab), scenario, unseen)
+
+
+def _judge(lab: Lab, scenario: Scenario) -> Iterator[Finding]:
     results = run(scenario)
     yield keeps_classes(results, ("voice", "video", "backup"))
     yield from (bound.judged(results, scenario.policy) for bound in _BOUNDS)

@@ -1,11 +1,14 @@
 """Lab 6: a filter within the memory budget finds every large flow, and few small ones."""
 
 from collections.abc import Iterator
+from functools import partial
 
 from p4qos._course.catalogue import Lab
 from p4qos._course.findings import Finding, rule
 from p4qos._course.goals import keeps_classes, keeps_link, scenario_of
+from p4qos._course.unseen import chance, on_both, other_traffic
 from p4qos._policy.model import HeavyHitters, Link
+from p4qos._policy.scenario import Scenario
 from p4qos._runs.run import run
 
 _COUNTERS = 256
@@ -30,6 +33,11 @@ def check(lab: Lab) -> Iterator[Finding]:
         f"it has {counters}",
         "Each stage has `buckets` counters.",
     )
+    unseen = scenario_of(lab, *other_traffic(chance(lab), ((5, 7), (5.5, 6.5))))
+    yield from on_both(partial(_judge, lab), scenario, unseen)
+
+
+def _judge(lab: Lab, scenario: Scenario) -> Iterator[Finding]:
     results = run(scenario)
     yield keeps_classes(results, ("large", "small"))
 

@@ -1,12 +1,15 @@
 """Lab 8: under each of three services, the quick class waits little, and pays for it."""
 
 from collections.abc import Iterator
+from functools import partial
 
 from p4qos._course.catalogue import Lab
 from p4qos._course.findings import Finding, rule
 from p4qos._course.goals import keeps_classes, keeps_link, scenario_of
+from p4qos._course.unseen import chance, on_both, other_traffic
 from p4qos._figures import figure
 from p4qos._policy.model import Link
+from p4qos._policy.scenario import Scenario
 from p4qos._runs.run import run
 
 _LONGEST_S = 0.025
@@ -30,25 +33,39 @@ _HINTS = {
 
 
 def check(lab: Lab) -> Iterator[Finding]:
-    for service, (delay_hint, price_hint) in _HINTS.items():
+    draw = chance(lab)
+    other = [*other_traffic(draw, ((6, 6.5), (6, 6.3))), f"traffic.*.flows={draw.randrange(12, 30)}"]
+    for service in _HINTS:
         scenario = scenario_of(lab, f"policy.service={service}")
         yield keeps_link(scenario.policy, Link(10e6, 150, "packets"))
         own = scenario.policy.service
         yield rule("the check chooses the service", own == service, f"`ports` sets {own}", "Remove that.")
-        results = run(scenario)
-        yield keeps_classes(results, ("quick", "steady"))
-        quick, steady = results.classes["quick"], results.classes["steady"]
+        levels = any(each.precedences for each in scenario.policy.classes)
+        yield rule(
+            "the services alone set delay and price", not levels, "a class has `precedences`", "Remove them."
+        )
+        yield from on_both(
+            partial(_judge, lab), scenario, scenario_of(lab, f"policy.service={service}", *other)
+        )
 
-        delay_s = quick["delay_p99_s"]
-        goal = f"{service}: 99 % of quick's packets wait at most {figure(_LONGEST_S, 's')}"
-        yield Finding(goal, delay_s is not None and delay_s <= _LONGEST_S, figure(delay_s, "s"), delay_hint)
-        price, used = (
-            steady["throughput_bps"] / max(quick["throughput_bps"], 1),
-            results.summary["utilization"],
-        )
-        yield Finding(
-            f"{service}: steady gets {_PRICE[0]:g} to {_PRICE[1]:g} times quick's rate, on a link 95 % busy",
-            _PRICE[0] <= price <= _PRICE[1] and used >= 0.95,
-            f"{figure(price, 'factor')} at {figure(used, 'share')}",
-            price_hint,
-        )
+
+def _judge(lab: Lab, scenario: Scenario) -> Iterator[Finding]:
+    service = scenario.policy.service
+    delay_hint, price_hint = _HINTS[service]
+    results = run(scenario)
+    yield keeps_classes(results, ("quick", "steady"))
+    quick, steady = results.classes["quick"], results.classes["steady"]
+
+    delay_s = quick["delay_p99_s"]
+    goal = f"{service}: 99 % of quick's packets wait at most {figure(_LONGEST_S, 's')}"
+    yield Finding(goal, delay_s is not None and delay_s <= _LONGEST_S, figure(delay_s, "s"), delay_hint)
+    price, used = (
+        steady["throughput_bps"] / max(quick["throughput_bps"], 1),
+        results.summary["utilization"],
+    )
+    yield Finding(
+        f"{service}: steady gets {_PRICE[0]:g} to {_PRICE[1]:g} times quick's rate, on a link 95 % busy",
+        _PRICE[0] <= price <= _PRICE[1] and used >= 0.95,
+        f"{figure(price, 'factor')} at {figure(used, 'share')}",
+        price_hint,
+    )

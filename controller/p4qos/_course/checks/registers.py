@@ -1,6 +1,5 @@
-"""Lab 3: the packets of the lab's run go through the student's controls, whose registers must be exact."""
+"""Lab 3: drawn packets go through the student's controls, whose registers must be exact."""
 
-import math
 import shutil
 import struct
 import subprocess
@@ -11,17 +10,18 @@ from contextlib import suppress
 
 from p4qos._course.catalogue import Lab
 from p4qos._course.findings import Finding, rule
-from p4qos._course.goals import scenario_of
+from p4qos._course.unseen import chance
 from p4qos._errors import InputError, RunError
 from p4qos._pipeline.program import load_program
+from p4qos._pipeline.wire import ROWS, SLOTS_PER_ROW
+from p4qos._policy.model import FULL_FRAME_BYTES
 from p4qos._resources import shipped
-from p4qos._runs.run import run
 from p4qos._softswitch import ExecutorError, Switch
 from p4qos._targets.executor import Executor
 
 _COMPILER = "p4c-bm2-ss"
 _DESCRIBED = struct.Struct("!HHIQQ")  # described_h in the lab's check/bench.p4
-_PACKETS_A_READ = 200
+_PACKETS, _PACKETS_A_READ = 4000, 200
 
 #: For each register, what it should hold, and a hint.
 _REGISTERS = {
@@ -77,13 +77,13 @@ def _compiled(lab: Lab) -> Switch:
 
 
 def _packets(lab: Lab) -> Iterator[tuple[int, int, int, int]]:
-    """Slot, fate, delay and tally. The wires do not show a drop's reason, so the reasons take turns."""
-    results = run(scenario_of(lab), packets=True)
-    slots, packets = list(results.classes), results.table("packets")
-    rows = zip(*(packets[column].tolist() for column in ("class", "bytes", "delay_s")), strict=True)
-    for index, (name, size, delay_s) in enumerate(rows):
-        fate, delay_us = (1 + index % 3, 0) if math.isnan(delay_s) else (0, round(delay_s * 1e6))
-        yield slots.index(name), fate, delay_us, int(size) << 32 | 1
+    """Slot, fate, delay and tally. The longest delays carry a slot's sum past 32 bits."""
+    draw = chance(lab)
+    slots = [0, 1, *draw.sample(range(2, ROWS * SLOTS_PER_ROW), 4)]
+    for _ in range(_PACKETS):
+        fate = draw.choice((0, 0, 0, 1, 2, 3))
+        delay_us = 0 if fate else draw.getrandbits(draw.randint(1, 32))
+        yield draw.choice(slots), fate, delay_us, draw.randint(60, FULL_FRAME_BYTES) << 32 | 1
 
 
 def _difference(switch: Switch, register: str, right: Counter[int], count: int) -> str:

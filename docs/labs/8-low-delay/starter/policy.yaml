@@ -1,4 +1,5 @@
 link: {rate: 10Mbit, buffer: 150 packets}
+service: random-drop
 abe: {green: quick, beta: 1, blue_offset: 10ms}
 rate-delay: {delay_class: quick, k: 1, max_delay: 100ms}
 random-drop: {scheduler: wfq}
