@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import json
+from dataclasses import asdict, replace
 from enum import StrEnum
 from typing import TYPE_CHECKING, Annotated, Any
 
@@ -36,6 +37,7 @@ def command(
 
     try:
         loaded = load_any(policy, overrides or ())
+        loaded = _with_traffic_warnings(loaded)
         fit = _fit(loaded, policy) if target == TOFINO.name else None
     except InputError as error:
         if as_json:
@@ -53,6 +55,16 @@ def command(
     return 0
 
 
+def _with_traffic_warnings(loaded: Policy | Scenario | Topology) -> Policy | Scenario | Topology:
+    from p4qos._policy.scenario import Scenario
+
+    if not isinstance(loaded, Scenario):
+        return loaded
+    from p4qos._packets.preview import traffic_warnings
+
+    return replace(loaded, notes=(*loaded.notes, *traffic_warnings(loaded)))
+
+
 def _fit(loaded: Policy | Scenario | Topology, file: str) -> dict[str, Any]:
     from p4qos._policy.scenario import Scenario, Topology
     from p4qos._targets.tofino.fit import fit
@@ -65,8 +77,13 @@ def _fit(loaded: Policy | Scenario | Topology, file: str) -> dict[str, Any]:
 
 def _print_json(loaded: Policy | Scenario | Topology, fit: dict[str, Any] | None) -> None:
     from p4qos._policy import describe
+    from p4qos._policy.scenario import Scenario
 
     data = {type(loaded).__name__.lower(): describe.as_data(loaded)}
+    if isinstance(loaded, Scenario):
+        from p4qos._packets.preview import loads
+
+        data["load"] = {port: asdict(load) for port, load in loads(loaded).items()}
     head = {"format": 1, "valid": fit["fits"] if fit else True, "warnings": loaded.notes}
     print(json.dumps(head | data | ({"tofino": fit} if fit else {}), indent=2))
 

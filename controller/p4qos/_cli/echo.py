@@ -7,10 +7,10 @@ from collections.abc import Mapping
 from rich.console import Console
 
 from p4qos._cli.terminal import table
-from p4qos._policy import describe, paths
+from p4qos._policy import describe
 from p4qos._policy.model import Policy
 from p4qos._policy.reading.units import rounded, show_fraction, show_rate, show_time
-from p4qos._policy.scenario import CLOSED_LOOP_KINDS, Scenario, Topology
+from p4qos._policy.scenario import Scenario, Topology
 
 
 def policy(out: Console, shown: Policy) -> None:
@@ -57,18 +57,14 @@ def scenario(out: Console, shown: Scenario) -> None:
 
 
 def _loads(shown: Scenario) -> dict[str, str]:
-    """The declared rates that head for each managed port, with all sources on and nothing dropped."""
-    pairs = {(source.src, source.dst) for source in shown.traffic}
-    crossed = {pair: paths.managed_between(shown.topology, *pair) for pair in pairs}
-    loads = {}
-    for end in shown.topology.managed:
-        sources = [source for source in shown.traffic if end in crossed[source.src, source.dst]]
-        declared_bps = sum(source.rate_bps or 0 for source in sources)
-        share = show_fraction(rounded(declared_bps / shown.policy_at(end).link.rate_bps))
-        adaptive = sum(source.flows for source in sources if source.kind in CLOSED_LOOP_KINDS)
-        rest = f", and {adaptive} closed-loop flows" if adaptive else ""
-        loads[f"load at {end.name}"] = f"{show_rate(declared_bps)} declared ({share} of the link){rest}"
-    return loads
+    from p4qos._packets.preview import loads
+
+    lines = {}
+    for port, load in loads(shown).items():
+        rate, share = show_rate(float(f"{load.declared_bps:.4g}")), show_fraction(rounded(load.share))
+        rest = f", and {load.closed_loop_flows} closed-loop flows" if load.closed_loop_flows else ""
+        lines[f"load at {port}"] = f"{rate} declared ({share} of the link){rest}"
+    return lines
 
 
 def _settings(out: Console, settings: Mapping[str, str]) -> None:

@@ -50,9 +50,10 @@ def show_results(out: Console, results: Results, folder: Path) -> None:
     show_rows(out, wording.relaxations(summary, _MOST_ROWS, after_s=summary["warmup_s"]))
     show_rows(out, wording.guarantees(summary))
     out.print(f"\n{wording.link_use(summary)}. {wording.method(summary)}")
-    verdict = (results.verdict.upper(), _STYLES[results.verdict])
-    out.print(Text.assemble("\n", verdict, f" on {summary['target']}: {wording.conclusion(summary)}"))
     out.print(f"Report: {folder / 'report.html'}", soft_wrap=True)
+    verdict = (results.verdict.upper(), _STYLES[results.verdict])
+    last_line = Text.assemble("\n", verdict, f" on {summary['target']}: {wording.conclusion(summary)}")
+    out.print(last_line, soft_wrap=True)
 
 
 def export_plots(

@@ -64,4 +64,4 @@ def command(
     console.print(f"\n{table.method()}")
     console.print(f"Report: {out / 'sweep.html'}", soft_wrap=True)
     show.export_plots(console, table.charts().values(), out / "plots", export, sweep.first.target)
-    return 3 if table.invalid else 0
+    return 3 if table.proves_nothing else 0

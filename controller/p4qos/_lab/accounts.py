@@ -38,6 +38,13 @@ class Account:
         _, _, dropped, _, host_drops = self._sums.sum(axis=1)
         return max(round(float(self.taps.stages[:LEFT].sum() - (dropped - host_drops))), 0)
 
+    @property
+    def lost_by_class(self) -> NDArray[np.int64]:
+        """The same for each class."""
+        _, _, dropped, _, host_drops = self._sums
+        lost = self.taps.stages[:LEFT].sum(axis=0) - (dropped - host_drops)
+        return np.maximum(lost, 0).round().astype(np.int64)  # type: ignore[no-any-return]
+
     def summary(self) -> dict[str, object]:
         offered, sent, dropped, marked, _ = self._sums.round().astype(int).tolist()
         registers = {"offered": offered, "sent": sent, "dropped": dropped, "marked": marked}

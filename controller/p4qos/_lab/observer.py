@@ -58,6 +58,8 @@ class PortRecords:
         self.sent = np.zeros(count, np.int64)
         self.late = np.zeros(count, np.int64)
         self.late_by_stall = np.zeros(count, np.int64)
+        #: After the warm-up: packets that did not leave, wherever they went missing.
+        self.dropped = np.zeros(count, np.int64)
         #: For how long the queues held a packet, and how long the link would need for what they served.
         self.busy_s = 0.0
         self.work_s = 0.0
@@ -84,6 +86,7 @@ class PortRecords:
         in_run = arrival_s < self._scenario.duration_s
         judged = in_run & (arrival_s >= self._scenario.warmup_s)
         self._add_delays(times_s[judged & sent], classes[judged & sent])
+        np.add.at(self.dropped, classes[judged & ~sent], 1)
         columns = (np.ones(len(records)), sent, size * sent, np.nan_to_num(delay_s))
         if self._flow_sums.shape[1] < len(self._flow_rows) + 2:
             self._flow_sums = np.pad(self._flow_sums, ((0, 0), (0, len(self._flow_rows) + 2)))

@@ -26,6 +26,7 @@ from p4qos._lab.switch import bmv2_says
 from p4qos._lab.traffic import TrafficPlan
 from p4qos._lab.validity import faults
 from p4qos._laws.base import Decision, Law, Sample
+from p4qos._packets.traffic import tcp_sample_interval_s
 from p4qos._pipeline.program import Program
 from p4qos._policy.scenario import Scenario
 
@@ -41,13 +42,14 @@ def emulate(
     law: type[Law] | None = None,
     tcp_sample_s: float | None = None,
 ) -> None:
-    """`target` is "bmv2" or "embedded". With `tcp_sample_s`, the note "tcp" has each sender's window and RTT.
+    """`target` is "bmv2" or "embedded". `tcp_sample_s` spaces the note "tcp", and adds the note "rounds".
 
     The network, the switches and the controller run in a sandbox. Only this process calls the witness.
     """
     require(target, scenario)
     collector = _Collector(scenario, witness)
-    with TrafficPlan(scenario, tcp_sample_s) as plan, channel() as (connection, theirs, command):
+    sample_s = tcp_sample_s or tcp_sample_interval_s(scenario)
+    with TrafficPlan(scenario, sample_s) as plan, channel() as (connection, theirs, command):
         reading, writing = os.pipe()
         with os.fdopen(reading, "rb", buffering=0) as records, os.fdopen(writing, "wb") as their_records:
             with suppress(OSError):
@@ -131,7 +133,6 @@ class _Collector:
         witness.note("versions", {"linux": os.uname().release, **bmv2})
         for key, value in outcome.notes.items():
             witness.note(key, value)
-        if samples := tcp_samples(plan, reports):
-            witness.note("tcp", samples)
+        witness.note("tcp", tcp_samples(plan, reports))
         for reason in faults(self._scenario, plan, reports, list(self._accounts.values()), outcome.intervals):
             witness.invalid(reason)

@@ -11,6 +11,7 @@ from p4qos._lab.accounts import Account
 from p4qos._lab.reports import Reports
 from p4qos._lab.traffic import TrafficPlan
 from p4qos._policy.scenario import Scenario
+from p4qos._promises.measurements import WINDOW_S
 
 SOURCE_SHORTFALL = 0.02  # of a source's bytes
 HOST_LOSS = 0.005  # of the packets offered to a port
@@ -104,6 +105,11 @@ def _slow_port(account: Account, ran_s: float, elastic: bool) -> Iterator[_Strai
     if account.lost_unseen > max(offered * HOST_LOSS, _FEW_PACKETS):
         lost = account.lost_unseen / offered
         yield _Strain(f"{lost:.1%} of the packets for {taps.name} were lost outside the P4 program", 1 - lost)
+    else:
+        yield from _harm_by_the_host(account)
+    # One such stall is enough to miss a floor, however long the run.
+    if any(each.min_rate_bps for each in taps.policy.classes) and (stall_s := taps.passes_s(1)) > WINDOW_S:
+        yield _Strain(f"the switch held a packet for {taps.name} for {stall_s:.1f} s or more", 1)
     if taps.busy_s - taps.work_s > IDLE_LINK * ran_s:
         kept = taps.work_s / taps.busy_s
         yield _Strain(f"{taps.name} sent at {kept:.0%} of its rate while packets waited", kept)
@@ -122,6 +128,23 @@ def _slow_port(account: Account, ran_s: float, elastic: bool) -> Iterator[_Strai
             yield _Strain(
                 f"{name} missed its delay bound at {taps.name} only through stalls of the switch", 1
             )
+
+
+def _harm_by_the_host(account: Account) -> Iterator[_Strain]:
+    """What is too little to count for the whole port can still decide one class's verdict."""
+    taps = account.taps
+    if not account.lost_unseen:
+        return
+    for each, lost, sent, dropped in zip(
+        taps.policy.classes, account.lost_by_class, taps.sent, taps.dropped, strict=True
+    ):
+        floor_allows = taps.policy.tolerance.min_rate if each.min_rate_bps else None
+        for share in (each.max_loss, floor_allows):
+            if share is not None and dropped > share * (sent + dropped) >= dropped - lost:
+                yield _Strain(
+                    f"{lost} packets of {each.name} at {taps.name} were lost outside the P4 program", 1
+                )
+                break
 
 
 def _slow_control(scenario: Scenario, intervals: Mapping[str, Mapping[str, float | None]]) -> Iterator[str]:

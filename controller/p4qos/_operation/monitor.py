@@ -14,7 +14,7 @@ import numpy as np
 
 from p4qos._laws.base import DROP_REASONS, Decision, Floats, Sample
 from p4qos._policy.model import Policy
-from p4qos._promises.measurements import WINDOW_S, Measurements, quotient
+from p4qos._promises.measurements import WINDOW_S, Measurements, Windows, quotient
 from p4qos._targets.runner import Runner
 
 #: The fields of a sample that add up over time.
@@ -57,6 +57,8 @@ class _Slice:
     start_s: float
     sums: Floats
     delay_max_s: Floats
+    backlog_bytes: Floats  # at its start
+    least_backlog_bytes: Floats
     seconds: float = 0.0
 
 
@@ -95,13 +97,16 @@ class _Port:
         values = np.array(_summed(sample))
         self.totals = values if self.totals is None else self.totals + values
         if not self.slices or now_s - self.slices[-1].start_s >= WINDOW_S:
-            self.slices.append(_Slice(now_s, np.zeros_like(values), np.zeros(values.shape[1])))
+            nothing = np.zeros(values.shape[1])
+            backlog = nothing if self.last is None else self.last[1].backlog_bytes.copy()
+            self.slices.append(_Slice(now_s, np.zeros_like(values), nothing.copy(), backlog, backlog.copy()))
             while now_s - self.slices[0].start_s >= _RECENT_S:
                 self.slices.popleft()
         latest = self.slices[-1]
         latest.sums += values
         latest.seconds += sample.interval_s
         np.maximum(latest.delay_max_s, sample.delay_max_s, out=latest.delay_max_s)
+        np.minimum(latest.least_backlog_bytes, sample.backlog_bytes, out=latest.least_backlog_bytes)
         self.last = now_s, sample, decision
 
     def log_relaxations(self, now_s: float, decision: Decision) -> None:
@@ -129,26 +134,32 @@ class _Port:
         return PortView(name, self.port, self.policy, totals, dict(self.relaxations), recent)
 
     def _measurements(self, latest: Sample) -> Measurements:
-        windows = dict(zip(SUMMED, np.stack([each.sums for each in self.slices], axis=1), strict=True))
-        sums = {name: values.sum(axis=0) for name, values in windows.items()}
-        seconds = sum(each.seconds for each in self.slices)
-        longest_s = np.max([each.delay_max_s for each in self.slices], axis=0)
-        # What still waits in the queue has not been refused.
-        lost_bytes = sums["offered_bytes"] - sums["sent_bytes"] - latest.backlog_bytes
-        return Measurements(
-            self.policy,
+        """Registers count a packet as sent when it leaves. Backlogs tell the fate of a window's arrivals."""
+        sums = dict(zip(SUMMED, np.stack([each.sums for each in self.slices], axis=1), strict=True))
+        seconds, left_bytes = np.array([each.seconds for each in self.slices]), sums["sent_bytes"]
+        backlogs = np.array([*(each.backlog_bytes for each in self.slices), latest.backlog_bytes])
+        kept_bytes = np.clip(left_bytes + np.diff(backlogs, axis=0), 0, sums["offered_bytes"])
+        # What waited at a window's end is overdue if it still does a window later, once that one is over.
+        overdue_bytes = np.zeros_like(kept_bytes)
+        overdue_bytes[:-2] = np.maximum(backlogs[1:-2] - left_bytes[1:-1], 0)
+        least_bytes = np.array([each.least_backlog_bytes for each in self.slices])
+        windows = Windows(
+            start_s=np.array([each.start_s for each in self.slices]),
+            seconds=seconds,
             offered_packets=sums["offered_packets"],
+            offered_bytes=sums["offered_bytes"],
             dropped_packets=sums["dropped_packets"],
+            marked_packets=sums["marked_packets"],
             sent_packets=sums["sent_packets"],
-            sent_bytes=sums["sent_bytes"],
-            byte_loss=quotient(np.maximum(lost_bytes, 0), sums["offered_bytes"]),
-            offered_bps=8 * sums["offered_bytes"] / seconds,
-            throughput_bps=8 * sums["sent_bytes"] / seconds,
+            sent_bytes=kept_bytes,
+            prompt_bytes=np.maximum(kept_bytes - overdue_bytes, 0),
+            left_bytes=left_bytes,
             delay_sum_s=sums["delay_sum_s"],
-            delay_max_s=np.where(sums["sent_packets"] > 0, longest_s, np.nan),
-            active_share=np.mean(windows["offered_packets"] > 0, axis=0),
-            window_delays_s=quotient(windows["delay_sum_s"], windows["sent_packets"])[:-1],
+            delay_min_s=least_bytes * 8 / self.policy.link.rate_bps,
+            delay_max_s=np.array([each.delay_max_s for each in self.slices]),
         )
+        frame_bytes = quotient(windows.offered_bytes.sum(axis=0), windows.offered_packets.sum(axis=0))
+        return Measurements(self.policy, windows, np.nan_to_num(frame_bytes))
 
     def _say(self, level: int, event: str, key: tuple[str, str], text: str, **more: float) -> None:
         name, kind = key

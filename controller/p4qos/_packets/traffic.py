@@ -24,6 +24,7 @@ _FIRST_SPORT = 10_000
 _FIRST_DPORT = 5001
 _LOWEST_PORT = 1024
 _ECT = 2
+_TCP_SAMPLE_S, _MOST_TCP_SAMPLES = 0.25, 2000
 
 # 20 ms of speech. AMR 12.2 has 31 bytes and the two header bytes of its octet-aligned RTP payload.
 _VOICE_PAYLOAD_BYTES = {"amr": 33, "g711": 160, "g729a": 20}
@@ -39,9 +40,9 @@ def arrival_spec(scenario: Scenario, index: int) -> str:
     words += ["time", source.start_s, stop_s, source.stagger_s, "shape", source.shape]
     for size_bytes, share in sizes:
         words += ["size", size_bytes, share]
-    mean_bits = 8 * sum(size * share for size, share in sizes) / sum(share for _, share in sizes)
+    mean_bits = _mean_bits(source)
     if source.kind == "voip":
-        words += ["rate", source.flows * mean_bits / VOICE_INTERVAL_S]
+        words += ["rate", mean_rate_bps(scenario, index)]
     elif source.kind == "onoff":
         peak_bps, off_s = _bursts(source, mean_bits, scenario.policy.link.rate_bps)
         words += ["rate", source.flows * peak_bps]
@@ -51,6 +52,32 @@ def arrival_spec(scenario: Scenario, index: int) -> str:
     if source.wave:
         words += ["wave", source.wave.low, source.wave.high, source.wave.period_s]
     return " ".join(map(str, words))
+
+
+def mean_rate_bps(scenario: Scenario, index: int) -> float:
+    """What a source other than a capture declares. It is 0 for `tcp` and `green`, which have no rate."""
+    source = scenario.traffic[index]
+    mean_bits = _mean_bits(source)
+    burst_bits = (source.burst_packets or 0) * mean_bits
+    if source.kind == "voip":
+        return source.flows * mean_bits / VOICE_INTERVAL_S
+    if source.kind == "web":
+        return (source.arrivals_per_s or 0) * burst_bits
+    if source.kind == "onoff" and source.rate_bps is None:
+        peak_bps, off_s = _bursts(source, mean_bits, scenario.policy.link.rate_bps)
+        return source.flows * burst_bits / (burst_bits / peak_bps + off_s)
+    return (source.rate_bps or 0) * ((source.wave.low + source.wave.high) / 2 if source.wave else 1)
+
+
+def tcp_sample_interval_s(scenario: Scenario) -> float:
+    """Long enough that the samples of all TCP senders stay a small part of a summary."""
+    flows = sum(each.arrivals_per_s or each.flows for each in scenario.traffic if each.kind in ("tcp", "web"))
+    return min(max(_TCP_SAMPLE_S, scenario.duration_s * flows / _MOST_TCP_SAMPLES), scenario.duration_s / 2)
+
+
+def _mean_bits(source: Source) -> float:
+    sizes = frame_sizes(source)
+    return 8 * sum(size * share for size, share in sizes) / sum(share for _, share in sizes)
 
 
 def source_seed(seed: int, index: int) -> int:

@@ -7,10 +7,15 @@ from collections.abc import Iterator
 from itertools import combinations
 
 from p4qos._policy.conflicts import frame_time_s, tied_to, ties
-from p4qos._policy.model import JUDGED_FRAME_TIMES, Policy
-from p4qos._policy.reading.header_fields import DSCP_NAMES, show_dscp
+from p4qos._policy.model import JUDGED_FRAME_TIMES, Match, Policy
+from p4qos._policy.reading.header_fields import DSCP_NAMES, PORT_NAMES, show_dscp
 
 _ECN_BITS, _ECT0 = 0b11, 0b10
+
+PORT_ADVICE = (
+    "`port` is the switch port that a packet came in by, and a TCP or UDP port is `dport` or `sport`"
+)
+_MOST_FRONT_PORTS = 52  # a switch may well have a port 22, and seldom a port 443
 
 
 def find_doubts(policy: Policy) -> Iterator[tuple[str, str]]:
@@ -19,6 +24,25 @@ def find_doubts(policy: Policy) -> Iterator[tuple[str, str]]:
     yield from _loss_ratios(policy)
     yield from _short_delays(policy)
     yield from _idle_precedences(policy)
+    yield from _transport_ports(policy)
+
+
+def meant_as_transport_port(match: Match) -> int | None:
+    """A well-known TCP or UDP port among those under `port`, where that is the likelier meaning."""
+    has_ports = any(low <= code <= high for low, high in match.proto for code in (6, 17))
+    if match.sport or match.dport:
+        return None
+    known = (low for low, high in match.port if low == high and low in PORT_NAMES.values())
+    return next((port for port in known if has_ports or port > _MOST_FRONT_PORTS), None)
+
+
+def _transport_ports(policy: Policy) -> Iterator[tuple[str, str]]:
+    for each in policy.classes:
+        for port in filter(None, map(meant_as_transport_port, each.matches)):
+            yield (
+                each.name,
+                f"class {each.name!r} has `port: {port}`; did you mean `dport: {port}`? {PORT_ADVICE}",
+            )
 
 
 def doubt_about_tos(low: int, high: int) -> str:

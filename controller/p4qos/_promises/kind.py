@@ -4,11 +4,13 @@ from __future__ import annotations
 
 import math
 from collections.abc import Callable, Iterator, Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Literal
 
+import numpy as np
+
 from p4qos._figures import Unit, figure
-from p4qos._laws.base import Floats
+from p4qos._laws.base import Flags, Floats
 from p4qos._policy.model import Policy
 from p4qos._promises.measurements import Measurements, quotient
 
@@ -42,6 +44,18 @@ class Finding:
     measured: float  # NaN if there is no measurement
     reason: str
     details: Mapping[str, float] = field(default_factory=dict)  # further entries for the summary
+    missed_s: Floats | None = None  # the starts of the windows in which it was missed; None for all
+
+    def missed_in(self, seen: Measurements, missed: Flags) -> Finding:
+        """Where no single window stands out, all that were judged have a part in it."""
+        starts_s = seen.windows.start_s
+        return replace(self, missed_s=starts_s[missed] if missed.any() else starts_s)
+
+    def saying(self, more: str) -> Finding:
+        return replace(self, reason=f"{self.reason}; {more}")
+
+
+Judge = Callable[[Promise, Measurements], Finding]
 
 
 @dataclass(frozen=True)
@@ -49,7 +63,11 @@ class Kind:
     wording: str  # the promise in words, round its {value} and the other class, {of}
     unit: Unit
     promises: Callable[[Policy], Iterator[Promise]]
-    judge: Callable[[Promise, Measurements], Finding]
+    judge: Judge
+
+
+def held(is_held: bool | np.bool_) -> Verdict:
+    return "pass" if is_held else "fail"
 
 
 def unavailable(reason: str, measured: float = math.nan) -> Finding:
@@ -60,6 +78,30 @@ def unexercised(reason: str, measured: float = math.nan) -> Finding:
     return Finding("not_exercised", measured, reason)
 
 
+IDLE = unexercised("the class offered nothing")
+
+
+def while_both_offer(judge: Judge) -> Judge:
+    """A judge of two classes that sees only the windows in which both offered traffic."""
+
+    def judge_shared(promise: Promise, seen: Measurements) -> Finding:
+        names = [seen.policy.names[index] for index in promise.pair]
+        for index, name in zip(promise.pair, names, strict=True):
+            if not seen.all_offer([index]).any():
+                return unexercised(f"{name} offered nothing")
+        if not (shared := seen.all_offer(promise.pair)).any():
+            return unexercised(f"{' and '.join(names)} never offered traffic at the same time")
+        part = seen.during(shared)
+        finding = judge(promise, part)
+        if finding.missed_s is None:
+            finding = replace(finding, missed_s=part.windows.start_s)
+        if shared.all():
+            return finding
+        return finding.saying(f"both offered for {figure(part.seconds, 's')} of {figure(seen.seconds, 's')}")
+
+    return judge_shared
+
+
 def ratio_of(promise: Promise, values: Floats) -> float:
     return float(quotient(*values[promise.pair]))
 
@@ -67,14 +109,38 @@ def ratio_of(promise: Promise, values: Floats) -> float:
 def judge_ratio(promise: Promise, measured: float, tolerance: float) -> Finding:
     error = abs(measured / promise.value - 1)
     reason = f"off by {figure(round(error, 4), 'share')}; {figure(tolerance, 'share')} allowed"
-    return Finding("pass" if error <= tolerance + ROUNDING else "fail", measured, reason)
+    return Finding(held(error <= tolerance + ROUNDING), measured, reason)
 
 
-def judge_less(promise: Promise, values: Floats) -> Finding:
-    measured = ratio_of(promise, values)
+def off_ratio(promise: Promise, by_window: Floats, tolerance: float) -> Flags:
+    """The windows that miss a ratio. `by_window` has a column for each class of the pair."""
+    wanted = by_window[:, 1] * promise.value
+    return np.asarray(np.abs(by_window[:, 0] - wanted) > wanted * (tolerance + ROUNDING))
+
+
+def judge_less(promise: Promise, seen: Measurements, measure: str) -> Finding:
+    """`measure` names a figure that both the totals and the windows have."""
+    measured, by_window = ratio_of(promise, getattr(seen, measure)), getattr(seen.windows, measure)
     reason = f"{figure(measured, 'factor')}; at most {figure(promise.value, 'factor')} allowed"
-    return Finding("pass" if measured <= promise.value else "fail", measured, reason)
+    missed = by_window[:, promise.to] > promise.value * by_window[:, promise.of]
+    return Finding(held(measured <= promise.value), measured, reason).missed_in(seen, missed)
 
 
-def judge_flow_rates(promise: Promise, measured: float, seen: Measurements) -> Finding:
-    return judge_ratio(promise, measured, _FLOW_RATE_TOLERANCES * seen.policy.tolerance.rate)
+def judge_flow_rates(promise: Promise, seen: Measurements, left_bytes: Floats, flows: Floats) -> Finding:
+    """Both arrays have a row for each window, and a column for each of the two sides."""
+    tolerance, each_bytes = _FLOW_RATE_TOLERANCES * seen.policy.tolerance.rate, quotient(left_bytes, flows)
+    measured = float(quotient(*np.nansum(each_bytes, axis=0)))
+    if math.isnan(measured):
+        return Finding("fail", measured, f"{seen.policy.names[promise.pair[1]]} sent nothing")
+    return judge_ratio(promise, measured, tolerance).missed_in(
+        seen, off_ratio(promise, each_bytes, tolerance)
+    )
+
+
+def with_its_loss(finding: Finding, promise: Promise, seen: Measurements) -> Finding:
+    """A dropped packet is never late, so a promise about delay that held must say what that cost."""
+    if finding.verdict != "pass" or not seen.dropped_packets[promise.to]:
+        return finding
+    text = f"kept with {figure(seen.loss[promise.to], 'share')} of its packets dropped"
+    is_bounded = seen.policy.classes[promise.to].max_loss is not None
+    return finding.saying(text if is_bounded else f"{text}: add `max_loss` to bound that loss")

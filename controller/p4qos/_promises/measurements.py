@@ -1,18 +1,20 @@
-"""What a judge may read of one port. Arrays have one value per class, over the judged time."""
+"""What a judge may read of one port: a row for each window of the judged time, and their totals by class."""
 
 from __future__ import annotations
 
-from collections.abc import Callable
-from dataclasses import dataclass
-from typing import Any
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, fields, replace
+from functools import cached_property
+from typing import Any, Self
 
 import numpy as np
 from numpy.typing import NDArray
 
-from p4qos._laws.base import Floats
-from p4qos._policy.model import Policy
+from p4qos._laws.base import Flags, Floats
+from p4qos._policy.model import FULL_FRAME_BYTES, JUDGED_FRAME_TIMES, Policy
 
 WINDOW_S = 0.5
+_SLOWING_WAIT_S = 0.02  # where the round trip is unknown, a shorter wait is taken not to slow TCP down
 
 
 def quotient(top: NDArray[Any], bottom: NDArray[Any]) -> Floats:
@@ -21,41 +23,135 @@ def quotient(top: NDArray[Any], bottom: NDArray[Any]) -> Floats:
     return result
 
 
-@dataclass(frozen=True)
-class Flows:
-    """The scenario's flows."""
+def full_frame_s(rate_bps: float) -> float:
+    return FULL_FRAME_BYTES * 8 / rate_bps
 
-    greedy: Floats  # those that take what they can get, each counted by its part of the judged time
+
+@dataclass(frozen=True)
+class _Rows:
+    """Every field has a row for each window."""
+
+    def __getitem__(self, rows: Flags | slice) -> Self:
+        return replace(self, **{each.name: getattr(self, each.name)[rows] for each in fields(self)})
+
+
+@dataclass(frozen=True)
+class Windows(_Rows):
+    """All but the times have a column for each class. A packet counts in the window of its arrival."""
+
+    start_s: Floats
+    seconds: Floats
+    offered_packets: Floats
+    offered_bytes: Floats
+    dropped_packets: Floats
+    marked_packets: Floats
+    sent_packets: Floats
+    sent_bytes: Floats
+    prompt_bytes: Floats  # those of them that waited no longer than a window
+    left_bytes: Floats  # these count in the window in which they left
+    delay_sum_s: Floats
+    delay_min_s: Floats
+    delay_max_s: Floats
+
+    @property
+    def delay_mean_s(self) -> Floats:
+        return quotient(self.delay_sum_s, self.sent_packets)
+
+    @property
+    def loss(self) -> Floats:
+        return quotient(self.dropped_packets, self.offered_packets)
+
+
+@dataclass(frozen=True)
+class Flows(_Rows):
+    """The scenario's flows in each class. A flow counts by the part of the window for which it ran."""
+
+    greedy: Floats  # those that take what they can get
     other: Floats
-    passing: Floats  # of either kind, those that did not run for all of it
+    transfers: Floats  # those of the others that are TCP, and so slow down when they are held back
+    passing: Floats  # of either kind, those that come or go after the warm-up
+    #: For how long the class offered without limit: a greedy flow was up to speed, with its bottleneck here.
+    unlimited_s: Floats
 
 
 @dataclass(frozen=True)
 class Delays:
     """What takes the wait of each packet to know."""
 
-    late_packets: Floats
+    late_packets: Floats  # by window and class
     quantile_s: Callable[[int, float], float]  # of a class, by the share of its sent packets
+
+
+class _Total:
+    """The sum of the windows' field of the same name."""
+
+    def __set_name__(self, owner: type, name: str) -> None:
+        self._name = name
+
+    def __get__(self, seen: Measurements, owner: type) -> Floats:
+        total: Floats = getattr(seen.windows, self._name).sum(axis=0)
+        return total
 
 
 @dataclass(frozen=True)
 class Measurements:
-    """Registers can show neither `delays` nor `flows`."""
+    """Totals have one value per class. Registers can show neither `delays` nor `flows`."""
 
     policy: Policy
-    offered_packets: Floats
-    dropped_packets: Floats
-    sent_packets: Floats
-    sent_bytes: Floats
-    byte_loss: Floats
-    offered_bps: Floats
-    throughput_bps: Floats
-    delay_sum_s: Floats
-    delay_max_s: Floats  # NaN if the class sent nothing
-    active_share: Floats  # of the time, what lies between the class's first and last packet
-    window_delays_s: Floats  # the mean in each whole window, by class; NaN where it sent nothing
+    windows: Windows
+    frame_bytes: Floats  # each class's largest, or from registers its mean
     delays: Delays | None = None
     flows: Flows | None = None
+
+    offered_packets = _Total()
+    offered_bytes = _Total()
+    dropped_packets = _Total()
+    marked_packets = _Total()
+    sent_packets = _Total()
+    sent_bytes = _Total()
+    left_bytes = _Total()
+    delay_sum_s = _Total()
+
+    def during(self, chosen: Flags) -> Measurements:
+        """The same of some of the windows. It has no `delays`, whose quantiles are of them all."""
+        flows = None if self.flows is None else self.flows[chosen]
+        return Measurements(self.policy, self.windows[chosen], self.frame_bytes, flows=flows)
+
+    @cached_property
+    def is_unlimited(self) -> Flags:
+        """By window and class."""
+        if self.flows is None:
+            return np.zeros(self.windows.offered_packets.shape, dtype=np.bool_)
+        return self.flows.unlimited_s > 0
+
+    def all_offer(self, classes: Sequence[int]) -> Flags:
+        """The windows in which each of these classes offered traffic, as TCP does while it awaits a timer."""
+        offers = (self.windows.offered_packets > 0) | self.is_unlimited
+        return np.asarray(offers[:, classes].all(axis=1))
+
+    def may_hide_demand(self, index: int) -> bool:
+        """Whether the port pushed back on a class, so that TCP in it would offer less than it wants."""
+        least_s = max(_SLOWING_WAIT_S, JUDGED_FRAME_TIMES * full_frame_s(self.policy.link.rate_bps))
+        return bool(
+            self.dropped_packets[index] or self.marked_packets[index] or self.delay_mean_s[index] > least_s
+        )
+
+    @property
+    def seconds(self) -> float:
+        return float(self.windows.seconds.sum())
+
+    @property
+    def offered_bps(self) -> Floats:
+        return quotient(self.offered_bytes * 8, np.array(self.seconds))
+
+    @property
+    def throughput_bps(self) -> Floats:
+        return quotient(self.left_bytes * 8, np.array(self.seconds))
+
+    @property
+    def link_use(self) -> float:
+        """What left, over the link rate. A frame at either end can take it just above 1."""
+        return float(self.throughput_bps.sum() / self.policy.link.rate_bps)
 
     @property
     def loss(self) -> Floats:
@@ -64,6 +160,11 @@ class Measurements:
     @property
     def delay_mean_s(self) -> Floats:
         return quotient(self.delay_sum_s, self.sent_packets)
+
+    @property
+    def delay_max_s(self) -> Floats:
+        """NaN if the class sent nothing."""
+        return np.where(self.sent_packets > 0, self.windows.delay_max_s.max(axis=0, initial=0), np.nan)
 
     @property
     def frame_time_s(self) -> float:

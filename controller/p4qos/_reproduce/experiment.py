@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from p4qos._results.saved import Results
+from p4qos._results.schema import faults_of
 from p4qos._runs.run import run
 
 
@@ -36,7 +37,7 @@ class Trial:
         self._runs += 1
         out = self._out and self._out / str(self._runs)
         results = run(scenario, target=self.target, overrides=overrides, packets=packets, out=out)
-        self.invalid += results.summary["invalid"]
+        self.invalid += faults_of(results.summary)
         return results
 
     def lasting(self, quick_s: float, warmup_s: float) -> tuple[str, ...]:

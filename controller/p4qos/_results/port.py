@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from dataclasses import asdict, fields, replace
-from functools import cached_property
 
 import numpy as np
 
@@ -66,34 +65,24 @@ class PortRecord:
                     }
                 )
 
-    @cached_property
-    def seen(self) -> Measurements:
-        """To be read once the run has ended."""
-        return self.wires.measurements()
-
-    @property
-    def load(self) -> float:
-        """What left, over the link rate. A frame at either end of the run can take it just above 1."""
-        return float(self.seen.throughput_bps.sum() / self.policy.link.rate_bps)
-
-    def figures(self) -> PortFigures:
+    def figures(self, seen: Measurements) -> PortFigures:
         names = self.policy.names
         return {
-            "utilization": min(self.load, 1.0),
-            "classes": {name: self._class_figures(index) for index, name in enumerate(names)},
+            "utilization": min(seen.link_use, 1.0),
+            "classes": {name: self._class_figures(index, seen) for index, name in enumerate(names)},
             "link_bps": self.policy.link.rate_bps,
             "service": self.policy.service,
             "tolerance": asdict(self.policy.tolerance),
             "accounting": {name: self._accounting(index) for index, name in enumerate(names)},
         }
 
-    def _class_figures(self, index: int) -> ClassFigures:
-        wires, seen = self.wires, self.seen
+    def _class_figures(self, index: int, seen: Measurements) -> ClassFigures:
+        wires = self.wires
         return {
             "offered_packets": int(seen.offered_packets[index]),
             "sent_packets": int(seen.sent_packets[index]),
             "dropped_packets": int(seen.dropped_packets[index]),
-            "marked_packets": int(wires.marked_packets[index]),
+            "marked_packets": int(seen.marked_packets[index]),
             "loss": seen.loss[index],
             "offered_bps": seen.offered_bps[index],
             "throughput_bps": seen.throughput_bps[index],

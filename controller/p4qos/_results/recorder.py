@@ -18,9 +18,11 @@ from p4qos._known_targets import TARGETS
 from p4qos._laws.base import Decision, Sample
 from p4qos._policy.paths import managed_between
 from p4qos._policy.scenario import Scenario, Source
+from p4qos._promises.measurements import Measurements
 from p4qos._results import verdicts
+from p4qos._results.demand import flows_at
 from p4qos._results.port import PortRecord
-from p4qos._results.schema import LawFile, Summary
+from p4qos._results.schema import Guarantee, InvalidCause, LawFile, Summary
 from p4qos._results.tables import Labels, Sink
 from p4qos._results.voice import CallLog
 
@@ -28,6 +30,7 @@ RATES_COUNT = "Ethernet frames without preamble and FCS"
 _BATCH_STEPS = 256  # few enough that writing them holds up a control step by about a millisecond
 _BATCH_FLOWS = 1024
 _MOST_REASONS = 20
+_MOST_UNEXERCISED = 3
 
 
 class Recorder:
@@ -62,6 +65,7 @@ class Recorder:
         self._waiting_steps = 0
         self._flows: list[Flow] = []
         self._calls: dict[int, CallLog] = {}  # by source
+        self._captured: Counter[tuple[int, str]] = Counter()  # flows, by source and class
         self._invalid: list[str] = []
         self._notes: dict[str, object] = {}
 
@@ -107,12 +111,14 @@ class Recorder:
             self._sinks["timeline"].append(record.wires.timeline(record.name))
             for index in range(len(record.policy.classes)):
                 self._sinks["delays"].append(record.wires.distribution(record.name, index))
-        self._check_validity()
-
-        guarantees = [g for r in records for g in verdicts.guarantees_of(r.name, r.seen, r.relaxations)]
+        seen = self._measurements()
+        guarantees = [
+            g for r in records for g in verdicts.guarantees_of(r, seen[r.name], own_law=law is not None)
+        ]
+        invalid_cause = self._check_validity(seen, guarantees)
         missed = any(guarantee["verdict"] == "fail" for guarantee in guarantees)
         relaxations = [entry for record in records for entry in record.relaxation_entries()]
-        ports = {record.name: record.figures() for record in records}
+        ports = {record.name: record.figures(seen[record.name]) for record in records}
         versions = {"p4qos": p4qos.__version__, "python": platform.python_version(), "numpy": np.__version__}
         versions |= cast(dict[str, str], self._notes.pop("versions", {}))
         summary: Summary = {
@@ -121,6 +127,7 @@ class Recorder:
             "target": self._target,
             "verdict": "invalid" if self._invalid else "fail" if missed else "pass",
             "invalid": self._invalid,
+            "invalid_cause": invalid_cause,
             "utilization": ports[records[0].name]["utilization"],
             "classes": ports[records[0].name]["classes"],
             "ports": ports,
@@ -135,23 +142,39 @@ class Recorder:
             "program_hash": program_hash,
             "own_program": own_program,
             "law": law,
+            "tofino_model": bool(self._notes.get("tofino_model")),
+            "tcp": cast(dict[str, dict[str, list[float]]], self._notes.get("tcp", {})),
         }
         if self._calls:
             summary["voice"] = [calls.figures() for calls in self._calls.values()]
         notes = {key: value for key, value in self._notes.items() if key not in summary}
         return cast(Summary, _plain({**summary, **notes}))
 
-    def _check_validity(self) -> None:
-        if not self._invalid and not any(r.seen.offered_packets.any() for r in self._ports.values()):
+    def _measurements(self) -> dict[str, Measurements]:
+        wires = {end: self._ports[end.name].wires for end in self._scenario.topology.managed}
+        history = {end: each.history() for end, each in wires.items()}
+        flows = flows_at(self._scenario, history, self._captured)
+        return {end.name: each.measurements(flows[end]) for end, each in wires.items()}
+
+    def _check_validity(
+        self, seen: dict[str, Measurements], guarantees: list[Guarantee]
+    ) -> InvalidCause | None:
+        """A run that went wrong may have exercised nothing for that very reason, so that is said last."""
+        for port, each in seen.items():
+            if each.link_use > 1.05 + 10 * each.frame_time_s / each.seconds:
+                share = figure(each.link_use, "share")
+                self.invalid(f"{port} sent {share} of its link rate, so its scheduler did not limit it")
+        if not self._invalid and not any(each.offered_packets.any() for each in seen.values()):
             self.invalid(
                 "no packet reached a managed port after the warm-up; check each source's hosts and times"
             )
-        for record in self._ports.values():
-            if record.load > 1.05 + 10 * record.seen.frame_time_s / record.wires.span_s:
-                share = figure(record.load, "share")
-                self.invalid(
-                    f"{record.name} sent {share} of its link rate, so its scheduler did not limit it"
-                )
+        if self._invalid:
+            return "run"
+        if guarantees and all(each["verdict"] == "not_exercised" for each in guarantees):
+            why = dict.fromkeys(f"{each['class']}: {each['reason']}" for each in guarantees)
+            self.invalid(f"no guarantee was exercised ({'; '.join(list(why)[:_MOST_UNEXERCISED])})")
+            return "nothing_exercised"
+        return None
 
     def _write_steps(self, *, final: bool) -> None:
         self._waiting_steps = 0
@@ -178,10 +201,7 @@ class Recorder:
         flows, self._flows = self._flows, []
         if not flows:
             return
-        for (index, class_name), count in Counter((f.source, f.traffic_class) for f in flows).items():
-            source = self._scenario.traffic[index]
-            for record in self._on_the_way(source):
-                record.wires.count_flows(source, class_name, count)
+        self._captured.update((f.source, f.traffic_class) for f in flows if f.kind == "capture")
         texts = {"flow": "name", "kind": "kind", "class": "traffic_class"}
         numbers = ("source", "goodput_bps", "loss", "delay_mean_s", "completion_s")
         rows = np.arange(len(flows))

@@ -6,6 +6,7 @@ from pydantic import ConfigDict, Field, TypeAdapter, with_config
 from typing_extensions import TypedDict
 
 Verdict = Literal["pass", "fail", "not_exercised"]
+InvalidCause = Literal["run", "nothing_exercised"]
 Count = Annotated[int, Field(ge=0)]
 Amount = Annotated[float, Field(ge=0)]
 Share = Annotated[float, Field(ge=0, le=1)]
@@ -58,6 +59,11 @@ class Guarantee(_GuaranteeKey):
     reason: str
     of: Annotated[str | None, Field(description="The other class of a ratio.")]
     relaxed_s: Annotated[Amount, Field(description="How long the controller relaxed it after the warm-up.")]
+    failed_s: NotRequired[
+        Annotated[list[list[Amount]], Field(description="Of a `fail`: each stretch as [start, end].")]
+    ]
+    cause: NotRequired[Annotated[str, Field(description="Of a `fail`: the likely cause.")]]
+    served: NotRequired[Annotated[Share, Field(description="Of a floor: the share of what was owed.")]]
     late_packets: NotRequired[Count]
     within: NotRequired[Annotated[Share | None, Field(description="The share of sent packets not late.")]]
     windows_within: NotRequired[
@@ -117,6 +123,12 @@ class Summary(TypedDict):
     target: str
     verdict: Literal["pass", "fail", "invalid"]
     invalid: Annotated[list[str], Field(description="Why the run proves nothing; empty if it is valid.")]
+    invalid_cause: NotRequired[
+        Annotated[
+            InvalidCause | None,
+            Field(description="`run` if the figures cannot be trusted; `nothing_exercised` if they can."),
+        ]
+    ]
     utilization: Share
     classes: dict[str, ClassFigures]
     ports: Annotated[dict[str, PortFigures], Field(min_length=1)]
@@ -124,6 +136,11 @@ class Summary(TypedDict):
     relaxations: list[RelaxationEntry]
     heavy_hitters: NotRequired[list[HeavyHitter]]
     voice: NotRequired[list[Calls]]
+    tcp: NotRequired[
+        Annotated[
+            dict[str, dict[str, list[float]]], Field(description="By flow, columns of its sender's state.")
+        ]
+    ]
     duration_s: Annotated[float, Field(gt=0)]
     warmup_s: Amount
     rates_count: Annotated[str, Field(description="The layer that rates and sizes count.")]
@@ -136,6 +153,11 @@ class Summary(TypedDict):
     tofino_model: NotRequired[
         Annotated[bool, Field(description="Simulated with Tofino's gate and rounding.")]
     ]
+
+
+def faults_of(summary: Summary) -> list[str]:
+    """Why a run's figures cannot be trusted. Those of a run that only exercised no guarantee can."""
+    return [] if summary.get("invalid_cause") == "nothing_exercised" else summary["invalid"]
 
 
 def json_schema() -> dict[str, Any]:

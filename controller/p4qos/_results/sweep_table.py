@@ -14,7 +14,7 @@ from p4qos._results import page, tidy
 from p4qos._results.charts import Axis, Chart, Line, has_points
 from p4qos._results.folder import replace_file
 from p4qos._results.intervals import Estimate, estimate
-from p4qos._results.schema import Guarantee, Summary
+from p4qos._results.schema import Guarantee, Summary, faults_of
 from p4qos._results.tidy import Metric, metric_of
 from p4qos._results.verdicts import promise_text
 from p4qos._results.wording import Rows
@@ -28,9 +28,10 @@ Values = tuple[str, ...]  # one for each key that is varied
 class _Point:
     guarantees: list[Guarantee]
     runs: list[tuple[int, str, dict[Metric, float | None]]] = field(default_factory=list)  # seed, verdict
+    faulty: set[int] = field(default_factory=set)  # seeds
 
     def estimate(self, metric: Metric) -> Estimate:
-        return estimate(found.get(metric) for _, verdict, found in self.runs if verdict != "invalid")
+        return estimate(found.get(metric) for seed, _, found in self.runs if seed not in self.faulty)
 
     @property
     def metrics(self) -> list[Metric]:
@@ -42,7 +43,7 @@ class _Point:
 
 
 class SweepTable:
-    """Invalid runs stay in sweep.csv, and are left out of every mean."""
+    """Runs whose figures cannot be trusted stay in sweep.csv, and are left out of every mean."""
 
     def __init__(self, name: str, target: str, keys: Sequence[str]) -> None:
         self._name, self._target, self._keys = name, target, tuple(keys)
@@ -54,7 +55,14 @@ class SweepTable:
         point = self._points.setdefault(values, _Point(summary["guarantees"]))
         point.runs.append((summary["seed"], summary["verdict"], tidy.metrics(summary)))
         self._ports |= dict.fromkeys(summary["ports"])
-        self.invalid += summary["invalid"][:1]
+        if faults := faults_of(summary):
+            point.faulty.add(summary["seed"])
+            self.invalid.append(faults[0])
+
+    @property
+    def proves_nothing(self) -> bool:
+        """A light load that exercises no guarantee is a fair point of a sweep, unless all are such."""
+        return bool(self.invalid) or all(run[1] == "invalid" for p in self._points.values() for run in p.runs)
 
     def method(self) -> str:
         seeds = max(len(point.runs) for point in self._points.values())

@@ -3,16 +3,22 @@
 from __future__ import annotations
 
 import math
-from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
 from p4qos._control.witness import DROPPED, MARKED, Packets
 from p4qos._laws.base import Floats
 from p4qos._policy.model import Policy
-from p4qos._policy.scenario import Source
-from p4qos._promises.measurements import WINDOW_S, Delays, Flows, Measurements, quotient
+from p4qos._promises.measurements import (
+    WINDOW_S,
+    Delays,
+    Flows,
+    Measurements,
+    Windows,
+    full_frame_s,
+    quotient,
+)
+from p4qos._results.bins import Bins, count
 from p4qos._results.tables import Columns, Labels
 
 _TIMELINE_BINS = 250
@@ -31,124 +37,81 @@ def round_step(least: float) -> float:
 
 
 class Wires:
-    """Arrays have one value per class, over the run after the warm-up.
-
-    A packet counts at the time of its arrival. Only throughput goes by the time that it left.
-    """
+    """A timeline for the plots, windows for the judge, and a histogram of each class's delays."""
 
     def __init__(self, policy: Policy, duration_s: float, warmup_s: float) -> None:
         self.policy = policy
-        self._duration_s, self._warmup_s = duration_s, warmup_s
-        self.span_s = duration_s - warmup_s
-        self._count = count = len(policy.classes)
+        self._warmup_s = warmup_s
+        self._count = classes = len(policy.classes)
         self._bounds_s = np.array([bound_s or np.inf for bound_s in policy.delay_bounds_s]) + _HALF_TICK_S
+        self._prompt_s = WINDOW_S + 2 * full_frame_s(policy.link.rate_bps)
 
-        # Bins meet at the end of the warm-up. One more takes whatever comes after the run's end.
-        self._bin_s = round_step(max(duration_s / _TIMELINE_BINS, 1e-6))
-        self._first = math.ceil(warmup_s / self._bin_s - 1e-9)
-        self._last = self._first + max(1, math.ceil(self.span_s / self._bin_s - 1e-9))
-        self._packets = np.zeros((self._last + 1, count, 3))
-        self._bytes = np.zeros((self._last + 1, count, 3))
-        self._delay_sum_s = np.zeros((self._last + 1, count))
-        self._delay_max_s = np.zeros((self._last + 1, count))
-        self._left_bytes = np.zeros((self._last + 1, count))
-
-        self._windows = int(self.span_s / WINDOW_S + 1e-9)
-        self._window_sent = np.zeros((self._windows + 1, count))
-        self._window_delay_s = np.zeros((self._windows + 1, count))
-        self._histogram = np.zeros((count, _DELAY_BINS))
-        self._late_packets = np.zeros(count)
-        self._flows = Flows(*np.zeros((3, count)))
+        bin_s = round_step(max(duration_s / _TIMELINE_BINS, 1e-6))
+        self._timeline = Bins(bin_s, classes, duration_s, warmup_s)
+        self._windows = Bins(WINDOW_S, classes, duration_s, warmup_s)
+        self._late_packets, self._prompt_bytes = np.zeros((2, *self._windows.left_bytes.shape))
+        self._delay_min_s = np.full_like(self._late_packets, np.inf)
+        self._frame_bytes = np.zeros(classes)
+        self._histogram = np.zeros((classes, _DELAY_BINS))
 
     def add(self, packets: Packets) -> None:
-        classes = packets.traffic_class.astype(np.intp)
+        classes = packets.traffic_class.astype(np.int64)
         size, arrival = packets.size_bytes.astype(np.float64), packets.arrival_s
         sent = packets.fate != DROPPED
         delay = np.fmax(packets.delay_s, 0.0) * sent
 
-        cell = self._bin(arrival) * self._count + classes
-        by_fate = cell * 3 + packets.fate
-        _add(self._packets, by_fate, None)
-        _add(self._bytes, by_fate, size)
-        _add(self._delay_sum_s, cell, delay)
-        np.maximum.at(self._delay_max_s.reshape(-1), cell, delay)
-        _add(self._left_bytes, self._bin(arrival + delay) * self._count + classes, size * sent)
+        self._timeline.add(classes, size, arrival, delay, packets.fate)
+        cells = self._windows.add(classes, size, arrival, delay, packets.fate)
+        count(self._late_packets, cells, delay > self._bounds_s[classes])
+        count(self._prompt_bytes, cells, size * (sent & (delay <= self._prompt_s)))
+        np.minimum.at(self._delay_min_s.reshape(-1), cells[sent], delay[sent])
+        np.maximum.at(self._frame_bytes, classes, size)
 
         judged = np.flatnonzero(sent & (arrival >= self._warmup_s))
-        classes, delay, arrival = classes[judged], delay[judged], arrival[judged]
-        _add(self._late_packets, classes[delay > self._bounds_s[classes]], None)
-        bins = np.clip((delay.view(np.int64) >> _BIN_SHIFT) - _FIRST_BIN, 0, _DELAY_BINS - 1)
-        np.add.at(self._histogram.reshape(-1), classes * _DELAY_BINS + bins, 1.0)
-        window = np.minimum(((arrival - self._warmup_s) / WINDOW_S).astype(np.intp), self._windows)
-        cell = window * self._count + classes
-        np.add.at(self._window_sent.reshape(-1), cell, 1.0)
-        np.add.at(self._window_delay_s.reshape(-1), cell, delay)
+        bins = np.clip((delay[judged].view(np.int64) >> _BIN_SHIFT) - _FIRST_BIN, 0, _DELAY_BINS - 1)
+        np.add.at(self._histogram.reshape(-1), classes[judged] * _DELAY_BINS + bins, 1.0)
 
-    def count_flows(self, source: Source, class_name: str, count: int) -> None:
-        if class_name not in self.policy.names:
-            return
-        index = self.policy.names.index(class_name)
-        lasts = source.start_s + source.stagger_s <= self._warmup_s and source.stop_s >= self._duration_s
-        self._flows.passing[index] += count * (source.kind == "web" or not lasts)
-        if source.kind == "green" or (source.kind == "tcp" and not source.burst_packets):
-            start_s = max(source.start_s + source.stagger_s / 2, self._warmup_s)
-            self._flows.greedy[index] += count * max(source.stop_s - start_s, 0) / self.span_s
-        else:
-            self._flows.other[index] += count
-
-    def _bin(self, time_s: Floats) -> NDArray[np.intp]:
-        bins = np.floor((time_s - self._warmup_s) / self._bin_s).astype(np.intp) + self._first
-        np.clip(bins, 0, self._last - 1, out=bins)
-        bins[time_s >= self._duration_s] = self._last
-        return bins
-
-    def _total(self, bins: Floats) -> Floats:
-        total: Floats = bins[self._first :].sum(axis=0)
-        return total
-
-    def _rate_bps(self, bins: Floats) -> Floats:
-        return self._total(bins[:-1]) * 8 / self.span_s
-
-    def measurements(self) -> Measurements:
-        offered_bytes = self._bytes.sum(axis=2)
-        sent_bytes = self._total(self._bytes[..., :DROPPED].sum(axis=2))
-        return Measurements(
-            self.policy,
-            offered_packets=self._total(self._packets.sum(axis=2)),
-            dropped_packets=self._total(self._packets[..., DROPPED]),
-            sent_packets=self.sent_packets,
-            sent_bytes=sent_bytes,
-            byte_loss=1 - quotient(sent_bytes, self._total(offered_bytes)),
-            offered_bps=self._rate_bps(offered_bytes),
-            throughput_bps=self._rate_bps(self._left_bytes),
-            delay_sum_s=self._total(self._delay_sum_s),
-            delay_max_s=self._longest_s(),
-            active_share=np.array([self._active_share(index) for index in range(self._count)]),
-            window_delays_s=quotient(self._window_delay_s[:-1], self._window_sent[:-1]),
-            delays=Delays(self._late_packets, self.delay_quantile_s),
-            flows=self._flows,
+    def history(self) -> Windows:
+        """Every window, with the warm-up's. What an earlier port sends on after the end is in no rate."""
+        bins = self._windows
+        packets = _folded(bins.packets)
+        return Windows(
+            start_s=bins.edges_s[:-1],
+            seconds=np.diff(bins.edges_s),
+            offered_packets=packets.sum(axis=2),
+            offered_bytes=bins.bytes[:-1].sum(axis=2),
+            dropped_packets=packets[..., DROPPED],
+            marked_packets=packets[..., MARKED],
+            sent_packets=packets[..., :DROPPED].sum(axis=2),
+            sent_bytes=bins.bytes[:-1, :, :DROPPED].sum(axis=2),
+            prompt_bytes=self._prompt_bytes[:-1],
+            left_bytes=bins.left_bytes[:-1],
+            delay_sum_s=_folded(bins.delay_sum_s),
+            delay_min_s=self._delay_min_s[:-1],
+            delay_max_s=_folded(bins.delay_max_s, np.maximum),
         )
 
-    @property
-    def marked_packets(self) -> Floats:
-        return self._total(self._packets[..., MARKED])
+    def measurements(self, flows: Flows) -> Measurements:
+        """`flows` has a row for each window of `history`."""
+        judged = slice(self._windows.first, None)
+        delays = Delays(_folded(self._late_packets)[judged], self.delay_quantile_s)
+        return Measurements(self.policy, self.history()[judged], self._frame_bytes, delays, flows[judged])
 
     @property
     def sent_packets(self) -> Floats:
-        return self._total(self._packets[..., :DROPPED].sum(axis=2))
+        """By class, after the warm-up."""
+        total: Floats = self._histogram.sum(axis=1)
+        return total
 
     def _longest_s(self) -> Floats:
-        return np.where(self.sent_packets > 0, self._delay_max_s[self._first :].max(axis=0), np.nan)
+        longest_s = self._timeline.delay_max_s[self._timeline.first :].max(axis=0)
+        return np.where(self.sent_packets > 0, longest_s, np.nan)
 
     @property
     def whole_run_packets(self) -> Floats:
         """By class and fate, with the warm-up."""
-        total: Floats = self._packets.sum(axis=0)
+        total: Floats = self._timeline.packets.sum(axis=0)
         return total
-
-    def _active_share(self, index: int) -> float:
-        active = np.flatnonzero(self._packets[self._first : -1, index].sum(axis=1))
-        return float(active[-1] - active[0] + 1) / (self._last - self._first) if len(active) else 0.0
 
     def delay_quantiles_s(self, index: int, shares: Floats) -> Floats:
         """The least delays within which these shares of a class's sent packets stayed, to 0.2 %."""
@@ -164,10 +127,9 @@ class Wires:
         return float(self.delay_quantiles_s(index, np.array([share]))[0])
 
     def timeline(self, port: str) -> Columns:
-        edges = self._warmup_s + (np.arange(self._last + 1) - self._first) * self._bin_s
-        edges = edges.clip(0, self._duration_s)
+        bins, edges = self._timeline, self._timeline.edges_s
         width_s = np.diff(edges).repeat(self._count)
-        packets = self._packets[:-1].reshape(-1, 3)
+        packets = bins.packets[:-1].reshape(-1, 3)
         sent = packets[:, :DROPPED].sum(axis=1)
         return {
             "time_s": edges[1:].repeat(self._count),
@@ -178,10 +140,10 @@ class Wires:
             "sent_packets": sent,
             "dropped_packets": packets[:, DROPPED],
             "marked_packets": packets[:, MARKED],
-            "offered_bps": quotient(self._bytes[:-1].sum(axis=2).ravel() * 8, width_s),
-            "throughput_bps": quotient(self._left_bytes[:-1].ravel() * 8, width_s),
-            "delay_mean_s": quotient(self._delay_sum_s[:-1].ravel(), sent),
-            "delay_max_s": np.where(sent > 0, self._delay_max_s[:-1].ravel(), np.nan),
+            "offered_bps": quotient(bins.bytes[:-1].sum(axis=2).ravel() * 8, width_s),
+            "throughput_bps": quotient(bins.left_bytes[:-1].ravel() * 8, width_s),
+            "delay_mean_s": quotient(bins.delay_sum_s[:-1].ravel(), sent),
+            "delay_max_s": np.where(sent > 0, bins.delay_max_s[:-1].ravel(), np.nan),
         }
 
     def distribution(self, port: str, index: int) -> Columns:
@@ -197,5 +159,8 @@ class Wires:
         }
 
 
-def _add(totals: Floats, cells: NDArray[Any], weights: Floats | None) -> None:
-    totals += np.bincount(cells, weights, minlength=totals.size).reshape(totals.shape)
+def _folded(rows: Floats, join: np.ufunc = np.add) -> Floats:
+    """With what came after the end as part of the last window."""
+    folded = rows[:-1].copy()
+    folded[-1] = join(rows[-2], rows[-1])
+    return folded

@@ -2,14 +2,17 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterator
 from dataclasses import dataclass
 
 from p4qos._figures import MISSING, figure
 from p4qos._known_targets import TARGETS
-from p4qos._results.schema import Summary
+from p4qos._results.causes import BUSY
+from p4qos._results.schema import Summary, faults_of
 from p4qos._results.verdicts import measured_text, promise_text
 
 _VERDICTS = ("pass", "fail", "invalid", "not_exercised")
+_MOST_LOSSES = 3
 
 
 @dataclass(frozen=True)
@@ -37,7 +40,8 @@ def provenance(summary: Summary) -> str:
 
 
 def conclusion(summary: Summary) -> str:
-    if summary["verdict"] == "invalid":
+    """All that must be known before the verdict is relied on, in one line."""
+    if faults_of(summary):
         return "the run proves nothing: " + "; ".join(summary["invalid"])
     verdicts = [guarantee["verdict"] for guarantee in summary["guarantees"]]
     if not verdicts:
@@ -45,7 +49,41 @@ def conclusion(summary: Summary) -> str:
     words = {"fail": "missed", "pass": "held", "not_exercised": "not exercised"}
     counts = [(verdicts.count(verdict), word) for verdict, word in words.items() if verdict in verdicts]
     first = f"{counts[0][0]} of {len(verdicts)} guarantee{'s' * (len(verdicts) > 1)} {counts[0][1]}"
-    return ", ".join([first, *(f"{count} {word}" for count, word in counts[1:])])
+    text = ", ".join([first, *(f"{count} {word}" for count, word in counts[1:])])
+    if summary["verdict"] == "invalid":
+        return (
+            f"the run proves nothing: {text}; check that the traffic reaches those classes and loads the link"
+        )
+    return "; ".join([text, *_bought_by_dropping(summary), *_never_loaded(summary)])
+
+
+def _bought_by_dropping(summary: Summary) -> Iterator[str]:
+    """The classes that kept a promise about delay and lost packets, the worst first."""
+    bounded = {(g["port"], g["class"]) for g in summary["guarantees"] if g["kind"] == "max_loss"}
+    losses = {
+        (g["port"], g["class"]): summary["ports"][g["port"]]["classes"][g["class"]]["loss"] or 0
+        for g in summary["guarantees"]
+        if g["kind"] in ("max_delay", "green_delay") and g["verdict"] == "pass"
+    }
+    worst = sorted(filter(losses.__getitem__, losses), key=lambda key: -losses[key])
+    for port, name in worst[:_MOST_LOSSES]:
+        where = f" at {port}" * (len(summary["ports"]) > 1)
+        loss = figure(losses[port, name], "share")
+        yield f"{name} kept its delay bound{where} with {loss} of its packets dropped"
+    if len(worst) > _MOST_LOSSES:
+        yield f"{len(worst) - _MOST_LOSSES} more did so with less"
+    if not bounded.issuperset(worst):
+        yield "add `max_loss` to bound that loss"
+
+
+def _never_loaded(summary: Summary) -> Iterator[str]:
+    ports = summary["ports"].values()
+    use = max(port["utilization"] for port in ports)
+    pushed = any(
+        c["dropped_packets"] or c["marked_packets"] for port in ports for c in port["classes"].values()
+    )
+    if summary["verdict"] == "pass" and use < BUSY and not pushed:
+        yield f"no link was overloaded ({figure(use, 'share')} used)"
 
 
 def method(summary: Summary) -> str:

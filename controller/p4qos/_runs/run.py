@@ -12,6 +12,7 @@ from p4qos._errors import InputError
 from p4qos._known_targets import AUTO, IN_LAB, SIM, TARGETS
 from p4qos._lab import probe
 from p4qos._laws.base import Law
+from p4qos._packets.preview import traffic_warnings
 from p4qos._pipeline.program import Program, load_program
 from p4qos._policy.ignored import under_own_law
 from p4qos._policy.load import load_scenario
@@ -111,6 +112,7 @@ def prepare(request: Request) -> Plan:
     own_program = None if request.program is None else os.fspath(request.program)
     program = load_program(None if own_program is None else Path(own_program))
     warnings = list(under_own_law(scenario.notes) if law else scenario.notes)
+    warnings += traffic_warnings(scenario)
     if earlier is not None:
         warnings += _differences(earlier, str(request.scenario), program, own_program, law_file)
     request = replace(request, target=target)

@@ -20,7 +20,7 @@ from p4qos._known_targets import TARGETS
 from p4qos._policy.reading.overrides import key_of
 from p4qos._results.folder import claimed, file_name, replace_file, summary_bytes
 from p4qos._results.saved import read_results
-from p4qos._results.schema import Summary
+from p4qos._results.schema import Summary, faults_of
 from p4qos._results.sweep_table import SweepTable, Values
 from p4qos._runs.cancelling import refuse_in_sweep, refuse_overridden_axes
 from p4qos._runs.run import Plan, Progress, Request, execute, prepare
@@ -71,7 +71,7 @@ class Sweep:
         return Path("results", f"sweep-{file_name(self.first.scenario.name)}-{digest}")
 
     def missing(self, out: Path) -> list[_Run]:
-        """An invalid run is tried again."""
+        """A run whose figures cannot be trusted is tried again."""
         return [run for run in self._runs if not _is_done(out / "runs" / run.file)]
 
     def execute(self, out: Path, jobs: int | None, progress: Progress) -> SweepTable:
@@ -104,7 +104,7 @@ def _summary_of(run: _Run) -> Summary:
 
 def _is_done(path: Path) -> bool:
     try:
-        return read_results(path).verdict != "invalid"
+        return not faults_of(read_results(path).summary)
     except InputError:
         return False
 

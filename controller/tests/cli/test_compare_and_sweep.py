@@ -91,6 +91,14 @@ def test_invalid_runs_are_left_out_of_the_means(on_sim):
     assert [row["runs"] for row in rows("s/means.csv", "offered_packets")] == ["0", "1"]
 
 
+def test_a_run_that_only_exercised_nothing_keeps_its_figures_in_a_sweep(on_sim, capsys):
+    sweep = ("sweep", "--seeds", "1", "--jobs", "1", "--out", "s", "--vary")
+    assert on_sim(*sweep, "traffic.0.dscp=0") == 3
+    assert on_sim(*sweep, "traffic.0.dscp=0,ef") == 0
+    assert "1 already done" in capsys.readouterr().out
+    assert [row["runs"] for row in rows("s/means.csv", "loss", "bulk")] == ["1", "1"]
+
+
 @pytest.mark.parametrize(
     "args",
     [

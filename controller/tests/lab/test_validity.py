@@ -19,7 +19,7 @@ from p4qos._laws.base import Sample
 from p4qos._policy.load import load_scenario
 from support.emulated import Observed, descendants, document, observe
 
-CLASSES = {"all": {"default": True, "max_delay": "8ms"}}
+CLASSES = {"all": {"default": True, "max_delay": "8ms", "max_loss": "0.4%", "min_rate": "1Mbit"}}
 SCENARIO = load_scenario(
     document({"kind": "cbr", "rate": "8Mbit"}, duration="10s", policy={"classes": CLASSES})
 )
@@ -55,6 +55,7 @@ def judged(*, lost=0, dropped=0, stalled=0, stall_s=0.02, wait_s=0.0005, steps=5
         {},
         {"dropped": 5000},
         {"lost": 30},
+        {"lost": 30, "dropped": 50},
         {"stalled": 50},
         {"source": "0 1000 990"},
         {"steps": 450},
@@ -78,6 +79,8 @@ def test_a_hiccup_does_not_spoil_a_run(hiccup):
         ({"ran": 3}, r"the run was ended after 3.0 s"),
         ({"lost": 100}, r"1.0% of the packets for s1:3 were lost outside the P4 program"),
         ({"lost": 5000, "source": "0 1000 500"}, r" by 0.1 "),
+        ({"lost": 30, "dropped": 20}, r"30 packets of all at s1:3 were lost outside the P4 program"),
+        ({"stalled": 1, "stall_s": 0.7}, r"the switch held a packet for s1:3 for 0.7 s"),
         ({"observed": 1}, r"the taps missed 1 frames"),
         ({"wait_s": 0.002}, r"s1:3 sent at 80% of its rate while packets waited"),
         ({"stalled": 2000}, r"spent 20 ms in the switch"),

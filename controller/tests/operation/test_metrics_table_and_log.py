@@ -95,6 +95,35 @@ def test_each_guarantee_is_set_beside_its_measurement(watched, changes, exceptio
     assert {name: state for name, state in watched.states().items() if state != "held"} == exceptions
 
 
+def video(offered_bytes, sent_bytes, dropped=0, backlog_bytes=0):
+    """Half a second of it, alone on the link. Its floor is 437.5 kB in that time."""
+    counts = {"offered_bytes": offered_bytes, "sent_bytes": sent_bytes, "backlog_bytes": backlog_bytes}
+    counts |= {
+        "offered_packets": offered_bytes / 1e3,
+        "sent_packets": sent_bytes / 1e3,
+        "dropped_packets": dropped,
+    }
+    return sample(4, 0.5, **{name: [0, value, 0, 0] for name, value in counts.items()})
+
+
+@pytest.mark.parametrize(
+    ("samples", "state"),
+    [
+        ([video(1e6, 440e3, 560)] * 4 + [video(0, 0)] * 4, "held"),
+        ([video(1e6, 900e3, 100)] * 6 + [video(1e6, 100e3, 900)] * 2, "missed"),
+        ([video(1e5, 1e5)] * 7 + [video(1e5, 5e4, backlog_bytes=5e4)], "held"),
+        ([video(1e4, 1e4)] * 3 + [video(1e4, 0, backlog_bytes=n * 1e4) for n in range(1, 6)], "missed"),
+        ([video(1e5, 99e3, 1)] * 8, "unavailable"),
+    ],
+    ids=["stops", "outage", "still queued", "starved without loss", "may be squeezed tcp"],
+)
+def test_a_floor_is_judged_from_registers_by_what_was_owed(watched, samples, state):
+    for each in samples:
+        watched.now_s += 0.5
+        watched.monitor("s1:3", each, Law(watched.switch.policy).standing)
+    assert watched.states()["video min_rate"] == state
+
+
 def watching(name, **changes):
     watched = Watched(load_policy(name))
     classes = len(watched.switch.policy.classes)

@@ -108,6 +108,18 @@ def test_a_saved_run_opens_whole():
     assert "voice" in Path("run/report.html").read_text()
 
 
+def test_a_saved_run_keeps_a_verdict_that_would_now_differ(capsys):
+    summary = json.loads(Path("run/summary.json").read_text())
+    for guarantee in summary["guarantees"]:
+        guarantee["verdict"] = "not_exercised"
+    saved = json.dumps(summary | {"verdict": "pass"})
+    (shutil.copytree("run", Path("old")) / "summary.json").write_text(saved)
+    assert p4qos.read_results("old").verdict == "pass"
+    assert (main(["report", "old"]), main(["compare", "old", "run", "--out", "both"])) == (0, 0)
+    assert "PASS on sim" in capsys.readouterr().out
+    assert Path("old/summary.json").read_text() == saved
+
+
 def test_a_saved_run_is_repeated_and_gives_every_key_and_column():
     assert main(["run", "run/summary.json", "--packets", "--out", "again"]) in (0, 1)
     old, new = (p4qos.read_results(folder) for folder in ("run", "again"))

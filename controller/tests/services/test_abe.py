@@ -4,7 +4,6 @@ import numpy as np
 import pytest
 
 import p4qos
-from p4qos._control.witness import Flow
 from p4qos._services.abe.deadlines import Deadlines
 from p4qos._services.abe.droppers import Estimate
 from p4qos._services.abe.law import Abe, split, target_alpha
@@ -113,10 +112,8 @@ def test_a_green_flood_keeps_blue_waiting_about_the_offset_longer():
 
 @pytest.mark.parametrize(("green_flows", "verdict"), [(6, "pass"), (5, "fail")])
 def test_the_rate_ratio_is_that_of_single_flows(green_flows, verdict):
-    bench = Bench(service="abe", abe={"green": "a"})
-    source = bench.scenario.traffic[0]
-    object.__setattr__(source, "kind", "tcp")
-    for name in ["a"] * green_flows + ["c"] * 2:
-        bench.recorder.flow(Flow(0, "tcp", "", name, 0.0, None, None, None))
-    judged = bench.finish(stream(0, 1000), stream(2, 1000)).guarantee("c", "blue_rate")
-    assert (judged["measured"], judged["verdict"]) == (pytest.approx(green_flows / 2), verdict)
+    traffic = [{"kind": "green", "dscp": 1, "flows": green_flows}, {"kind": "tcp", "flows": 2, "stop": "6s"}]
+    bench = Bench(service="abe", abe={"green": "a"}, scenario={"traffic": traffic})
+    together = stream(0, 1000, 0.01, stop_s=6), stream(2, 1000, 0.01, stop_s=6)
+    judged = bench.finish(*together, stream(0, 2000, 0.01, start_s=6)).guarantee("c", "blue_rate")
+    assert (judged["measured"], judged["verdict"]) == (pytest.approx(green_flows / 2, rel=0.01), verdict)

@@ -1,6 +1,7 @@
 """Results made from packets that a test lays out itself, and a scenario that simulates in an instant."""
 
 import json
+from collections import deque
 from dataclasses import replace
 
 import numpy as np
@@ -55,6 +56,23 @@ def stream(index, count, delay_s=0.0, *, drops=0, start_s=1.0, stop_s=11.0, size
     )
 
 
+def queued(index, arrivals_s, rate_bps, room=np.inf, size=1000):
+    """Packets through a queue of their own, which holds `room`. `rate_bps` may be a function of time."""
+    delays_s, starts_s, free_s = [], deque(), 0.0
+    for arrival_s in arrivals_s:
+        while starts_s and starts_s[0] <= arrival_s:
+            starts_s.popleft()
+        if len(starts_s) >= room:
+            delays_s.append(np.nan)
+            continue
+        starts_s.append(max(arrival_s, free_s))
+        delays_s.append(starts_s[-1] - arrival_s)
+        free_s = starts_s[-1] + size * 8 / (rate_bps(starts_s[-1]) if callable(rate_bps) else rate_bps)
+    packets = stream(index, len(delays_s), size=size)
+    fate = np.where(np.isnan(delays_s), DROPPED, SENT).astype(np.uint8)
+    return replace(packets, arrival_s=np.array(arrivals_s, float), delay_s=np.array(delays_s), fate=fate)
+
+
 def sample(time_s, interval_s=0.005, **values):
     return replace(fake_switch.sample(3, interval_s, **values), time_s=time_s)
 
@@ -62,7 +80,10 @@ def sample(time_s, interval_s=0.005, **values):
 class Bench:
     """Classes a, b and c on 100 Mbit/s, judged from 1 s to 11 s. A 1000-byte frame takes 80 µs."""
 
-    def __init__(self, a=None, b=None, c=None, *, target="sim", duration="11s", packets=False, **policy):
+    def __init__(
+        self, a=None, b=None, c=None, *, target="sim", duration="11s", packets=False, scenario=None, **policy
+    ):
+        """`scenario` replaces keys of the scenario, and the remaining arguments those of the policy."""
         classes = {
             "a": {"match": {"dscp": 1}, **(a or {})},
             "b": {"match": {"dscp": 2}, **(b or {})},
@@ -78,6 +99,7 @@ class Bench:
                 "duration": duration,
                 "warmup": "1s",
                 "traffic": [{"kind": "cbr", "rate": "1Mbit"}],
+                **(scenario or {}),
             }
         )
         self.standing = p4qos.Law(self.scenario.policy).standing

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Iterator
 
 from p4qos._policy.model import Policy
@@ -13,11 +14,12 @@ from p4qos._promises.kind import (
     Promise,
     judge_flow_rates,
     judge_less,
-    ratio_of,
     unavailable,
     unexercised,
+    while_both_offer,
+    with_its_loss,
 )
-from p4qos._promises.measurements import Measurements, quotient
+from p4qos._promises.measurements import Measurements
 
 _LEAST_FRAME_TIMES = 2
 
@@ -33,14 +35,15 @@ def _green_delays(policy: Policy) -> Iterator[Promise]:
         yield from (Promise(green, CLEARLY_LESS, blue) for green, blue in _colour_pairs(policy))
 
 
+@while_both_offer
 def _green_delay(promise: Promise, seen: Measurements) -> Finding:
-    pair = promise.pair
-    if not seen.offered_packets[pair].all():
-        return unexercised("one colour offered nothing")
-    finding = judge_less(promise, seen.delay_mean_s)
-    if seen.delay_mean_s[pair].max() < _LEAST_FRAME_TIMES * seen.frame_time_s:
+    for index in promise.pair:
+        if not seen.sent_packets[index]:
+            return Finding("fail", math.nan, f"no packet of {seen.policy.names[index]} was sent")
+    finding = judge_less(promise, seen, "delay_mean_s")
+    if seen.delay_mean_s[promise.pair].max() < _LEAST_FRAME_TIMES * seen.frame_time_s:
         return unexercised(f"both waited under {_LEAST_FRAME_TIMES} frame times", finding.measured)
-    return finding
+    return with_its_loss(finding, promise, seen)
 
 
 def _blue_rates(policy: Policy) -> Iterator[Promise]:
@@ -51,11 +54,15 @@ def _blue_rates(policy: Policy) -> Iterator[Promise]:
 def _blue_rate(promise: Promise, seen: Measurements) -> Finding:
     if seen.flows is None:
         return unavailable(NO_FLOWS)
-    for index in promise.pair:
-        if not seen.flows.greedy[index] or seen.flows.other[index]:
+    pair = promise.pair
+    is_pure = (seen.flows.greedy > 0) & (seen.flows.other == 0)
+    for index in pair:
+        if not is_pure[:, index].any():
             return unexercised(f"{seen.policy.names[index]} is not made of long `tcp` or `green` flows")
-    rates_bps = quotient(seen.throughput_bps, seen.flows.greedy)
-    return judge_flow_rates(promise, ratio_of(promise, rates_bps), seen)
+    if not (competing := (is_pure & seen.is_unlimited)[:, pair].all(axis=1)).any():
+        return unexercised("the two colours never had their bottleneck here at the same time")
+    part, flows = seen.during(competing), seen.flows[competing]
+    return judge_flow_rates(promise, part, part.windows.left_bytes[:, pair], flows.greedy[:, pair])
 
 
 KINDS = {

@@ -7,6 +7,7 @@ from functools import partial
 
 from p4qos._figures import figure
 from p4qos._policy.model import JUDGED_DROPS, Policy
+from p4qos._promises.floor import judge_floor
 from p4qos._promises.kind import (
     CLEARLY_LESS,
     NO_FLOWS,
@@ -16,6 +17,7 @@ from p4qos._promises.kind import (
     judge_less,
     unavailable,
     unexercised,
+    while_both_offer,
 )
 from p4qos._promises.measurements import Measurements
 
@@ -35,15 +37,17 @@ def _shares(policy: Policy) -> Iterator[Promise]:
 
 
 def _share(promise: Promise, seen: Measurements) -> Finding:
-    offered_bps, got_bps = seen.offered_bps[promise.to], seen.throughput_bps[promise.to]
-    share, needed = got_bps / promise.value, 1 - seen.policy.tolerance.min_rate
-    if offered_bps < promise.value:
-        if seen.flows is None and offered_bps and share < needed:
-            return unavailable(NO_FLOWS, got_bps)
-        if seen.flows is None or round(seen.flows.greedy[promise.to], 2) < 1:
-            return unexercised(f"it offered {figure(offered_bps, 'bps')}, less than its share", got_bps)
-    reason = f"{figure(share, 'share', 4)} of its share; {figure(needed, 'share')} needed"
-    return Finding("pass" if share >= needed else "fail", got_bps, reason)
+    """A floor, which counts as exercised only by a class that wanted that much while it was sending."""
+    finding = judge_floor(promise, seen)
+    if finding.verdict in ("not_exercised", "unavailable"):
+        return finding
+    active = seen.during(seen.all_offer([promise.to]))
+    offered_bps = active.offered_bps[promise.to]
+    if offered_bps >= promise.value or active.is_unlimited[:, promise.to].any():
+        return finding
+    if seen.flows is None and finding.verdict == "fail":
+        return unavailable(NO_FLOWS, finding.measured)
+    return unexercised(f"it offered {figure(offered_bps, 'bps')}, less than its share", finding.measured)
 
 
 def _orders(scheduler: str, policy: Policy) -> Iterator[Promise]:
@@ -59,11 +63,11 @@ def _orders(scheduler: str, policy: Policy) -> Iterator[Promise]:
 
 
 def _order(measure: str, promise: Promise, seen: Measurements) -> Finding:
-    pair, values = promise.pair, getattr(seen, measure)
-    finding, offered_bps = judge_less(promise, values), seen.offered_bps[pair]
+    pair = promise.pair
+    finding, offered_bps = judge_less(promise, seen, measure), seen.offered_bps[pair]
     if seen.dropped_packets[pair].max() < JUDGED_DROPS:
         return unexercised(f"neither class lost {JUDGED_DROPS} packets", finding.measured)
-    is_greedy = seen.flows is not None and seen.flows.greedy[pair].any()
+    is_greedy = seen.flows is not None and seen.flows.greedy[:, pair].any()
     if offered_bps.min() < offered_bps.max() * (1 - _LIKE_LOAD) or is_greedy:
         return unexercised("the order is promised only for two fixed loads within 10 %", finding.measured)
     if seen.flows is None and finding.verdict == "fail":
@@ -74,7 +78,12 @@ def _order(measure: str, promise: Promise, seen: Measurements) -> Finding:
 KINDS = {
     "share": Kind("rate ≥ {value} by weight", "bps", _shares, _share),
     "delay_order": Kind(
-        "delay ≤ {value} {of}", "factor", partial(_orders, "virtual"), partial(_order, "delay_mean_s")
+        "delay ≤ {value} {of}",
+        "factor",
+        partial(_orders, "virtual"),
+        while_both_offer(partial(_order, "delay_mean_s")),
     ),
-    "loss_order": Kind("loss ≤ {value} {of}", "factor", partial(_orders, "fcfs"), partial(_order, "loss")),
+    "loss_order": Kind(
+        "loss ≤ {value} {of}", "factor", partial(_orders, "fcfs"), while_both_offer(partial(_order, "loss"))
+    ),
 }

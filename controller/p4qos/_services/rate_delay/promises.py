@@ -16,7 +16,7 @@ from p4qos._promises.kind import (
     unavailable,
     unexercised,
 )
-from p4qos._promises.measurements import Measurements, quotient
+from p4qos._promises.measurements import Measurements
 
 
 def _flow_rates(policy: Policy) -> Iterator[Promise]:
@@ -30,21 +30,23 @@ def _flow_rate(promise: Promise, seen: Measurements) -> Finding:
     if seen.flows is None:
         return unavailable(NO_FLOWS)
     is_d = np.arange(len(seen.policy.classes)) == promise.of
-    sides = np.array([~is_d, is_d], dtype=np.float64)
-    greedy, other = sides @ seen.flows.greedy, sides @ seen.flows.other
-    flows, rates_bps = greedy + other, sides @ seen.throughput_bps
-    if not flows.all():
-        return unexercised(f"{'RD'[int(flows.argmin())]} had no flow")
+    sides = np.array([~is_d, is_d], dtype=np.float64).T
+    flows = (seen.flows.greedy + seen.flows.other) @ sides
+    if not flows.any(axis=0).all():
+        return unexercised(f"{'RD'[int(flows.any(axis=0).argmin())]} had no flow")
     if seen.flows.passing.any():
         return unexercised("flows came or went after the warm-up")
 
-    measured = float(quotient(rates_bps[0] * flows[1], rates_bps[1] * flows[0]))
-    finding = judge_flow_rates(promise, measured, seen)
-    weights = flows * (promise.value, 1)
+    finding = judge_flow_rates(promise, seen, seen.windows.left_bytes @ sides, flows)
+    weights = flows.mean(axis=0) * (promise.value, 1)
     shares_bps = seen.policy.link.rate_bps * weights / weights.sum()
-    content = (other > 0) & (sides @ seen.offered_bps < shares_bps)
-    if finding.verdict == "fail" and content.any():
-        return unexercised(f"{'RD'[int(content.argmax())]} offered less than its share", measured)
+    is_greedy = (seen.is_unlimited @ sides > 0).mean(axis=0) > 0.5
+    # Where a side has other flows beside the greedy ones, its mean flow need not want its share.
+    is_content = (~is_greedy | (seen.flows.other @ sides).any(axis=0)) & (
+        seen.offered_bps @ sides < shares_bps
+    )
+    if is_content.any() if finding.verdict == "fail" else (is_content & ~is_greedy).all():
+        return unexercised(f"{'RD'[int(is_content.argmax())]} offered less than its share", finding.measured)
     return finding
 
 

@@ -1,0 +1,116 @@
+"""What can be said of a scenario's traffic before it runs: its load, and what it will not test."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from itertools import islice
+
+from p4qos._packets.frames import HEAD_BYTES, read_headers
+from p4qos._packets.landing import Route, route_back, route_of, routes_of
+from p4qos._packets.traffic import mean_rate_bps, replay
+from p4qos._policy import describe, paths
+from p4qos._policy.doubts import PORT_ADVICE, meant_as_transport_port
+from p4qos._policy.model import TrafficClass
+from p4qos._policy.scenario import CLOSED_LOOP_KINDS, Scenario
+from p4qos._promises import kinds
+
+_MOST_FRAMES = 50_000  # of a capture; past these, any class may still get some
+
+
+@dataclass(frozen=True)
+class Load:
+    """What heads for a managed port when the most does, with nothing dropped on the way."""
+
+    declared_bps: float  # by the sources' mean rates
+    share: float  # of the link
+    closed_loop_flows: int  # these have no rate, and come on top
+
+
+def loads(scenario: Scenario) -> dict[str, Load]:
+    spans = [_span(scenario, index) for index in range(len(scenario.traffic))]
+    pairs = {(source.src, source.dst) for source in scenario.traffic}
+    crossed = {pair: paths.managed_between(scenario.topology, *pair) for pair in pairs}
+    found = {}
+    for end in scenario.topology.managed:
+        here = [i for i, source in enumerate(scenario.traffic) if end in crossed[source.src, source.dst]]
+        own = [spans[index] for index in here]
+        peak_bps = max(
+            (sum(bps for start_s, stop_s, bps in own if start_s <= at_s < stop_s) for at_s, _, _ in own),
+            default=0.0,
+        )
+        flows = sum(scenario.traffic[i].flows for i in here if scenario.traffic[i].kind in ("tcp", "green"))
+        found[end.name] = Load(peak_bps, peak_bps / scenario.policy_at(end).link.rate_bps, flows)
+    return found
+
+
+def _span(scenario: Scenario, index: int) -> tuple[float, float, float]:
+    """A source's start, its stop, and its mean rate between them."""
+    source = scenario.traffic[index]
+    if source.kind != "capture":
+        return source.start_s, source.stop_s, mean_rate_bps(scenario, index)
+    last_s, last_bytes, total_bytes = source.start_s, 0, 0
+    for time_s, frame in replay(scenario, index):
+        last_s, last_bytes, total_bytes = time_s, frame.length, total_bytes + frame.length
+    if last_s > source.start_s:
+        return source.start_s, last_s, (total_bytes - last_bytes) * 8 / (last_s - source.start_s)
+    return source.start_s, source.stop_s, total_bytes * 8 / (source.stop_s - source.start_s)
+
+
+def traffic_warnings(scenario: Scenario) -> list[str]:
+    """Each is "file:line: text", as a scenario's notes are."""
+    found = [*_absent_ports(scenario), *_untested_classes(scenario)]
+    return list(dict.fromkeys(f"{origin}: {text}" if origin else text for origin, text in found))
+
+
+def _absent_ports(scenario: Scenario) -> Iterator[tuple[str, str]]:
+    linked = {end.port for cable in scenario.topology.cables for end in (cable.a, cable.b) if end.port}
+    for end in scenario.topology.managed:
+        for each in scenario.policy_at(end).classes:
+            for match in each.matches:
+                is_there = any(low <= port <= high for low, high in match.port for port in linked)
+                if match.port and not is_there and meant_as_transport_port(match) is None:
+                    yield (
+                        match.origin,
+                        f"class {each.name!r} matches a port that no switch has; {PORT_ADVICE}",
+                    )
+
+
+def _untested_classes(scenario: Scenario) -> Iterator[tuple[str, str]]:
+    promised: dict[str, TrafficClass] = {}
+    for policy in map(scenario.policy_at, scenario.topology.managed):
+        for promise in (each for kind in kinds().values() for each in kind.promises(policy)):
+            for index in {promise.to, promise.to if promise.of is None else promise.of}:
+                promised.setdefault(policy.names[index], policy.classes[index])
+    stops_s: dict[str, float] = {}  # by class, the latest of its sources'
+    for index, source in sorted(enumerate(scenario.traffic), key=lambda pair: pair[1].kind == "capture"):
+        if all(stops_s.get(name, 0) > scenario.warmup_s for name in promised):
+            return
+        if (routes := _routes(scenario, index)) is None:
+            return
+        for end, at in {place for route in routes for place in route}:
+            name = scenario.policy_at(end).names[at]
+            stops_s[name] = max(stops_s.get(name, 0), source.stop_s)
+    for name, each in promised.items():
+        if name not in stops_s:
+            takes = " or ".join(map(describe.show_match, each.matches)) or "the default"
+            text = f"no source matches class {name!r} ({takes}), so its guarantees will not be exercised"
+            others = ", ".join(map(repr, sorted(stops_s)))
+            yield each.origin, f"{text}; the traffic goes to {others}" if others else text
+        elif stops_s[name] <= scenario.warmup_s:
+            yield each.origin, f"the sources of class {name!r} stop within the warm-up, which is not judged"
+
+
+def _routes(scenario: Scenario, index: int) -> list[Route] | None:
+    """None if they are not all known."""
+    source = scenario.traffic[index]
+    if source.kind != "capture":
+        return [
+            *routes_of(scenario, index),
+            *[route_back(scenario, index)] * (source.kind in CLOSED_LOOP_KINDS),
+        ]
+    frames = replay(scenario, index)
+    flows = {read_headers(frame.head(HEAD_BYTES)) for _, frame in islice(frames, _MOST_FRAMES)}
+    if next(frames, None):
+        return None
+    return [route_of(scenario, source.src, source.dst, headers) for headers in flows]

@@ -1,0 +1,109 @@
+"""What the scenario's flows asked of each port, which its packets alone do not show."""
+
+from __future__ import annotations
+
+import math
+from collections import Counter
+from collections.abc import Iterator, Mapping
+from dataclasses import fields
+
+import numpy as np
+
+from p4qos._laws.base import Flags, Floats
+from p4qos._packets.landing import Route, route_back, routes_of
+from p4qos._policy import paths
+from p4qos._policy.model import JUDGED_FRAME_TIMES
+from p4qos._policy.scenario import End, Scenario, Source
+from p4qos._promises.measurements import Flows, Windows, full_frame_s, quotient
+
+_HANDSHAKE_ROUNDS = 2
+_SLOWING_WAIT = 0.1  # of the round trip
+_KEPT_A_WINDOW = 0.85  # of the memory of a drop or mark: it halves in about 2 s
+
+
+def flows_at(
+    scenario: Scenario, history: Mapping[End, Windows], captured: Counter[tuple[int, str]]
+) -> dict[End, Flows]:
+    """`history` has the warm-up too. `captured` counts each capture's flows by their first class."""
+    found = {
+        end: Flows(*np.zeros((len(fields(Flows)), *windows.offered_packets.shape)))
+        for end, windows in history.items()
+    }
+    for index, source in enumerate(scenario.traffic):
+        is_greedy = source.kind == "green" or (source.kind == "tcp" and not source.burst_packets)
+        comes_s, goes_s = source.start_s + source.stagger_s, source.stop_s
+        lasts = source.kind != "web" and comes_s <= scenario.warmup_s and goes_s >= scenario.duration_s
+        for route, count in _routes(scenario, index, captured):
+            limits = _limits(scenario, index, route, history) if is_greedy and route else {}
+            for end, at in route:
+                flows, windows = found[end], history[end]
+                running = (
+                    count * _overlap_s(windows, comes_s - source.stagger_s / 2, goes_s) / windows.seconds
+                )
+                (flows.greedy if is_greedy else flows.other)[:, at] += running
+                flows.transfers[:, at] += running * (source.kind in ("tcp", "web") and not is_greedy)
+                flows.passing[:, at] += count * (not lasts and goes_s > scenario.warmup_s)
+                if is_greedy:
+                    up_s = comes_s + _slow_start_s(scenario, source, end, at)
+                    unlimited_s = _overlap_s(windows, up_s, goes_s) * limits[end]
+                    np.maximum(flows.unlimited_s[:, at], unlimited_s, out=flows.unlimited_s[:, at])
+    return found
+
+
+def _routes(
+    scenario: Scenario, index: int, captured: Counter[tuple[int, str]]
+) -> Iterator[tuple[Route, int]]:
+    source = scenario.traffic[index]
+    if source.kind != "capture":
+        yield from routes_of(scenario, index).items()
+        return
+    for end in paths.managed_between(scenario.topology, source.src, source.dst):
+        for at, name in enumerate(scenario.policy_at(end).names):
+            if count := captured[index, name]:
+                yield ((end, at),), count
+
+
+def _overlap_s(windows: Windows, start_s: float, stop_s: float) -> Floats:
+    overlap_s = np.minimum(windows.start_s + windows.seconds, stop_s) - np.maximum(windows.start_s, start_s)
+    return np.where(overlap_s > 1e-9, overlap_s, 0)
+
+
+def _round_trip_s(scenario: Scenario, source: Source) -> float:
+    return max(source.rtt_s[1], 2 * paths.delay_between_s(scenario.topology, source.src, source.dst))
+
+
+def _slow_start_s(scenario: Scenario, source: Source, end: End, at: int) -> float:
+    """How long a window takes to double from one frame to what the class's floor, or the link, can carry."""
+    policy, rtt_s = scenario.policy_at(end), _round_trip_s(scenario, source)
+    rate_bps = policy.classes[at].min_rate_bps or policy.link.rate_bps
+    return rtt_s * (_HANDSHAKE_ROUNDS + math.log2(1 + rate_bps * rtt_s / 8 / max(source.sizes)[0]))
+
+
+def _limits(scenario: Scenario, index: int, route: Route, history: Mapping[End, Windows]) -> dict[End, Flags]:
+    """For each port on a greedy flow's route, the windows in which it was the flow's bottleneck.
+
+    That is the port with the largest part in what slows TCP down: its recent drops and marks, and its round
+    trip. A port that has never dropped, marked or delayed the class is nobody's bottleneck.
+    """
+    rtt_s = _round_trip_s(scenario, scenario.traffic[index])
+    places = [*route, *route_back(scenario, index)]
+    waits_s = np.array([np.nan_to_num(history[end].delay_mean_s[:, at]) for end, at in places])
+    signals = np.zeros_like(waits_s)  # a lost acknowledgement is none
+    for row, (end, at) in enumerate(route):
+        windows = history[end]
+        signalled = windows.dropped_packets[:, at] + windows.marked_packets[:, at]
+        signals[row] = np.nan_to_num(quotient(signalled, windows.offered_packets[:, at]))
+    frames_s = np.array([full_frame_s(scenario.policy_at(end).link.rate_bps) for end, _ in places])
+    slowing_s = np.maximum(_SLOWING_WAIT * rtt_s, JUDGED_FRAME_TIMES * frames_s)
+    has_pushed = np.logical_or.accumulate((signals > 0) | (waits_s > slowing_s[:, None]), axis=1)
+    if len(places) == 1:
+        return {route[0][0]: has_pushed[0]}
+
+    for window in range(1, signals.shape[1]):
+        signals[:, window] += _KEPT_A_WINDOW * signals[:, window - 1]
+        if not waits_s[:, window].any():  # nothing got through, and what held it last still does
+            waits_s[:, window] = waits_s[:, window - 1]
+    parts = np.nan_to_num(quotient(signals, signals.sum(axis=0)))
+    parts += np.nan_to_num(quotient(waits_s, rtt_s + waits_s.sum(axis=0)))
+    worst = (parts * has_pushed).argmax(axis=0)
+    return {end: has_pushed[row] & (worst == row) for row, (end, _) in enumerate(route)}
