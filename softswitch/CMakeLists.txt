@@ -55,7 +55,8 @@ execute_process(COMMAND ${Python_EXECUTABLE} -m nanobind --cmake_dir
 find_package(nanobind CONFIG REQUIRED)
 
 file(GLOB module_sources CONFIGURE_DEPENDS python/*.cpp sim/*.cpp embedded/*.cpp lab/frame.cpp)
-nanobind_add_module(_softswitch NOMINSIZE NB_SUPPRESS_WARNINGS ${module_sources})
+file(GLOB_RECURSE tcp_sources CONFIGURE_DEPENDS sim/tcp/*.cpp)
+nanobind_add_module(_softswitch NOMINSIZE NB_SUPPRESS_WARNINGS ${module_sources} ${tcp_sources})
 target_link_libraries(_softswitch PRIVATE executor Threads::Threads)
 p4qos_ship(_softswitch .)
 

@@ -9,13 +9,12 @@ class Target(NamedTuple):
     #: What drives it: the simulator, a Mininet lab, or only `control`.
     setting: Literal["simulator", "lab", "hardware"]
     clock: Literal["real", "virtual"]
-    has_tcp: bool = True
     executable: str | None = None  # of a software switch that the user installs
 
 
 BMV2 = Target("bmv2", "measured in real time on BMv2", "lab", "real", executable="simple_switch_grpc")
 EMBEDDED = Target("embedded", "measured in real time on the embedded switch", "lab", "real")
-SIM = Target("sim", "simulated on a virtual clock", "simulator", "virtual", has_tcp=False)
+SIM = Target("sim", "simulated on a virtual clock", "simulator", "virtual")
 TOFINO = Target("tofino", "measured", "hardware", "real")
 
 AUTO = "auto"

@@ -41,10 +41,11 @@ Address Address::of(const std::string& text, uint16_t port) {
   return address;
 }
 
-Descriptor listen_on(Address address) {
+Descriptor listen_on(Address address, const std::string& algorithm) {
   Descriptor socket = open_socket(address);
   check(socket.get(), "cannot open a TCP socket");
   set(socket, SOL_SOCKET, SO_REUSEADDR, 1);
+  setsockopt(socket.get(), IPPROTO_TCP, TCP_CONGESTION, algorithm.data(), algorithm.size());  // `open` reports failure
   check(bind(socket.get(), address.get(), sizeof address), "cannot bind a TCP port");
   check(listen(socket.get(), 4096), "cannot listen");
   return socket;

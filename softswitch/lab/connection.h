@@ -70,6 +70,7 @@ class Connection {
   int error_ = 0;
 };
 
-Descriptor listen_on(Address address);
+/// The receiver takes the sender's algorithm, because DCTCP needs its own way of echoing marks.
+Descriptor listen_on(Address address, const std::string& algorithm);
 
 }  // namespace p4qos::lab

@@ -7,8 +7,6 @@
 #include <array>
 #include <cstring>
 
-#include "traffic/arrivals.h"
-
 namespace p4qos::lab {
 namespace {
 
@@ -24,6 +22,7 @@ struct Note {
   uint32_t sent_us;
   uint64_t number;
 };
+static_assert(sizeof(Note) == traffic::kGreenNoteBytes);
 
 bool is_ipv6(const Address& address) { return address.storage.sin6_family == AF_INET6; }
 
@@ -70,9 +69,9 @@ bool GreenFlows::understand(Statement& line) {
   Flow& flow = flows_.emplace_back();
   flow.timer = nanos(line.next<double>());
   flow.stop = nanos(line.next<double>());
-  flow.seed = line.next<uint64_t>();
+  flow.draws = traffic::Draws(line.next<uint64_t>());
   std::istringstream sizes(line.rest());
-  for (std::pair<size_t, double> size; sizes >> size.first >> size.second;) flow.sizes.push_back(size);
+  for (traffic::Size size{}; sizes >> size.bytes >> size.share;) flow.sizes.push_back(size);
   if (flow.sizes.empty()) throw line.unknown();
 
   if (Descriptor& sink = sinks_[remote.key()]; !sink) {
@@ -127,18 +126,11 @@ void GreenFlows::send(size_t index) {
     const Note note{static_cast<uint32_t>(index), 0, static_cast<uint32_t>(time / 1000), number};
     std::array<uint8_t, kMostPayloadBytes> payload{};
     std::memcpy(payload.data(), &note, sizeof note);
-    flow.started |= ::send(flow.socket.get(), payload.data(), draw_size(flow), 0) > 0;
+    const size_t bytes = std::clamp<size_t>(flow.draws.size(flow.sizes), sizeof note, kMostPayloadBytes);
+    flow.started |= ::send(flow.socket.get(), payload.data(), bytes, 0) > 0;
   }
   flow.timer = flow.sender.due();
   timers_.emplace(flow.timer, index);
-}
-
-size_t GreenFlows::draw_size(Flow& flow) {
-  flow.seed = traffic::Random(flow.seed).bits();
-  double left = traffic::Random(flow.seed).uniform();
-  auto size = flow.sizes.begin();
-  for (; size + 1 != flow.sizes.end() && left >= size->second; ++size) left -= size->second;
-  return std::clamp(size->first, sizeof(Note), kMostPayloadBytes);
 }
 
 void GreenFlows::answer(int sink) {

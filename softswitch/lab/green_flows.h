@@ -11,8 +11,9 @@
 #include <vector>
 
 #include "lab/connection.h"
-#include "lab/green_sender.h"
 #include "lab/plan.h"
+#include "traffic/draws.h"
+#include "traffic/green_sender.h"
 
 namespace p4qos::lab {
 
@@ -27,10 +28,10 @@ class GreenFlows {
 
  private:
   struct Flow {
-    GreenSender sender;
+    traffic::GreenSender sender;
     Descriptor socket;
-    std::vector<std::pair<size_t, double>> sizes;
-    uint64_t seed = 0;
+    std::vector<traffic::Size> sizes;
+    traffic::Draws draws;
     Nanos stop = 0;
     Nanos timer = 0;
     bool started = false;
@@ -42,7 +43,6 @@ class GreenFlows {
   void send(size_t index);
   void answer(int sink);
   void read_acknowledgements(size_t index);
-  static size_t draw_size(Flow& flow);
 
   Run& run_;
   Descriptor poller_;

@@ -7,16 +7,12 @@
 #include <exception>
 
 #include "posix/descriptor.h"
+#include "traffic/nanos.h"
 
 namespace p4qos::lab {
 
-using Nanos = int64_t;
-constexpr Nanos kMillisecond = 1'000'000;
-constexpr Nanos kSecond = 1'000'000'000;
-constexpr Nanos kNever = INT64_MAX;
+using traffic::kMillisecond, traffic::kNever, traffic::kSecond, traffic::Nanos, traffic::nanos, traffic::seconds;
 
-inline Nanos nanos(double seconds) { return static_cast<Nanos>(seconds * 1e9); }
-inline double seconds(Nanos time) { return static_cast<double>(time) / 1e9; }
 inline timespec to_timespec(Nanos time) { return {time / kSecond, time % kSecond}; }
 
 inline Nanos now(clockid_t clock = CLOCK_MONOTONIC) {

@@ -5,8 +5,6 @@
 
 #include <array>
 
-#include "traffic/arrivals.h"
-
 namespace p4qos::lab {
 namespace {
 
@@ -56,13 +54,13 @@ void TcpFlows::add_flow(Statement& line, Pattern pattern) {
   if (pattern != Pattern::kGreedy) flow.bytes = line.next<double>();
   if (pattern == Pattern::kBursts) {
     flow.pause_s = line.next<double>();
-    flow.seed = line.next<uint64_t>();
+    flow.draws = traffic::Draws(line.next<uint64_t>());
   }
   const auto [listener, is_new] = listener_at_.try_emplace(flow.remote.key(), listeners_.size());
   flow.listener = listener->second;
   if (is_new) {
     run_.hosts.at(settings.to).enter();
-    listeners_.push_back(listen_on(flow.remote));
+    listeners_.push_back(listen_on(flow.remote, settings.algorithm));
     watch(listeners_.back().get(), Ready::kListener, flow.listener);
   }
 }
@@ -101,9 +99,7 @@ void TcpFlows::serve() {
 void TcpFlows::on_timer(Timer timer, size_t index) {
   switch (timer) {
     case Timer::kStart: start(index); break;
-    case Timer::kBurst:
-      flows_[index].connection.offer(1 + std::llround(draw(flows_[index], flows_[index].bytes)));
-      break;
+    case Timer::kBurst: flows_[index].connection.offer(flows_[index].draws.burst_bytes(flows_[index].bytes)); break;
     case Timer::kSample: sample(); break;
     case Timer::kStop:
       receive(index);
@@ -156,16 +152,11 @@ void TcpFlows::receive(size_t index) {
   Flow& flow = flows_[index];
   if (!flow.connection.read()) return;
   if (flow.pattern == Pattern::kBursts) {
-    timers_.emplace(run_.elapsed() + nanos(draw(flow, flow.pause_s)), Timer::kBurst, index);
+    timers_.emplace(run_.elapsed() + nanos(flow.draws.pause_s(flow.pause_s)), Timer::kBurst, index);
   } else {
     flow.completion = run_.elapsed() - flow.start;
     flow.connection.close(false);
   }
-}
-
-double TcpFlows::draw(Flow& flow, double mean) {
-  flow.seed = traffic::Random(flow.seed).bits();
-  return traffic::Random(flow.seed).exponential(mean);
 }
 
 void TcpFlows::sample() {

@@ -18,6 +18,7 @@
 
 #include "lab/connection.h"
 #include "lab/plan.h"
+#include "traffic/draws.h"
 
 namespace p4qos::lab {
 
@@ -44,7 +45,7 @@ class TcpFlows {
     Nanos start = 0;
     double bytes = 0;
     double pause_s = 0;
-    uint64_t seed = 0;
+    traffic::Draws draws;
     Connection connection;
     bool started = false;
     Nanos completion = -kSecond;
@@ -58,7 +59,6 @@ class TcpFlows {
   void accept(size_t listener);
   void receive(size_t index);
   void sample();
-  static double draw(Flow& flow, double mean);
 
   using Due = std::tuple<Nanos, Timer, size_t>;
 

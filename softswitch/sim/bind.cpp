@@ -2,11 +2,14 @@
 #include <nanobind/nanobind.h>
 #include <nanobind/stl/pair.h>
 #include <nanobind/stl/string.h>
+#include <nanobind/stl/tuple.h>
 #include <nanobind/stl/vector.h>
 
 #include <cstring>
 
+#include "sim/green.h"
 #include "sim/network.h"
+#include "sim/tcp/tcp_connection.h"
 
 namespace nb = nanobind;
 using namespace p4qos::sim;
@@ -57,6 +60,44 @@ Index add_replay(Network& self, const nb::callable& fetch, Index cable, Index ho
   return self.add_source(std::move(source), {cable, host, std::move(links)});
 }
 
+// Of one way: the Ethernet and IP headers, the sending host's cable, the receiving host, and the managed ports.
+using WaySpec = std::tuple<nb::bytes, Index, Index, std::vector<Index>>;
+// As `ClosedLoop::Timing`.
+using TimingSpec = std::tuple<double, double, double, std::uint64_t>;
+
+Index add_closed_loop(Network& self, ClosedLoop::Open open, std::uint32_t segment_bytes, const nb::bytes& plans,
+                      const TimingSpec& timing, const WaySpec& forth, const WaySpec& back) {
+  const auto head = [](const WaySpec& way) { return unpack<std::uint8_t>(std::get<0>(way)); };
+  const auto route = [](const WaySpec& way) { return Route{std::get<1>(way), std::get<2>(way), std::get<3>(way)}; };
+  const auto [warmup_s, stop_s, jitter_s, seed] = timing;
+  auto flows =
+      std::make_unique<ClosedLoop>(std::move(open), Framer({head(forth), head(back)}, segment_bytes),
+                                   unpack<FlowPlan>(plans), ClosedLoop::Timing{warmup_s, stop_s, jitter_s, seed});
+  return self.add_closed_loop(std::move(flows), route(forth), route(back));
+}
+
+Index add_tcp(Network& self, std::size_t model, bool ecn, std::uint32_t segment_bytes, double burst_bytes,
+              double pause_s, const nb::bytes& plans, TimingSpec timing, const WaySpec& forth, const WaySpec& back) {
+  const tcp::Model& chosen = tcp::kModels.at(model);
+  tcp::Settings settings{&chosen, ecn || chosen.manners.exact_marks, segment_bytes, burst_bytes, pause_s};
+  if (chosen.manners.stack == tcp::Manners::Stack::kNs2) std::swap(settings.jitter_s, std::get<2>(timing));
+  const auto open = [settings](const FlowPlan& plan) {
+    return std::make_unique<tcp::TcpConnection>(settings, plan.transfer_bytes, plan.seed);
+  };
+  return add_closed_loop(self, open, segment_bytes, plans, timing, forth, back);
+}
+
+Index add_green(Network& self, bool ecn, const std::vector<std::pair<std::uint32_t, double>>& payloads,
+                const nb::bytes& plans, const TimingSpec& timing, const WaySpec& forth, const WaySpec& back) {
+  std::vector<p4qos::traffic::Size> sizes;
+  sizes.reserve(payloads.size());
+  for (const auto& [bytes, share] : payloads) sizes.push_back({bytes, share});
+  const auto open = [sizes, ecn](const FlowPlan& plan) {
+    return std::make_unique<GreenConnection>(sizes, ecn, plan.seed);
+  };
+  return add_closed_loop(self, open, 0, plans, timing, forth, back);
+}
+
 nb::list take_packet_ins(Network& self) {
   nb::list packets;
   for (const auto& [node, frame] : self.take_packet_ins()) packets.append(nb::make_tuple(node, pack(frame)));
@@ -84,6 +125,9 @@ void bind_circulate(nb::module_& module);
 
 void bind_sim(nb::module_& module) {
   bind_circulate(module);
+  nb::list models;
+  for (const tcp::Model& model : tcp::kModels) models.append(model.name);
+  module.attr("TCP_MODELS") = models;
   nb::class_<Network>(module, "Network")
       .def("__init__", &create)
       .def("add_switch", &Network::add_switch, nb::keep_alive<1, 2>())
@@ -91,6 +135,8 @@ void bind_sim(nb::module_& module) {
       .def("add_link", &Network::add_link)
       .def("add_udp", &add_udp)
       .def("add_replay", &add_replay)
+      .def("add_tcp", &add_tcp)
+      .def("add_green", &add_green)
       .def("set_link", &Network::set_link)
       .def("set_queue",
            [](Network& self, Index link, unsigned queue, int priority, double assured_bps, double burst_bytes,
@@ -100,6 +146,7 @@ void bind_sim(nb::module_& module) {
       .def("set_groups",
            [](Network& self, Index source, const nb::bytes& groups) { self.set_groups(source, unpack<Index>(groups)); })
       .def("lose", &Network::lose)
+      .def("impair", &Network::impair)
       .def("advance", &Network::advance)
       .def("packet_out", [](Network& self, Index node,
                             const nb::bytes& frame) { self.packet_out(node, unpack<std::uint8_t>(frame)); })
@@ -110,6 +157,9 @@ void bind_sim(nb::module_& module) {
       .def("backlog", &backlog)
       .def("overflows", &Network::overflows)
       .def("flows", [](const Network& self, Index source) { return pack(self.flows(source)); })
+      .def("progress", [](const Network& self, Index source) { return pack(self.closed_loop(source).progress()); })
+      .def("sample",
+           [](const Network& self, Index source) { return pack(self.closed_loop(source).sample(self.now_s())); })
       .def_prop_ro("now_s", &Network::now_s)
       .def_prop_ro("idle", &Network::idle);
 }

@@ -5,8 +5,6 @@
 namespace p4qos::sim {
 namespace {
 
-bool is_marked(std::uint8_t tos) { return (tos & 3U) == 3; }
-
 template <class List>
 Index last(const List& list) {
   return static_cast<Index>(list.size() - 1);
@@ -39,11 +37,24 @@ Index Network::add_link(Index node, std::uint32_t port, std::uint32_t loop_out, 
 Index Network::add_source(std::unique_ptr<Source> source, const Route& route) {
   Sender& sender = senders_.emplace_back();
   sender.source = std::move(source);
-  sender.cable = route.cable;
-  sender.host = route.host;
-  for (const Index link : route.links) sender.stops.push_back({link, {}});
+  sender.paths[kForth] = path_of(route);
   fetch(last(senders_));
   return last(senders_);
+}
+
+Index Network::add_closed_loop(std::unique_ptr<ClosedLoop> flows, const Route& forth, const Route& back) {
+  Sender& sender = senders_.emplace_back();
+  sender.flows.resize(flows->size());
+  sender.closed_loop = std::move(flows);
+  sender.paths = {path_of(forth), path_of(back)};
+  dispatch(last(senders_), 0);
+  return last(senders_);
+}
+
+Network::Path Network::path_of(const Route& route) {
+  Path path{route.cable, route.host, {}};
+  for (const Index link : route.links) path.stops.push_back({link, {}});
+  return path;
 }
 
 void Network::set_link(Index link, double rate_bps, std::uint64_t limit_bytes) {
@@ -58,12 +69,20 @@ void Network::set_queue(Index link, unsigned queue, Service service) {
 void Network::set_groups(Index source, std::vector<Index> groups) {
   Sender& sender = senders_.at(source);
   sender.groups = std::move(groups);
-  for (Stop& stop : sender.stops) stop.classes.clear();
+  for (Path& path : sender.paths) {
+    for (Stop& stop : path.stops) stop.classes.clear();
+  }
 }
 
 bool Network::advance(double until_s) {
   interrupted_ = false;
-  while (!events_.empty() && events_.top().time_s < until_s) {
+  while (true) {
+    const double next_s = events_.empty() ? until_s : std::min(events_.top().time_s, until_s);
+    if (!waits_.empty() && waits_.top().time_s < next_s) {
+      end_wait();
+      continue;
+    }
+    if (next_s >= until_s) break;
     const Event event = events_.top();
     events_.pop();
     now_s_ = event.time_s;
@@ -101,12 +120,14 @@ Index Network::allocate() {
   const Index index = unused_.back();
   unused_.pop_back();
   packets_[index].passes = 0;
+  packets_[index].way = kForth;
   return index;
 }
 
 FlowTotals* Network::totals(const Packet& packet) {
-  if (packet.source == kNone || packet.flow >= most_flows_ || packet.born_s < warmup_s_) return nullptr;
+  if (packet.source == kNone || packet.way == kBack || packet.born_s < warmup_s_) return nullptr;
   std::vector<FlowTotals>& flows = senders_[packet.source].flows;
+  if (packet.flow >= std::max(flows.size(), most_flows_)) return nullptr;
   if (packet.flow >= flows.size()) flows.resize(packet.flow + 1);
   return &flows[packet.flow];
 }
@@ -115,7 +136,8 @@ FlowTotals* Network::totals(const Packet& packet) {
 void Network::fetch(Index source) {
   Sender& sender = senders_[source];
   if (sender.source->next(sender.next)) {
-    events_.push({std::max(now_s_, sender.next.time_s + cables_.at(sender.cable).delay_s), Cause::kSource, source});
+    const double delay_s = cables_.at(sender.paths[kForth].cable).delay_s;
+    events_.push({std::max(now_s_, sender.next.time_s + delay_s), Cause::kSource, source});
   }
 }
 
@@ -130,8 +152,8 @@ void Network::emit(Index source) {
   packet.born_s = sender.next.time_s;
   if (FlowTotals* flow = totals(packet)) ++flow->offered;
   fetch(source);
-  const Cable& cable = cables_[sender.cable];
-  if (cable.node == kNone) return fly(sender.cable, index, -cable.delay_s);
+  const Cable& cable = cables_[sender.paths[kForth].cable];
+  if (cable.node == kNone) return fly(sender.paths[kForth].cable, index, -cable.delay_s);
   arrive(cable.node, cable.port, index);
 }
 
@@ -140,7 +162,7 @@ void Network::land(Index index) {
   const Index packet = cable.flying.front().second;
   cable.flying.pop_front();
   if (!cable.flying.empty()) events_.push({std::max(now_s_, cable.flying.front().first), Cause::kCableEnd, index});
-  arrive(cable.node, cable.port, packet);
+  cable.node == kNone ? receive(packet) : arrive(cable.node, cable.port, packet);
 }
 
 // The second pass runs as the transmission starts. What it drops has still used the link.
@@ -162,7 +184,8 @@ void Network::arrive(Index node, std::uint32_t port, Index packet) {
 // A packet is offered to a managed port when it enters the switch and its route leaves by that port.
 void Network::observe(Index node, std::uint32_t port, Packet& packet) {
   Sender& sender = senders_[packet.source];
-  for (Stop& stop : sender.stops) {
+  std::vector<Stop>& stops = sender.paths[packet.way].stops;
+  for (Stop& stop : stops) {
     Link& link = links_[stop.link];
     if (link.node != node) continue;
     const std::uint8_t tos = tos_of(packet.head.data(), packet.head.size());
@@ -177,8 +200,9 @@ void Network::observe(Index node, std::uint32_t port, Packet& packet) {
     packet.arrival_s = now_s_;
     packet.number = link.log.open(now_s_, packet.wire_bytes, known.traffic_class);
     interrupted_ |= link.log.records().size() >= kLogBatch;
-    FlowTotals* flow = &stop == sender.stops.data() ? totals(packet) : nullptr;
-    if (flow != nullptr) flow->traffic_class = known.traffic_class;
+    if (&stop == stops.data() && packet.way == kForth && packet.flow < sender.flows.size()) {
+      sender.flows[packet.flow].traffic_class = known.traffic_class;
+    }
     return;
   }
 }
@@ -259,22 +283,27 @@ void Network::discard(Index index) {
   unused_.push_back(index);
 }
 
+// A host does nothing with an open-loop packet, and holds an ACK anyway. So neither needs an event at the cable's end.
 void Network::fly(Index index, Index packet_index, double sending_s) {
   Cable& cable = cables_[index];
   const double landing_s = now_s_ + sending_s + cable.delay_s;
-  if (cable.node != kNone) {
-    if (cable.flying.empty()) events_.push({landing_s, Cause::kCableEnd, index});
-    cable.flying.emplace_back(landing_s, packet_index);
-    return;
-  }
   const Packet& packet = packets_[packet_index];
-  FlowTotals* flow = totals(packet);
-  if (flow != nullptr && senders_[packet.source].host == cable.port) {
-    ++flow->delivered;
-    flow->delivered_bytes += packet.wire_bytes;
-    flow->delay_sum_s += landing_s - packet.born_s;
+  if (cable.node == kNone) {
+    if (packet.source == kNone) return discard(packet_index);
+    const Sender& sender = senders_[packet.source];
+    if (sender.paths[packet.way].host != cable.port) return discard(packet_index);
+    if (FlowTotals* flow = totals(packet)) {
+      ++flow->delivered;
+      flow->delivered_bytes += packet.wire_bytes;
+      flow->delay_sum_s += landing_s - packet.born_s;
+    }
+    if (!sender.closed_loop) return discard(packet_index);
+    if (packet.way == kBack) {
+      return await(sender.closed_loop->hold(packet.flow, landing_s), packet.source, packet.flow, packet_index);
+    }
   }
-  discard(packet_index);
+  if (cable.flying.empty()) events_.push({landing_s, Cause::kCableEnd, index});
+  cable.flying.emplace_back(landing_s, packet_index);
 }
 
 }  // namespace p4qos::sim

@@ -1,6 +1,7 @@
 // Switches, cables, managed ports and sources on one virtual clock.
 #pragma once
 
+#include <array>
 #include <cstdint>
 #include <deque>
 #include <functional>
@@ -10,6 +11,7 @@
 #include <vector>
 
 #include "executor/switch.h"
+#include "sim/closed_loop.h"
 #include "sim/log.h"
 #include "sim/scheduler.h"
 #include "sim/source.h"
@@ -57,6 +59,7 @@ class Network {
   // A managed port.
   Index add_link(Index node, std::uint32_t port, std::uint32_t loop_out, std::uint32_t loop_in);
   Index add_source(std::unique_ptr<Source> source, const Route& route);
+  Index add_closed_loop(std::unique_ptr<ClosedLoop> flows, const Route& forth, const Route& back);
 
   // A queue that holds `limit_bytes` drops, which only a program without admission will see.
   void set_link(Index link, double rate_bps, std::uint64_t limit_bytes);
@@ -65,6 +68,8 @@ class Network {
   void set_groups(Index source, std::vector<Index> groups);
   // The next packets on their way to the queues vanish, as they can in a busy host.
   void lose(Index link, std::uint64_t packets) { links_.at(link).to_lose += packets; }
+  // Every `period`th packet with payload of a closed-loop source is lost, or marked, as it reaches its receiver.
+  void impair(Index source, std::uint64_t period, bool marks) { senders_.at(source).impairment = {period, marks}; }
 
   // Runs up to `until_s`, and returns true. Returns false earlier if there is a digest, a packet-in or a full log.
   bool advance(double until_s);
@@ -72,11 +77,12 @@ class Network {
   std::vector<std::pair<Index, Bytes>> take_packet_ins() { return std::exchange(packet_ins_, {}); }
 
   [[nodiscard]] double now_s() const { return now_s_; }
-  [[nodiscard]] bool idle() const { return events_.empty(); }
+  [[nodiscard]] bool idle() const { return events_.empty() && waits_.empty(); }
   [[nodiscard]] PacketLog& log(Index link) { return links_.at(link).log; }
   [[nodiscard]] const Scheduler& scheduler(Index link) const { return links_.at(link).scheduler; }
   [[nodiscard]] std::uint64_t overflows(Index link) const { return links_.at(link).overflows; }
   [[nodiscard]] const std::vector<FlowTotals>& flows(Index source) const { return senders_.at(source).flows; }
+  [[nodiscard]] const ClosedLoop& closed_loop(Index source) const;
 
   static constexpr std::size_t kLogBatch = 1U << 15U;
 
@@ -88,6 +94,7 @@ class Network {
     std::uint32_t wire_bytes = 0;
     Index source = kNone;
     Index flow = 0;
+    Way way = kForth;
     unsigned passes = 0;
     double born_s = 0;
     // While the packet is within a switch that owes it to a managed port:
@@ -95,6 +102,7 @@ class Network {
     bool came_marked = false;
     std::uint64_t number = 0;
     double arrival_s = 0;
+    Message message;  // of a closed-loop source
   };
   struct Port {
     Index cable = kNone;
@@ -132,11 +140,21 @@ class Network {
     Index link;
     std::vector<Known> classes;  // by group
   };
-  struct Sender {
-    std::unique_ptr<Source> source;
+  struct Path {
     Index cable = 0;
     Index host = 0;
     std::vector<Stop> stops;
+  };
+  struct Impairment {
+    std::uint64_t period = 0;
+    bool marks = false;
+    std::uint64_t packets = 0;
+  };
+  struct Sender {
+    std::unique_ptr<Source> source;  // one of these two
+    std::unique_ptr<ClosedLoop> closed_loop;
+    std::array<Path, 2> paths;  // by way
+    Impairment impairment;
     std::vector<Index> groups;
     std::vector<FlowTotals> flows;
     Emission next;
@@ -153,6 +171,20 @@ class Network {
     }
   };
 
+  // A flow's timer, or an ACK that is held for the rest of its round trip. There are as many as there are flows and
+  // packets in flight, so they are kept apart from the few events that every packet causes.
+  struct Wait {
+    double time_s;
+    std::uint64_t serial;
+    Index source;
+    Index flow;
+    Index packet;  // kNone for a timer
+    bool operator<(const Wait& other) const {
+      return time_s != other.time_s ? time_s > other.time_s : serial > other.serial;
+    }
+  };
+
+  static Path path_of(const Route& route);
   Port& port_of(Index node, std::uint32_t port);
   Index allocate();
   FlowTotals* totals(const Packet& packet);
@@ -168,6 +200,12 @@ class Network {
   void discard(Index packet);
   void fly(Index cable, Index packet, double sending_s);
 
+  // In hosts.cpp: the two ends of closed-loop flows.
+  void await(double time_s, Index source, Index flow, Index packet);
+  void end_wait();
+  void receive(Index packet);
+  void dispatch(Index source, Index flow);
+
   Wire wire_;
   Classifier classifier_;
   double warmup_s_;
@@ -181,6 +219,8 @@ class Network {
   std::vector<Packet> packets_;
   std::vector<Index> unused_;
   std::priority_queue<Event> events_;
+  std::priority_queue<Wait> waits_;
+  std::uint64_t wait_serial_ = 0;
   std::vector<std::pair<Index, Bytes>> packet_ins_;
 };
 

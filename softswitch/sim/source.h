@@ -74,4 +74,6 @@ inline std::uint8_t tos_of(const std::uint8_t* frame, std::size_t size) {
   return frame[ip - 2] == 0x08 ? frame[ip + 1] : static_cast<std::uint8_t>((frame[ip] * 256U + frame[ip + 1]) >> 4U);
 }
 
+inline bool is_marked(std::uint8_t tos) { return (tos & 3U) == 3; }
+
 }  // namespace p4qos::sim

@@ -25,6 +25,15 @@ inline std::uint16_t checksum(const std::uint8_t* data, std::size_t size, std::s
   return static_cast<std::uint16_t>(~(sum + (sum >> 16U)));
 }
 
+// Sets the length and the IPv4 checksum.
+inline void fill_ip(std::uint8_t* ip, bool ipv6, std::size_t transport_bytes) {
+  using lab::store16;
+  if (ipv6) return store16(ip + 4, transport_bytes);
+  store16(ip + 2, kIpv4Bytes + transport_bytes);
+  store16(ip + 10, 0);
+  store16(ip + 10, checksum(ip, kIpv4Bytes));
+}
+
 // Sets the source address, ports, lengths and IPv4 checksum in a fresh copy of the shared headers.
 inline void fill_udp(std::uint8_t* ip, bool ipv6, std::size_t udp_bytes, const FlowHeader& flow) {
   using lab::store16;
@@ -32,15 +41,8 @@ inline void fill_udp(std::uint8_t* ip, bool ipv6, std::size_t udp_bytes, const F
   store16(udp, flow.sport);
   store16(udp + 2, flow.dport);
   store16(udp + 4, udp_bytes);
-  if (ipv6) {
-    store16(ip + 4, udp_bytes);
-    ip[21] += flow.address_step;
-  } else {
-    store16(ip + 2, kIpv4Bytes + udp_bytes);
-    ip[13] += flow.address_step;
-    store16(ip + 10, 0);
-    store16(ip + 10, checksum(ip, kIpv4Bytes));
-  }
+  ip[ipv6 ? 21 : 13] += flow.address_step;
+  fill_ip(ip, ipv6, udp_bytes);
 }
 
 }  // namespace p4qos::traffic

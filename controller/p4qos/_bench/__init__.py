@@ -13,6 +13,8 @@ BENCHMARKS = {
     "executor": "simulated",
     "sim": "simulated",
     "scaling": "simulated",
+    "ns2": "tcp_models",
+    "flows": "tcp_models",
     "law": "simulated",
     "forecast": "marking",
     "forwarding": "real_time",

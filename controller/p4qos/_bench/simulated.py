@@ -55,7 +55,7 @@ def executor(quick: bool) -> Iterator[Figure]:
 
 def sim(quick: bool) -> Iterator[Figure]:
     scenario = load_scenario(workloads.overload(_GIGABIT, "10ms", 1 if quick else 20))
-    packets, seconds = _timed_run(scenario)
+    packets, seconds = timed_run(scenario)
     yield Figure("sim at 1 Gbit/s", packets / seconds, "packets/s", least=1e6)
     steps_s = control_steps_s(
         Simulation(scenario, discarding_recorder(scenario)), 0.010, 50 if quick else 500
@@ -97,7 +97,7 @@ def law(quick: bool) -> Iterator[Figure]:
     yield Figure(f"whole control step, {size}", 1e3 * statistics.median(whole_s), "ms")
 
 
-def _timed_run(scenario: Scenario) -> tuple[float, float]:
+def timed_run(scenario: Scenario) -> tuple[float, float]:
     """The packets offered and the CPU seconds, from loading the program to the verdicts."""
     started = time.process_time()
     program, recorder = load_program(), discarding_recorder(scenario)
@@ -110,10 +110,15 @@ def _timed_run(scenario: Scenario) -> tuple[float, float]:
 
 def _cost(duration_s: float) -> tuple[float, float | None]:
     """A whole process's CPU seconds, and its peak memory in MB."""
-    _timed_run(load_scenario(workloads.overload(_GIGABIT, "10ms", duration_s)))
+    timed_run(load_scenario(workloads.overload(_GIGABIT, "10ms", duration_s)))
+    return time.process_time(), peak_memory_mb()
+
+
+def peak_memory_mb() -> float | None:
+    """Of this process. Unlike `ru_maxrss`, it is not inherited from the parent."""
     status = Path("/proc/self/status")
     peak = re.search(r"VmHWM:\s*(\d+)", status.read_text()) if status.exists() else None
-    return time.process_time(), int(peak[1]) * 1024 / 1e6 if peak else None
+    return int(peak[1]) * 1024 / 1e6 if peak else None
 
 
 def control_steps_s(simulation: Simulation, interval_s: float, count: int) -> list[float]:

@@ -27,3 +27,18 @@ def poisson_sources(rate_bps: float, classes: int = 4) -> list[dict[str, Any]]:
 def overload(rate_bps: float, interval: str, duration_s: float) -> dict[str, Any]:
     times = {"duration": f"{duration_s}s", "warmup": f"{min(duration_s / 4, 1)}s"}
     return {"policy": ratio_policy(rate_bps, interval), "traffic": poisson_sources(rate_bps), **times}
+
+
+def drop_tail(
+    rate_bps: float, buffer_packets: int, flows: int, rtt: str, duration_s: float, interval: str
+) -> dict[str, Any]:
+    """Greedy NewReno flows into one FIFO, which ns-2 can run too. A seventh of the run is the warm-up."""
+    link = {"rate": f"{rate_bps:.0f}bit", "buffer": f"{buffer_packets} packets"}
+    policy = {"link": link, "service": "fifo", "interval": interval, "classes": {"all": {"default": True}}}
+    source = {"kind": "tcp", "cc": "newreno", "flows": flows, "size": "1000B", "rtt": rtt, "stagger": "2s"}
+    return {
+        "policy": policy,
+        "traffic": [source],
+        "duration": f"{duration_s}s",
+        "warmup": f"{duration_s / 7}s",
+    }

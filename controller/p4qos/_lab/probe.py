@@ -33,6 +33,8 @@ def choose_target(wanted: str, scenario: Scenario) -> tuple[str, str]:
     if wanted != AUTO:
         require(wanted, scenario)
         return wanted, "as asked"
+    if any(source.cc == "newreno" for source in scenario.traffic):
+        return SIM.name, "newreno runs only there"
     if obstacle := namespaces() or devices():
         return SIM.name, f"no real-time lab can run here: {obstacle.cause}"
     if obstacle := bmv2():
@@ -47,6 +49,11 @@ def require(target: str, scenario: Scenario) -> None:
     if obstacle := namespaces() or (bmv2() if TARGETS[target].executable else None):
         raise RunError(f"the target {target} cannot run here: {obstacle.cause}", fix=obstacle.fix)
     for index, source in enumerate(scenario.traffic):
+        if source.cc == "newreno":
+            raise InputError(
+                f"traffic.{index}: newreno is a model of ns-2's sender, and {target} runs Linux's own TCP",
+                fix="use --target sim, or `cc: reno`",
+            )
         if source.ipv6 and source.kind in ("tcp", "web", "green") and not has_ipv6():
             raise RunError(f"traffic.{index}: this kernel has no IPv6", fix="remove `ipv6`")
         if source.kind in ("tcp", "web") and not _has_congestion_control(source.cc):

@@ -5,9 +5,9 @@ from __future__ import annotations
 import os
 import struct
 from collections import defaultdict
+from collections.abc import Iterator
 from dataclasses import dataclass
 from ipaddress import IPv4Address, IPv6Address, ip_address
-from itertools import cycle, islice
 from typing import Self
 
 import numpy as np
@@ -15,16 +15,18 @@ import numpy as np
 from p4qos._errors import InputError
 from p4qos._lab.job import LARGEST_FRAME_BYTES, Needs
 from p4qos._lab.probe import has_ipv6
+from p4qos._packets.closed_loop import TIMESTAMPS_BYTES, Flows, mean_burst_bytes, payload_sizes, plan_flows
 from p4qos._packets.frames import HEAD_BYTES, read_headers
 from p4qos._packets.traffic import (
     MOST_LISTED_FLOWS,
+    TCP,
+    UDP,
     arrival_spec,
     flow_headers,
     flow_ports,
     flow_rtts_s,
     frame_sizes,
     replay,
-    source_seed,
     udp_head,
 )
 from p4qos._policy.classify import Headers
@@ -32,11 +34,7 @@ from p4qos._policy.model import FULL_FRAME_BYTES
 from p4qos._policy.paths import delay_between_s
 from p4qos._policy.scenario import OPEN_LOOP_KINDS, Scenario, Source
 
-_ETHERNET_BYTES, _TCP_BYTES, _TIMESTAMPS_BYTES = 14, 20, 12
-_LEAST_MSS = 88  # the kernel's
-_UDP_BYTES = 8
-_TCP, _UDP = 6, 17
-_FIRST_TCP_PORT = 10_000
+_ETHERNET_BYTES = 14
 
 
 @dataclass(frozen=True, slots=True)
@@ -63,7 +61,7 @@ class TrafficPlan:
         self._hosts = {host.name: number for number, host in enumerate(scenario.topology.hosts)}
         self._largest_bytes = FULL_FRAME_BYTES
         self._ack_delays_s: dict[str, dict[tuple[int, int], float]] = defaultdict(dict)
-        self._ports_taken: dict[str, set[int]] = defaultdict(set)
+        closed_loop = plan_flows(scenario)
         try:
             for index, source in enumerate(scenario.traffic):
                 if source.kind == "capture":
@@ -71,9 +69,9 @@ class TrafficPlan:
                 elif source.kind in OPEN_LOOP_KINDS:
                     self._add_udp(index, source)
                 elif source.kind in ("tcp", "web"):
-                    self._add_tcp(index, source)
+                    self._add_tcp(index, source, closed_loop[index])
                 else:
-                    self._add_green(index, source)
+                    self._add_green(index, source, closed_loop[index])
         except BaseException:
             self.__exit__()
             raise
@@ -154,78 +152,41 @@ class TrafficPlan:
         hosts = [self._scenario.topology.hosts[self._hosts[name]] for name in (source.src, source.dst)]
         return [ip_address(host.ipv6 if source.ipv6 else host.ipv4) for host in hosts]
 
-    def _add_green(self, index: int, source: Source) -> None:
-        src, dst = self._socket_addresses(index, source)
-        head_bytes = _ETHERNET_BYTES + (40 if source.ipv6 else 20) + _UDP_BYTES
-        sizes = " ".join(f"{size - head_bytes} {share}" for size, share in source.sizes)
-        ends = f"{self._hosts[source.src]} {self._hosts[source.dst]} {src} {dst}"
-        tos, stop_s = source.dscp << 2 | 2 * source.ecn, self._stop_s(source)
-        random = np.random.default_rng([source_seed(self._scenario.seed, index), 1])
-        sports = self._take_ports(index, source, source.flows)
-        dport = int(flow_ports(self._scenario, index)[0, 1])
-        for sport, delay_s in zip(sports, self._beyond_cables_s(index, len(sports)), strict=True):
-            self._ack_delays_s[source.src][dport, sport] = delay_s
-            start_s, seed = source.start_s + random.uniform(0, source.stagger_s), random.integers(2**63)
-            self.lines.append(f"green {ends} {tos} {sport} {dport} {start_s} {stop_s} {seed} {sizes}")
-            headers = Headers(src.version, source.dscp, _UDP, int(src), int(dst), sport, dport)
-            self.green.append(PlannedFlow(index, headers, start_s, stop_s, delay_s / 2))
+    def _add_green(self, index: int, source: Source, flows: Flows) -> None:
+        sizes = " ".join(f"{size} {share}" for size, share in payload_sizes(source))
+        start = f"green {self._ends(index, source)} {source.dscp << 2 | 2 * source.ecn}"
+        for flow, words, seed in self._each(index, source, flows, UDP):
+            self.lines.append(f"{start} {words} {seed} {sizes}")
+            self.green.append(flow)
 
-    def _add_tcp(self, index: int, source: Source) -> None:
-        scenario, stop_s = self._scenario, self._stop_s(source)
-        src, dst = self._socket_addresses(index, source)
-        frame_bytes = max(size for size, _ in source.sizes)
-        self._make_room(index, frame_bytes)
-        mss = max(frame_bytes - _ETHERNET_BYTES - (40 if source.ipv6 else 20) - _TCP_BYTES, _LEAST_MSS)
-        mean_bytes = (source.burst_packets or 0) * (mss - _TIMESTAMPS_BYTES)
+    def _add_tcp(self, index: int, source: Source, flows: Flows) -> None:
+        self._make_room(index, max(source.sizes)[0])
+        mss = payload_sizes(source)[0][0] + TIMESTAMPS_BYTES
         # Enough for 50 ms at this source's best, so that a late writer does not idle a flow.
-        unsent_bytes = int(np.clip(scenario.policy.link.rate_bps / 8 * 0.05 / source.flows, 2**15, 2**22))
-        self.lines.append(
-            f"tcp {self._hosts[source.src]} {self._hosts[source.dst]} {src} {dst} "
-            f"{source.dscp << 2} {int(source.ecn)} {source.cc} {mss} {unsent_bytes}"
-        )
-
-        random = np.random.default_rng([source_seed(scenario.seed, index), 1])
-        if source.kind == "web":
-            count = random.poisson((source.arrivals_per_s or 0) * max(stop_s - source.start_s, 0))
-            starts_s = np.sort(random.uniform(source.start_s, stop_s, count))
-            sizes = (1 + random.pareto(source.shape, count)) * mean_bytes * (1 - 1 / source.shape)
-        else:
-            starts_s = source.start_s + random.uniform(0, source.stagger_s, source.flows)
-            sizes = np.zeros(source.flows)
-        sports = self._take_ports(index, source, len(starts_s))
-        dport = int(flow_ports(scenario, index)[0, 1])
-        for sport, delay_s in zip(sports, self._beyond_cables_s(index, len(sports)), strict=True):
-            self._ack_delays_s[source.src][dport, sport] = delay_s
-
-        for sport, start_s, size in zip(cycle(sports), starts_s.tolist(), sizes.tolist(), strict=False):
-            common, transfer_bytes = f"{sport} {dport} {start_s} {stop_s}", int(np.ceil(min(size, 2**50)))
+        best_bps = self._scenario.policy.link.rate_bps / source.flows
+        unsent_bytes = int(np.clip(best_bps / 8 * 0.05, 2**15, 2**22))
+        settings = f"{source.dscp << 2} {int(source.ecn)} {source.cc} {mss} {unsent_bytes}"
+        self.lines.append(f"tcp {self._ends(index, source)} {settings}")
+        for flow, words, seed in self._each(index, source, flows, TCP):
             if source.kind == "web":
-                self.lines.append(f"transfer {common} {transfer_bytes}")
-            elif mean_bytes:
-                self.lines.append(f"bursts {common} {mean_bytes} {source.off_s} {random.integers(2**63)}")
+                self.lines.append(f"transfer {words} {flow.transfer_bytes}")
+            elif source.burst_packets:
+                self.lines.append(f"bursts {words} {mean_burst_bytes(source)} {source.off_s} {seed}")
             else:
-                self.lines.append(f"greedy {common}")
-            headers = Headers(src.version, source.dscp, _TCP, int(src), int(dst), sport, dport)
-            added_s = self._ack_delays_s[source.src][dport, sport] / 2
-            self.tcp.append(PlannedFlow(index, headers, start_s, stop_s, added_s, transfer_bytes))
+                self.lines.append(f"greedy {words}")
+            self.tcp.append(flow)
 
-    def _take_ports(self, index: int, source: Source, count: int) -> list[int]:
-        """Source ports that no other TCP flow of the host has. Web transfers take turns at theirs."""
-        traffic = self._scenario.traffic
-        if source.kind == "web":
-            count = min(count, 40_000 // sum(s.kind == "web" and s.src == source.src for s in traffic))
-        if source.sport is None:
-            taken = self._ports_taken[source.src]
-            for other in traffic:
-                taken.update(range(other.sport, other.sport + other.flows) if other.sport else ())
-                taken.add(other.dport or 0)
-            ports = list(islice((port for port in range(_FIRST_TCP_PORT, 65536) if port not in taken), count))
-            taken.update(ports)
-        else:
-            ports = list(range(source.sport, 65536)[:count])
-        if len(ports) < (min(count, 1) if source.kind == "web" else count):
-            raise InputError(
-                f"traffic.{index}: {source.src} has too few ports left for {count} flows",
-                fix="spread the flows over more hosts with `from`",
-            )
-        return ports
+    def _ends(self, index: int, source: Source) -> str:
+        src, dst = self._socket_addresses(index, source)
+        return f"{self._hosts[source.src]} {self._hosts[source.dst]} {src} {dst}"
+
+    def _each(
+        self, index: int, source: Source, flows: Flows, protocol: int
+    ) -> Iterator[tuple[PlannedFlow, str, int]]:
+        """Each flow, the words for its ports and times, and its seed."""
+        (src, dst), stop_s = self._socket_addresses(index, source), self._stop_s(source)
+        for start_s, beyond_s, transfer_bytes, seed, sport, dport in flows.tolist():
+            self._ack_delays_s[source.src][dport, sport] = beyond_s
+            headers = Headers(src.version, source.dscp, protocol, int(src), int(dst), sport, dport)
+            flow = PlannedFlow(index, headers, start_s, stop_s, beyond_s / 2, transfer_bytes)
+            yield flow, f"{sport} {dport} {start_s} {stop_s}", seed

@@ -19,6 +19,7 @@ from p4qos._policy.scenario import Scenario, Source
 MOST_LISTED_FLOWS = 10_000
 VOICE_INTERVAL_S = 0.020
 PAYLOAD_SEEN_BYTES = 16  # zeros, for a program that reads a header behind UDP
+TCP, UDP = 6, 17
 
 _FIRST_SPORT = 10_000
 _FIRST_DPORT = 5001
@@ -94,7 +95,10 @@ def frame_sizes(source: Source) -> tuple[tuple[int, float], ...]:
 
 def udp_head(scenario: Scenario, index: int) -> bytes:
     """The start of a source's frames. The sender fills in the lengths, the ports and the IPv4 checksum."""
-    source = scenario.traffic[index]
+    return ip_head(scenario, scenario.traffic[index], UDP) + bytes(8 + PAYLOAD_SEEN_BYTES)
+
+
+def ip_head(scenario: Scenario, source: Source, protocol: int) -> bytes:
     hosts = {host.name: host for host in scenario.topology.hosts}
     src, dst = hosts[source.src], hosts[source.dst]
     tos = source.dscp << 2 | (_ECT if source.ecn else 0)
@@ -102,12 +106,10 @@ def udp_head(scenario: Scenario, index: int) -> bytes:
     if source.vlan is not None:
         head += struct.pack("!HH", 0x8100, source.vlan)
     if source.ipv6:
-        head += struct.pack("!HIHBB", 0x86DD, 6 << 28 | tos << 20, 0, 17, 64)
-        head += ip_address(src.ipv6).packed + ip_address(dst.ipv6).packed
-    else:
-        head += struct.pack("!HBBHHHBBH", 0x0800, 0x45, tos, 0, 0, 0x4000, 64, 17, 0)
-        head += ip_address(src.ipv4).packed + ip_address(dst.ipv4).packed
-    return head + bytes(8 + PAYLOAD_SEEN_BYTES)
+        head += struct.pack("!HIHBB", 0x86DD, 6 << 28 | tos << 20, 0, protocol, 64)
+        return head + ip_address(src.ipv6).packed + ip_address(dst.ipv6).packed
+    head += struct.pack("!HBBHHHBBH", 0x0800, 0x45, tos, 0, 0, 0x4000, 64, protocol, 0)
+    return head + ip_address(src.ipv4).packed + ip_address(dst.ipv4).packed
 
 
 def flow_ports(scenario: Scenario, index: int) -> NDArray[np.uint16]:

@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import Any
 
 from p4qos._errors import InputError
-from p4qos._known_targets import AUTO, IN_LAB, SIM, TARGETS
+from p4qos._known_targets import AUTO, IN_LAB, SIM
 from p4qos._lab import probe
 from p4qos._laws.base import Law
 from p4qos._packets.preview import traffic_warnings
@@ -19,7 +19,7 @@ from p4qos._policy.load import load_scenario
 from p4qos._policy.reading import files
 from p4qos._policy.reading.overrides import replacement
 from p4qos._policy.reading.tree import Place
-from p4qos._policy.scenario import CLOSED_LOOP_KINDS, Scenario
+from p4qos._policy.scenario import Scenario
 from p4qos._results.fast_csv import CsvSink
 from p4qos._results.folder import RUN_FILES, Stage, claimed, summary_bytes, writing
 from p4qos._results.recorder import Recorder
@@ -101,11 +101,6 @@ def prepare(request: Request) -> Plan:
         )
     else:
         target, reason = probe.choose_target(request.target, scenario)
-    is_quickstart = request.scenario == "quickstart" and not Path("quickstart").is_file()
-    if is_quickstart and request.target == AUTO and not TARGETS[target].has_tcp and _has_tcp(scenario):
-        request = replace(request, scenario="quickstart-sim")
-        scenario = _load(request.scenario, request)
-        reason += "; sim has no TCP, so this is quickstart-sim, which has open-loop sources in its place"
 
     refuse_overridden_service(scenario, request.overrides)
     law, law_file = (None, None) if request.law is None else take_law(request.law)
@@ -127,10 +122,6 @@ def _load(source: PathName | Mapping[str, Any] | Scenario, request: Request) -> 
     if isinstance(source, os.PathLike):
         source = Path(source)
     return load_scenario(source, request.overrides, request.seed)
-
-
-def _has_tcp(scenario: Scenario) -> bool:
-    return any(source.kind in CLOSED_LOOP_KINDS for source in scenario.traffic)
 
 
 def _earlier_run(source: object) -> Summary | None:

@@ -12,7 +12,6 @@ import pytest
 
 from p4qos._cli import main
 from p4qos._results.folder import claimed
-from p4qos._runs.run import Request, prepare
 from support.processes import P4QOS
 from support.recorded import write_scenario
 
@@ -87,14 +86,6 @@ def test_the_tofino_model_changes_the_run_and_a_repeat_keeps_it(run):
     assert contents("a") == contents("b")
     assert "gate and rounding" in Path("b/report.html").read_text()
     assert run("--tofino-model", "--target", "bmv2") == 2
-
-
-def test_auto_on_a_machine_without_namespaces_runs_the_open_loop_quickstart(monkeypatch):
-    monkeypatch.setattr("p4qos._lab.probe.choose_target", lambda wanted, scenario: ("sim", "no namespaces"))
-    plan = prepare(Request("quickstart", "auto", overrides=("policy.service=fifo",)))
-    assert (plan.scenario.name, plan.scenario.policy.service) == ("quickstart-sim", "fifo")
-    assert "no namespaces" in plan.reason
-    assert "quickstart-sim" in plan.reason
 
 
 def test_an_earlier_run_is_left_whole(run, capsys):

@@ -19,7 +19,6 @@ from p4qos._course.handout import lab_in
 from p4qos._lab.sandbox import namespace_obstacle
 from p4qos._policy.load import load_scenario
 from p4qos._policy.reading.files import shipped_files
-from p4qos._policy.scenario import CLOSED_LOOP_KINDS
 from p4qos._reproduce import experiments
 from support.course import solved
 from support.manual import PAGES, ROOT, commands, examples, is_synopsis, save_captures, save_document
@@ -140,11 +139,7 @@ def short_form(words):
         return []
     settings = ["duration=0.3s", "warmup=0.1s"]
     for index, source in enumerate(load_scenario(name, given["settings"] or ()).traffic):
-        if source.kind in CLOSED_LOOP_KINDS:
-            fields = f"dscp: {source.dscp}, from: {source.src}, to: {source.dst}"
-            settings.append(f"traffic.{index}={{kind: poisson, rate: 4Mbit, {fields}}}")
-        else:
-            late = {"start": source.start_s, "stagger": source.stagger_s}
-            settings += [f"traffic.{index}.{key}=0s" for key, time_s in late.items() if time_s]
+        late = {"start": source.start_s, "stagger": source.stagger_s}
+        settings += [f"traffic.{index}.{key}=0s" for key, time_s in late.items() if time_s]
     more = ["--seeds=1", "--jobs=1"] if words[1] == "sweep" else []
     return ["--target=sim", *more, *(f"--set={setting}" for setting in settings)]

@@ -33,25 +33,6 @@ def test_a_green_source_with_a_vlan_tag_is_refused():
         observe(document({"kind": "green", "vlan": 7}))
 
 
-@pytest.mark.realtime
-def test_green_flows_wait_less_and_lose_more_than_reno_flows():
-    quick = [
-        f"traffic.{index}.{change}" for index in (0, 1) for change in ("flows=4", "rtt=30ms", "stagger=0.1s")
-    ]
-    light = [
-        "policy.link.rate=6Mbit",
-        "policy.link.buffer=30 packets",
-        "policy.abe.rtt=30ms",
-        "policy.interval=10ms",
-        "duration=3s",
-        "warmup=1s",
-    ]
-    green, blue = p4qos.run("abe-15-flows", target="embedded", overrides=quick + light).classes.values()
-    assert green["delay_mean_s"] < 0.7 * blue["delay_mean_s"]
-    assert green["loss"] > 2 * blue["loss"]
-    assert min(green["throughput_bps"], blue["throughput_bps"]) > 0.2e6
-
-
 @pytest.mark.parametrize("name", ["random-drop-overload", "abe-open-loop"])
 def test_the_promises_hold_with_the_admission_and_rounding_of_tofino(name):
     results = p4qos.run(name, overrides=["duration=7s", "warmup=1s"], tofino_model=True)

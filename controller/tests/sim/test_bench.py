@@ -20,6 +20,12 @@ def test_a_benchmark_without_its_tool_is_skipped_with_the_reason(capsys, monkeyp
     assert capsys.readouterr().out.count("namespaces are forbidden") == 4
 
 
+def test_ns2_is_skipped_where_it_is_not_installed(capsys, monkeypatch):
+    monkeypatch.setenv("PATH", "")
+    assert main(["bench", "ns2"]) == 0
+    assert "ns-2 is not installed" in capsys.readouterr().out
+
+
 def test_an_unknown_name_lists_the_known_ones(capsys):
     assert main(["bench", "simm"]) == 2
     assert "executor, sim" in capsys.readouterr().err

@@ -4,7 +4,6 @@ import numpy as np
 import pytest
 from pytest import approx
 
-from p4qos._errors import InputError
 from support.captures import ethernet, pcap, udp
 from support.simulated import record, scenario_of
 
@@ -115,9 +114,3 @@ def test_a_capture_is_replayed_with_its_times_lengths_and_fields(tmp_path):
     assert list(packets.arrival_s) == [1, 1.25]
     assert list(packets.size_bytes) == [900, 100]
     assert [(flow.traffic_class, flow.loss) for flow in recording.flows] == [("a", 0), ("b", 0)]
-
-
-def test_tcp_is_refused_with_the_target_to_use():
-    with pytest.raises(InputError, match=r"traffic\.1 is of kind tcp") as refusal:
-        run({"kind": "cbr", "rate": "1Mbit"}, {"kind": "tcp"})
-    assert "--target embedded" in refusal.value.fix

@@ -71,7 +71,7 @@ def _congestion_control(value: Any) -> str:
     text = as_text(value).lower()
     if not re.fullmatch(r"[a-z][a-z0-9_]{0,14}", text):
         raise Problem("is not the name of a congestion control", "write it like reno, cubic or bbr")
-    return "reno" if text == "newreno" else text
+    return text
 
 
 Moment = Annotated[float, values.time(0, MAX_DURATION_S)]
@@ -152,7 +152,8 @@ class SourceSection(Section):
         | None
     ) = key("For `onoff`, a burst of fixed length; for `tcp` and `web` (30), the mean transfer.")
     cc: Annotated[str, Value("name", _congestion_control, {"type": "string"})] = key(
-        "The kernel's congestion control.", Source.cc
+        "The congestion control: the kernel's, or on `sim` one of `newreno`, `reno`, `cubic` and `dctcp`.",
+        Source.cc,
     )
     arrivals: (
         Annotated[float, values.bounded("flows a second", units.per_second, lambda n: f"{n:g}/s", 0.001, 1e4)]

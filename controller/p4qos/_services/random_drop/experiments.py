@@ -9,29 +9,25 @@ from typing import Any
 
 import numpy as np
 
-from p4qos._known_targets import TARGETS
 from p4qos._policy.load import load_scenario
 from p4qos._reproduce.experiment import Experiment, Row, Trial, at_least, near, number, percent
 from p4qos._results.saved import Results
 
 _AF = ("af1", "af2", "af3")
-_SHARE_BPS, _LINK_BPS = 2e6, 10e6
+_SHARE_BPS = 2e6
 _BEST_EFFORT, _FIRST_AF_SOURCE, _SOURCES_PER_CLASS = 1, 2, 6
 _TCP = {"kind": "tcp", "flows": 10, "size": "500B", "rtt": "40ms", "stagger": "1s", "from": "h2"}
 _TARGETS = ("sim", "embedded", "bmv2")
 
 
-def _scenario(trial: Trial, loads: Sequence[float] | None = None) -> dict[str, Any]:
+def _scenario(loads: Sequence[float] | None = None) -> dict[str, Any]:
     """`loads` are those of the three AF classes, as multiples of their share."""
     document = load_scenario("random-drop-overload").document
     traffic = [dict(source) for source in document["traffic"]]
     if loads is not None:
         for index, source in enumerate(traffic[_FIRST_AF_SOURCE:]):
             source["rate"] = f"{loads[index // _SOURCES_PER_CLASS] * _SHARE_BPS / _SOURCES_PER_CLASS:.0f}bit"
-        greedy_bps = max(_LINK_BPS - sum(loads) * _SHARE_BPS, _SHARE_BPS) + 1e6
-        traffic[_BEST_EFFORT]["rate"] = f"{greedy_bps:.0f}bit"
-    if TARGETS[trial.target].has_tcp:
-        traffic[_BEST_EFFORT] = _TCP
+    traffic[_BEST_EFFORT] = _TCP
     return document | {"traffic": traffic} | ({} if loads is None else {"duration": "20s"})
 
 
@@ -52,18 +48,18 @@ def _tail_share(results: Results) -> tuple[float, str]:
 
 
 def _overload(trial: Trial) -> Iterator[Row]:
-    results = trial.run(_scenario(trial), *trial.lasting(3, 1))
+    results = trial.run(_scenario(), *trial.lasting(3, 1))
     offered_bps = sum(_of(results, "offered_bps", list(results.classes)))
     yield Row("Offered load", "11.71 Mbit/s", f"{offered_bps / 1e6:.2f} Mbit/s")
     share, shown = _tail_share(results)
     yield Row("Tail drops among all, random-drop", "1.95 %", shown, "under 1 %", share < 0.01)
-    results = trial.run(_scenario(trial), "policy.service=red", *trial.lasting(3, 1))
+    results = trial.run(_scenario(), "policy.service=red", *trial.lasting(3, 1))
     yield Row("Tail drops among all, red", "67.4 %", _tail_share(results)[1])
 
 
 def _at_load(trial: Trial, scheduler: str, load: float) -> Iterator[Row]:
     setting = f"policy.random-drop.scheduler={scheduler}"
-    results = trial.run(_scenario(trial, [load] * 3), setting, *trial.lasting(2, 1))
+    results = trial.run(_scenario([load] * 3), setting, *trial.lasting(2, 1))
     at, delays_s, losses = (
         f"{scheduler} at {percent(load, 0)}",
         _of(results, "delay_mean_s"),
@@ -109,7 +105,7 @@ def _virtual(trial: Trial) -> Iterator[Row]:
 def _precedences(trial: Trial) -> Iterator[Row]:
     for swept, load in ((0, 2.0),) if trial.quick else ((0, 1.5), (0, 2.0), (2, 1.5), (2, 2.0)):
         loads = [load if index == swept else 1.0 for index in range(3)]
-        flows = trial.run(_scenario(trial, loads), *trial.lasting(2, 1)).table("flows")
+        flows = trial.run(_scenario(loads), *trial.lasting(2, 1)).table("flows")
         level = (flows["source"] - _FIRST_AF_SOURCE) // 2 - 3 * swept
         offered = flows["goodput_bps"] / np.maximum(1 - flows["loss"], 1e-9)
         losses = [float(np.average(flows["loss"][level == k], weights=offered[level == k])) for k in range(3)]
@@ -126,17 +122,16 @@ def _precedences(trial: Trial) -> Iterator[Row]:
 _COMMON = (
     "The paper gives no packet size, bursts or lower AF threshold: 500 bytes; half of each precedence in two "
     "sources that are on for 25 ms in 100, exponentially and not by Pareto; and 20 %.",
-    "Best effort is ten Reno flows with a 40 ms round trip. On sim, which has no TCP, it is Poisson.",
+    "Best effort is ten Reno flows with a 40 ms round trip.",
 )
-_SWEEP = (*_COMMON, "That Poisson source offers 1 Mbit/s more than its share, or than the AF classes leave.")
 
 EXPERIMENTS = (
     Experiment(
-        "random-drop-schedulers", "Section V-A: with one FIFO, and with WFQ", _TARGETS, _SWEEP, _schedulers
+        "random-drop-schedulers", "Section V-A: with one FIFO, and with WFQ", _TARGETS, _COMMON, _schedulers
     ),
-    Experiment("random-drop-virtual", "Section V-B: the virtual scheduler", _TARGETS, _SWEEP, _virtual),
+    Experiment("random-drop-virtual", "Section V-B: the virtual scheduler", _TARGETS, _COMMON, _virtual),
     Experiment(
-        "random-drop-precedences", "Section V-D: one class overloaded", _TARGETS, _SWEEP, _precedences
+        "random-drop-precedences", "Section V-D: one class overloaded", _TARGETS, _COMMON, _precedences
     ),
     Experiment(
         "random-drop-overload",

@@ -13,7 +13,7 @@ from p4qos._policy.scenario import Scenario
 from p4qos._targets.sim.sources import CaptureSource, UdpSource
 
 # As FlowTotals in softswitch/sim/network.h.
-_TOTALS = np.dtype(
+TOTALS = np.dtype(
     [("offered", "u8"), ("delivered", "u8"), ("bytes", "u8"), ("delay_sum_s", "f8"), ("traffic_class", "i8")]
 )
 
@@ -23,7 +23,7 @@ def flows_of(
 ) -> Iterator[Flow]:
     """The flows that sent something after the warm-up. `names` are the first managed port's classes."""
     source = scenario.traffic[index]
-    rows = np.frombuffer(totals, _TOTALS)
+    rows = np.frombuffer(totals, TOTALS)
     active_s = min(source.stop_s, scenario.duration_s) - max(source.start_s, scenario.warmup_s)
     # A flow's own path delay changes no queue, so it is added here and not simulated.
     rtt_s = flow_rtts_s(scenario, index, len(rows))

@@ -17,10 +17,10 @@ from p4qos._policy.paths import managed_between
 from p4qos._policy.scenario import Scenario
 from p4qos._targets.layout import layouts
 from p4qos._targets.sim.agenda import Agenda
+from p4qos._targets.sim.closed_loop import ClosedLoopSource, TcpSamples, require_models
 from p4qos._targets.sim.controller import Controller, Quantize
 from p4qos._targets.sim.flows import flows_of
 from p4qos._targets.sim.packet_log import PacketLog
-from p4qos._targets.sim.sources import refuse_closed_loop
 from p4qos._targets.sim.wiring import Wiring
 
 Gate = Literal["backlog", "meter"]
@@ -33,6 +33,7 @@ class Simulation:
 
     `quantize` alters every command on its way to a switch, as hardware with coarser settings would.
     `clock_start_s` is what the switches' clocks read at the start.
+    With `tcp_sample_s`, the note "tcp" has each sender's window and RTT, and "rounds" the switch's estimates.
     """
 
     def __init__(
@@ -45,8 +46,9 @@ class Simulation:
         gate: Gate = "backlog",
         quantize: Quantize | None = None,
         clock_start_s: float = 0.0,
+        tcp_sample_s: float | None = None,
     ) -> None:
-        refuse_closed_loop(scenario)
+        require_models(scenario)
         self._scenario = scenario
         self._witness = witness
         self._agenda = Agenda()
@@ -73,6 +75,10 @@ class Simulation:
         self._by_node = list(self.controllers.values())
         for controller in self._by_node:
             controller.steering.flows.warm_s = scenario.warmup_s
+            controller.steering.flows.estimates = [] if tcp_sample_s else None
+        self._tcp: TcpSamples = {}
+        if tcp_sample_s:
+            self._agenda.at(tcp_sample_s, partial(self._sample, tcp_sample_s))
 
     @property
     def now_s(self) -> float:
@@ -106,6 +112,8 @@ class Simulation:
             for log in self._logs:
                 log.close()
         self._report_flows()
+        if self._tcp:
+            self._witness.note("tcp", self._tcp)
         for key, value in notes(controller.steering.flows for controller in self._by_node).items():
             self._witness.note(key, value)
         for link, port in enumerate(self._ports):
@@ -125,6 +133,16 @@ class Simulation:
     def lose_in_loop(self, port: str, packets: int) -> None:
         """The next packets that are admitted vanish before the queue, as they can in a busy host."""
         self._network.lose(self._ports.index(port), packets)
+
+    def impair(self, source: int, period: int, *, marks: bool = False) -> None:
+        """One in `period` of a closed-loop source's packets is lost, or marked, at its receiver."""
+        self._network.impair(source, period, marks)
+
+    def _sample(self, interval_s: float) -> None:
+        for source in self._wiring.sources:
+            if isinstance(source, ClosedLoopSource):
+                source.sample(self._network, self._tcp)
+        self._agenda.at(self.now_s + interval_s, partial(self._sample, interval_s))
 
     def _advance(self, time_s: float) -> None:
         """Up to `time_s`, or to a task that a controller has set for an earlier time on the way."""
@@ -146,7 +164,11 @@ class Simulation:
             ends = managed_between(scenario.topology, source.src, source.dst)
             names = scenario.policy_at(ends[0]).names if ends else ()
             sender = self._wiring.sources[index]
-            for flow in flows_of(scenario, index, sender, self._network.flows(index), names):
+            if isinstance(sender, ClosedLoopSource):
+                flows = sender.results(self._network, names)
+            else:
+                flows = flows_of(scenario, index, sender, self._network.flows(index), names)
+            for flow in flows:
                 self._witness.flow(flow)
         if any(source.flows > MOST_LISTED_FLOWS for source in scenario.traffic):
             self._witness.note("flows_listed_per_source", MOST_LISTED_FLOWS)

@@ -2,13 +2,12 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable
 from itertools import islice
 
 import numpy as np
-from numpy.typing import NDArray
+from numpy.typing import ArrayLike, NDArray
 
-from p4qos._errors import InputError
 from p4qos._packets.frames import HEAD_BYTES, flow_name, read_headers
 from p4qos._packets.traffic import (
     PAYLOAD_SEEN_BYTES,
@@ -20,18 +19,23 @@ from p4qos._packets.traffic import (
 )
 from p4qos._policy.classify import Headers
 from p4qos._policy.model import Policy
-from p4qos._policy.scenario import OPEN_LOOP_KINDS, Scenario
+from p4qos._policy.scenario import Scenario
 from p4qos._softswitch import Network
 
+#: The sending host's cable, the receiving host, and the managed ports on the way.
+Route = tuple[int, int, list[int]]
 
-def refuse_closed_loop(scenario: Scenario) -> None:
-    for index, source in enumerate(scenario.traffic):
-        if source.kind not in OPEN_LOOP_KINDS:
-            raise InputError(
-                f"traffic.{index} is of kind {source.kind}, which reacts to the network, and sim has no TCP",
-                fix="run it with --target embedded or --target bmv2, "
-                f"or use a kind that sim has: {', '.join(OPEN_LOOP_KINDS)}",
-            )
+
+def port_groups(
+    sports: NDArray[np.uint16], dports: NDArray[np.uint16], steps: ArrayLike, policies: Iterable[Policy]
+) -> NDArray[np.uint32]:
+    """A number for each flow. No rule of these policies tells two flows with one number apart, either way."""
+    matches = [match for policy in policies for each in policy.classes for match in each.matches]
+    edges = sorted({edge for m in matches for low, high in (*m.sport, *m.dport) for edge in (low, high + 1)})
+    key = np.asarray(steps, np.int64)
+    for ports in (sports, dports):
+        key = key * (len(edges) + 1) + np.searchsorted(edges, ports, side="right")
+    return np.unique(key, return_inverse=True)[1].astype(np.uint32)
 
 
 class UdpSource:
@@ -42,17 +46,12 @@ class UdpSource:
         self.header_bytes = len(self._head) - PAYLOAD_SEEN_BYTES
         self._flows = flow_ports(scenario, index)
 
-    def attach(self, network: Network, cable: int, host: int, links: Sequence[int]) -> None:
-        network.add_udp(self._spec, self._head, self._flows.tobytes(), cable, host, links)
+    def attach(self, network: Network, route: Route) -> None:
+        network.add_udp(self._spec, self._head, self._flows.tobytes(), *route)
 
     def groups(self, policies: Iterable[Policy]) -> NDArray[np.uint32]:
-        """A number for each flow. No rule of these policies tells two flows with one number apart."""
-        matches = [match for policy in policies for each in policy.classes for match in each.matches]
-        key = self._flows[:, 2].astype(np.int64)
-        for column, ranges in enumerate(([m.sport for m in matches], [m.dport for m in matches])):
-            edges = sorted({edge for each in ranges for low, high in each for edge in (low, high + 1)})
-            key = key * (len(edges) + 1) + np.searchsorted(edges, self._flows[:, column], side="right")
-        return np.concatenate(([0], np.cumsum(key[1:] != key[:-1]))).astype(np.uint32)
+        sports, dports, steps = self._flows.T
+        return port_groups(sports, dports, steps, policies)
 
     def name(self, flow: int) -> str:
         return flow_name(flow_headers(self._headers, *self._flows[flow].tolist()))
@@ -68,8 +67,8 @@ class CaptureSource:
         self._numbers: dict[Headers, int] = {}
         self._flows: list[Headers] = []
 
-    def attach(self, network: Network, cable: int, host: int, links: Sequence[int]) -> None:
-        network.add_replay(self._fetch, cable, host, links)
+    def attach(self, network: Network, route: Route) -> None:
+        network.add_replay(self._fetch, *route)
 
     def groups(self, policies: Iterable[Policy]) -> NDArray[np.uint32]:
         return np.zeros(0, np.uint32)  # each flow is its own group

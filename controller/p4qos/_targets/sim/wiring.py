@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from dataclasses import dataclass
 
+from p4qos._packets.closed_loop import plan_flows
 from p4qos._packets.frames import read_headers
 from p4qos._packets.traffic import MOST_LISTED_FLOWS, source_seed
 from p4qos._pipeline.program import Program
@@ -14,7 +15,8 @@ from p4qos._policy.scenario import End, Scenario
 from p4qos._softswitch import Network
 from p4qos._targets.executor import Executor
 from p4qos._targets.layout import class_at, looped
-from p4qos._targets.sim.sources import CaptureSource, UdpSource
+from p4qos._targets.sim.closed_loop import ClosedLoopSource
+from p4qos._targets.sim.sources import CaptureSource, Route, UdpSource
 
 _HOST = -1
 
@@ -58,12 +60,21 @@ class Wiring:
             loop = looped(end.port)
             self.network.add_link(nodes[end.node], loop.port, loop.loop_out, loop.loop_in)
 
-        self.sources: list[UdpSource | CaptureSource] = []
+        def route(src: str, dst: str) -> Route:
+            links = map(topology.managed.index, paths.managed_between(topology, src, dst))
+            return cables[src], hosts[dst], list(links)
+
+        self.sources: list[UdpSource | CaptureSource | ClosedLoopSource] = []
+        planned = plan_flows(scenario)
         for index, source in enumerate(scenario.traffic):
-            sender = (CaptureSource if source.kind == "capture" else UdpSource)(scenario, index)
-            links = map(topology.managed.index, paths.managed_between(topology, source.src, source.dst))
-            sender.attach(self.network, cables[source.src], hosts[source.dst], list(links))
-            self.sources.append(sender)
+            if index in planned:
+                flows = ClosedLoopSource(scenario, index, planned[index])
+                flows.attach(self.network, route(source.src, source.dst), route(source.dst, source.src))
+                self.sources.append(flows)
+            else:
+                sender = (CaptureSource if source.kind == "capture" else UdpSource)(scenario, index)
+                sender.attach(self.network, route(source.src, source.dst))
+                self.sources.append(sender)
         self.classify_by(scenario.policy)
 
     def classify_by(self, policy: Policy) -> None:

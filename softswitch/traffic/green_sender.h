@@ -9,9 +9,12 @@
 #include <cstdlib>
 #include <deque>
 
-#include "lab/system.h"
+#include "traffic/nanos.h"
 
-namespace p4qos::lab {
+namespace p4qos::traffic {
+
+/// What a packet says to its receiver, and the whole payload of an acknowledgement.
+constexpr uint32_t kGreenNoteBytes = 16;
 
 class GreenSender {
  public:
@@ -104,4 +107,4 @@ class GreenSender {
   Nanos deviation_ = 0;
 };
 
-}  // namespace p4qos::lab
+}  // namespace p4qos::traffic
