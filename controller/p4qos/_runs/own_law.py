@@ -109,13 +109,14 @@ def _valid(decision: object, what: str, like: Decision, file: str) -> Decision:
         except (TypeError, ValueError):
             cause = f"in {what}, {name} is not {len(model)} numbers"
             raise InputError(cause, file=file, fix="give one for each class, in the policy's order") from None
+        if name == "priority" and (values.min() < 0 or values.max() >= MAX_CLASSES):
+            values = np.unique(values, return_inverse=True)[1].astype(np.float64)  # only their order counts
         if not values.min() >= 0:
             fix = "guard each division: a class may have sent nothing in an interval"
             raise InputError(f"in {what}, {name} is negative or NaN: {values.tolist()}", file=file, fix=fix)
         if name in _RATES and values.max() == np.inf:
             raise InputError(f"in {what}, {name} is infinite", file=file, fix="use the link's rate at most")
-        highest = {"queue": len(model) - 1, "priority": MAX_CLASSES - 1}.get(name, np.inf)
-        if values.max() > highest:
+        if name == "queue" and values.max() > (highest := len(model) - 1):
             raise InputError(f"in {what}, {name} is {values.tolist()}", file=file, fix=f"use 0 to {highest}")
         arrays[name] = values.astype(model.dtype, copy=False)
     for name in _SWITCHES:

@@ -54,7 +54,6 @@ def test_the_law_steers_and_a_repeat_must_name_it_again(run, capsys):
         (LAW.format("replace(self.standing, share_bps=[1, 2, 3])"), "share_bps is not 2 numbers"),
         (LAW.format("replace(self.standing, drop_weight=float('nan'))"), "drop_weight is negative or NaN"),
         (LAW.format("replace(self.standing, queue=[0, 2])"), "use 0 to 1"),
-        (LAW.format("replace(self.standing, priority=[0, 8])"), "use 0 to 7"),
         (LAW.format("replace(self.standing, share_bps=float('inf'))"), "share_bps is infinite"),
     ],
     ids=lambda value: value[-24:],
@@ -90,6 +89,13 @@ def test_one_number_for_all_will_do_in_every_field_of_a_class():
     assert short.classes == full.classes
     assert short.table("series")["backlog_packets"].max() <= 6
     assert short.summary["law"]["file"].endswith("Mine")
+
+
+def test_only_the_order_of_priorities_counts():
+    laws = (deciding(queue=[0, 1], priority=each) for each in ([1, 0], [100, -10]))
+    near, far = (p4qos.run(brief_scenario("fifo"), law=law).classes for law in laws)
+    assert near == far
+    assert near["voice"]["delay_mean_s"] > near["bulk"]["delay_mean_s"]
 
 
 class Dividing(p4qos.Law):
