@@ -14,6 +14,7 @@ from p4qos._runs.run import run
 
 _LONGEST_S = 0.025
 _PRICE = (1.2, 2.0)
+_SLACK = 1.1  # on other traffic, so that chance does not decide a mark
 
 #: For each service, a hint for the delay and one for the price.
 _HINTS = {
@@ -45,12 +46,12 @@ def check(lab: Lab) -> Iterator[Finding]:
             "the services alone set delay and price", not levels, "a class has `precedences`", "Remove them."
         )
         yield from on_both(
-            partial(_judge, lab), scenario, scenario_of(lab, f"policy.service={service}", *other)
+            partial(_judge, lab, scenario), scenario, scenario_of(lab, f"policy.service={service}", *other)
         )
 
 
-def _judge(lab: Lab, scenario: Scenario) -> Iterator[Finding]:
-    service = scenario.policy.service
+def _judge(lab: Lab, handout: Scenario, scenario: Scenario) -> Iterator[Finding]:
+    service, slack = scenario.policy.service, 1.0 if scenario is handout else _SLACK
     delay_hint, price_hint = _HINTS[service]
     results = run(scenario)
     yield keeps_classes(results, ("quick", "steady"))
@@ -58,14 +59,16 @@ def _judge(lab: Lab, scenario: Scenario) -> Iterator[Finding]:
 
     delay_s = quick["delay_p99_s"]
     goal = f"{service}: 99 % of quick's packets wait at most {figure(_LONGEST_S, 's')}"
-    yield Finding(goal, delay_s is not None and delay_s <= _LONGEST_S, figure(delay_s, "s"), delay_hint)
+    yield Finding(
+        goal, delay_s is not None and delay_s <= _LONGEST_S * slack, figure(delay_s, "s"), delay_hint
+    )
     price, used = (
         steady["throughput_bps"] / max(quick["throughput_bps"], 1),
         results.summary["utilization"],
     )
     yield Finding(
         f"{service}: steady gets {_PRICE[0]:g} to {_PRICE[1]:g} times quick's rate, on a link 95 % busy",
-        _PRICE[0] <= price <= _PRICE[1] and used >= 0.95,
+        _PRICE[0] / slack <= price <= _PRICE[1] * slack and used >= 0.95,
         f"{figure(price, 'factor')} at {figure(used, 'share')}",
         price_hint,
     )
