@@ -6,6 +6,7 @@ import signal
 
 import pytest
 
+from p4qos._guest import kernel
 from p4qos._lab.sandbox import namespace_obstacle
 
 PROGRAMS = {"bmv2": "simple_switch_grpc", "p4c": "p4c-bm2-ss", "tofino": "p4c-barefoot"}
@@ -17,6 +18,8 @@ def pytest_runtest_setup(item):
             pytest.skip(f"{PROGRAMS[marker.name]} is not on the PATH")
         if marker.name in ("realtime", "bmv2") and (obstacle := namespace_obstacle()):
             pytest.skip(obstacle)
+        if marker.name == "kernel" and not kernel.path().exists():
+            pytest.skip("`p4qos kernel build` has not been run")
 
 
 def pytest_configure():

@@ -38,6 +38,8 @@ bool OpenLoop::understand(Statement& line) {
   } else if (line.is("replay")) {
     Source& source = add_source(line);
     source.timetable = replayed(line.next<std::string>());
+  } else if (line.is("shortfall")) {
+    most_shortfall_ = line.next<double>();
   } else {
     return false;
   }
@@ -96,12 +98,24 @@ void OpenLoop::send() {
       run_.abandoned = true;
       break;
     }
+    if (source.due_bytes == 0) source.first_due = next.due;
     source.due_bytes += next.bytes;
     if ((flat_out || !too_late) && ::send(source.outlet.get(), next.frame(time), next.bytes, MSG_DONTWAIT) > 0) {
       source.sent_bytes += next.bytes;
+    } else if (is_beyond_saving(source)) {
+      run_.abandoned = true;
     }
     next.advance();
   }
+}
+
+/// If the source goes on at its rate so far. The first second says too little of that.
+bool OpenLoop::is_beyond_saving(const Source& source) const {
+  const Nanos so_far = source.timetable->due - source.first_due;
+  if (so_far < kSecond) return false;
+  const double in_the_end =
+      static_cast<double>(source.due_bytes) * seconds(run_.duration - source.first_due) / seconds(so_far);
+  return static_cast<double>(source.due_bytes - source.sent_bytes) > most_shortfall_ * in_the_end;
 }
 
 void OpenLoop::receive() {

@@ -36,6 +36,8 @@ COMMANDS = {
     "report": "Redraw a saved run's report and export its plots.",
     "reproduce": "Run a paper's experiment beside its published figures.",
     "import": "Turn an ALTQ configuration into a policy.",
+    "kernel": "Build the kernel for --clock virtual.",
+    "kernel build": "Build it from Linux's source, into your cache.",
     "doctor": "Say which targets work here, and how to get the others.",
     "bench": "Measure the speed of the switch and the controller.",
 }

@@ -28,6 +28,7 @@ def command(
         ),
     ] = None,
     target: options.Target = options.AUTO,
+    clock: options.Clock = None,
     out: options.Out = None,
     seed: options.Seed = None,
     settings: options.Settings = None,
@@ -40,13 +41,14 @@ def command(
     A missed guarantee is a finding here: it exits with 0, or with 3 if a run proves nothing.
     """
     from p4qos._cli import show, terminal
+    from p4qos._results.comparison import Comparison
     from p4qos._results.folder import default_folder
     from p4qos._runs.compare import compare_saved, compare_services, plan_services
-    from p4qos._runs.run import Request
+    from p4qos._runs.run import Plan, Request, to_a_verdict
 
     console = terminal.console()
     if len(what) > 1:
-        if services or settings or packets or program or seed is not None or target != options.AUTO:
+        if services or settings or packets or program or clock or seed is not None or target != options.AUTO:
             raise InputError(
                 "saved runs are compared as they are, so only --out and --export apply",
                 fix="to run services, name one scenario: p4qos compare quickstart --services fifo,red",
@@ -59,13 +61,20 @@ def command(
             raise InputError("is only one saved run", file=what[0], fix=fix)
         names = [name.strip() for listed in services or () for name in listed.split(",") if name.strip()]
         plans = plan_services(
-            Request(what[0], target.value, seed, tuple(settings or ()), None, program), names
+            Request(what[0], target.value, seed, tuple(settings or ()), None, program, clock=clock), names
         )
         first = next(iter(plans.values()))
         show.show_plan(console, first)
-        out = out or default_folder(f"compare-{first.scenario.name}")
-        with terminal.progress(first.scenario.name, first.scenario.duration_s * len(plans), "s") as progress:
-            comparison = compare_services(plans, out, packets=packets, progress=progress)
+        folder = out = out or default_folder(f"compare-{first.scenario.name}")
+
+        def work(chosen: list[Plan]) -> Comparison:
+            with terminal.progress(
+                first.scenario.name, first.scenario.duration_s * len(plans), "s"
+            ) as progress:
+                by_label = dict(zip(plans, chosen, strict=True))
+                return compare_services(by_label, folder, packets=packets, progress=progress)
+
+        comparison = to_a_verdict(list(plans.values()), work, show.warn)
     show.show_rows(console, comparison.figures())
     show.show_rows(console, comparison.guarantees())
     for caution in comparison.cautions():

@@ -8,10 +8,12 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
+from p4qos._cli import options
 from p4qos._cli.lab_list import lab_names
 from p4qos._course.catalogue import Lab, find_lab, lab_named
 from p4qos._course.handout import lab_in
 from p4qos._errors import InputError
+from p4qos._known_targets import ON_SIM
 from p4qos._printable import printable_lines
 
 if TYPE_CHECKING:
@@ -36,7 +38,22 @@ def command(
     folder: Annotated[
         Path | None, typer.Argument(metavar="[FOLDER]", help="Your work; by default here, or in labN.")
     ] = None,
-    limit_s: TimeLimit = 120,
+    limit_s: Annotated[
+        float | None,
+        typer.Option(
+            "--time-limit",
+            metavar="SECONDS",
+            min=0.1,
+            help="How long the check may take; by default 120, and 1800 on bmv2 or embedded.",
+        ),
+    ] = None,
+    target: Annotated[
+        options.TargetName | None,
+        typer.Option(
+            case_sensitive=False, help="Where the check runs; by default on sim, unless --clock is given."
+        ),
+    ] = None,
+    clock: options.Clock = None,
     seed: Annotated[int, typer.Option(metavar="N", help="Draws the inputs that you have not seen.")] = 0,
 ) -> int:
     """Say what a lab's solution still gets wrong, with a hint.
@@ -48,6 +65,16 @@ def command(
 
     lab, folder = _locate(name, folder)
     lab = replace(lab, seed=seed)
+    if clock or target not in (None, options.AUTO):
+        from p4qos._lab.venue import choose
+
+        venue = choose((target or options.AUTO).value, clock, []).venue
+        if venue != ON_SIM and (lab.has_tcp or lab.feeds_packets):
+            how = "from saved results" if lab.has_tcp else "packet by packet"
+            cause = f"lab {lab.number} is judged {how}, so its check runs nothing on {venue}"
+            raise InputError(cause, fix="leave out --target and --clock")
+        lab = replace(lab, venue=venue)
+    limit_s = limit_s or (120 if lab.venue == ON_SIM else 1800)
     [(_, outcome)] = examine(lab, [folder], limit_s, show_output=True)
     _show(lab, outcome)
     return _EXIT_STATUS[outcome.status]
@@ -98,7 +125,7 @@ def _show(lab: Lab, outcome: Outcome) -> None:
         terminal.console(stderr=True).print(printable_lines(f"error: {outcome.cause}{fix}"), soft_wrap=True)
         return
     goals = [finding.met for finding in outcome.findings if not finding.is_rule]
-    where = "from your saved results" if lab.has_tcp else "on sim"
+    where = "from your saved results" if lab.has_tcp else f"on {lab.venue}"
     count = f"{sum(goals)} of {len(goals)} goals met" if goals else "the lab's rules are not kept"
     verdict = ("PASS", "bold green") if outcome.status == "pass" else ("FAIL", "bold red")
     console.print(Text.assemble("\n", verdict, f" {where}: {count}"))

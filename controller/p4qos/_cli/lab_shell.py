@@ -5,7 +5,7 @@ from typing import Annotated
 import typer
 
 from p4qos._cli import options
-from p4qos._errors import InputError, RunError
+from p4qos._errors import InputError
 from p4qos._known_targets import IN_LAB
 
 
@@ -27,8 +27,8 @@ def command(
     ping, iperf3 and tcpdump work as usual, and `qos` shows each class's loss, rate and delay.
     """
     from p4qos._cli import show, terminal
-    from p4qos._lab.probe import choose_target
     from p4qos._lab.shell import open_shell
+    from p4qos._lab.venue import choose
     from p4qos._pipeline.program import load_program
     from p4qos._policy.ignored import under_own_law
     from p4qos._policy.load import load_any, load_scenario
@@ -52,8 +52,6 @@ def command(
         show.warn(note)
     own_law = load_law(law)[0] if law else None
     compiled = load_program(program)
-    chosen, reason = choose_target(target.value, scenario)
-    if chosen not in IN_LAB:
-        raise RunError(reason, fix="see `p4qos doctor`")
+    (chosen, _), reason, _ = choose(target.value, "real", [])
     terminal.console().print(f"target: {chosen} ({reason})")
     open_shell(scenario, chosen, program=compiled, law=own_law)

@@ -6,11 +6,12 @@ from typing import Annotated
 
 import typer
 
-from p4qos._known_targets import RUNNABLE
+from p4qos._known_targets import CLOCKS, RUNNABLE
 from p4qos._resources import shipped
 
 TargetName = StrEnum("TargetName", ("auto", *RUNNABLE))  # type: ignore[misc]
 AUTO = TargetName("auto")
+ClockName = StrEnum("ClockName", CLOCKS)  # type: ignore[misc]
 
 
 class PlotFormat(StrEnum):
@@ -37,6 +38,13 @@ Target = Annotated[
     TargetName,
     typer.Option(
         case_sensitive=False, help="What runs the P4 program; auto takes the first that works here."
+    ),
+]
+Clock = Annotated[
+    ClockName | None,
+    typer.Option(
+        case_sensitive=False,
+        help="virtual runs bmv2 or embedded inside User-Mode Linux, where the host's load changes nothing.",
     ),
 ]
 Out = Annotated[

@@ -9,11 +9,15 @@ from typing import Annotated
 
 import typer
 
-from p4qos._cli import options
+from p4qos._cli import options, show
 from p4qos._cli.terminal import console, table
 from p4qos._errors import InputError, RunError
+from p4qos._known_targets import IN_LAB, ON_SIM, SIM, Clock, Venue
+from p4qos._lab import probe
+from p4qos._lab.switch import installed
 from p4qos._reproduce import experiments
 from p4qos._reproduce.experiment import Experiment, Row, Trial
+from p4qos._results.schema import Fallback
 
 
 @dataclass
@@ -21,9 +25,11 @@ class _Outcome:
     name: str
     title: str
     target: str
+    clock: Clock
     assumptions: tuple[str, ...]
     rows: list[Row] = field(default_factory=list)
     invalid: list[str] = field(default_factory=list)
+    fallback: Fallback | None = None
 
 
 def command(
@@ -37,6 +43,7 @@ def command(
     target: Annotated[
         str | None, typer.Option(metavar="NAME", help="Another target than the experiment's first choice.")
     ] = None,
+    clock: options.Clock = None,
     out: Annotated[Path | None, typer.Option(metavar="DIR", help="Keep each run's results here.")] = None,
     only_list: Annotated[bool, typer.Option("--list", help="Name the experiments, and run none.")] = False,
     as_json: options.Json = False,
@@ -52,6 +59,10 @@ def command(
             usable = sorted({name for each in chosen for name in each.targets})
             raise InputError(f"that does not run on {target}", fix=f"use --target {' or '.join(usable)}")
         chosen = able
+    if clock == "real":
+        chosen = [each for each in chosen if set(each.targets) & set(IN_LAB) and target != SIM.name]
+        if not chosen:
+            raise InputError("sim has only a virtual clock", fix="leave out --clock")
     if only_list:
         grid = table("experiment", "targets", "shows")
         for each in chosen:
@@ -61,7 +72,7 @@ def command(
 
     outcomes = []
     for each in chosen:
-        outcomes.append(_attempt(each, target or _first_usable(each), quick, out))
+        outcomes.append(_attempt(each, *_venues(each, target, clock), quick, out))
         if not as_json:
             _show(outcomes[-1], quick)
     if as_json:
@@ -71,21 +82,41 @@ def command(
     return int(not quick and any(row.met is False for outcome in outcomes for row in outcome.rows))
 
 
-def _first_usable(experiment: Experiment) -> str:
-    from p4qos._lab.switch import installed
+def _venues(experiment: Experiment, target: str | None, clock: str | None) -> tuple[Venue, Venue | None]:
+    """Where it runs, and where it is repeated if the host is too slow. A clock asks for a lab."""
+    labs = [each for each in experiment.targets if each in IN_LAB]
+    wanted = labs if clock and labs else experiment.targets
+    chosen = target or next(filter(installed, wanted), wanted[0])
+    if chosen == SIM.name:
+        return ON_SIM, None
+    venue = Venue(chosen, "virtual" if clock == "virtual" else "real")
+    if target or clock:
+        return venue, None
+    guest = None if probe.guest_kernel() else Venue(chosen, "virtual")
+    spare = ON_SIM if SIM.name in experiment.targets else guest
+    if spare and (obstacle := probe.namespaces()):
+        show.warn(f"no real-time lab can run here: {obstacle.cause}")
+        return spare, None
+    return venue, spare
 
-    return next(filter(installed, experiment.targets), experiment.targets[0])
 
-
-def _attempt(experiment: Experiment, target: str, quick: bool, out: Path | None) -> _Outcome:
-    """An experiment that cannot run here does not stop the others."""
-    console(stderr=True).print(f"running {experiment.name} on {target}")
-    trial = Trial(target, quick=quick, out=out and out / experiment.name)
+def _attempt(
+    experiment: Experiment, venue: Venue, spare: Venue | None, quick: bool, out: Path | None
+) -> _Outcome:
+    """An experiment that cannot run here does not stop the others. All its runs are in one venue."""
+    console(stderr=True).print(f"running {experiment.name} on {venue}")
+    trial = Trial(*venue, quick=quick, out=out and out / experiment.name, spare=spare)
     outcome = _Outcome(
-        experiment.name, experiment.title, target, experiment.assumptions, invalid=trial.invalid
+        experiment.name, experiment.title, *venue, experiment.assumptions, invalid=trial.invalid
     )
     try:
         outcome.rows.extend(experiment.measure(trial))
+    except probe.HostTooSlow as failure:
+        assert spare is not None
+        show.warn(f"gave up on {venue} in real time: {failure.cause}")
+        trial.discard()
+        outcome = _attempt(experiment, spare, None, quick, out)
+        outcome.fallback = {"target": venue.target, "reason": failure.cause}
     except RunError as error:
         outcome.invalid.append(str(error))
     return outcome
@@ -93,7 +124,7 @@ def _attempt(experiment: Experiment, target: str, quick: bool, out: Path | None)
 
 def _show(outcome: _Outcome, quick: bool) -> None:
     print(f"\n{outcome.name}: {outcome.title}{' (short form)' if quick else ''}")
-    grid = table("measure", "published", f"p4qos on {outcome.target}", "goal", "")
+    grid = table("measure", "published", f"p4qos on {Venue(outcome.target, outcome.clock)}", "goal", "")
     for row in outcome.rows:
         verdict = "" if quick or outcome.invalid or row.met is None else "met" if row.met else "missed"
         grid.add_row(row.measure, row.published, row.ours, row.goal, verdict)

@@ -12,6 +12,7 @@ from p4qos._cli import terminal
 from p4qos._results import wording
 from p4qos._results.charts import Chart
 from p4qos._results.saved import Results
+from p4qos._results.schema import venue_of
 from p4qos._runs.run import Plan
 
 _STYLES = {"pass": "bold green", "fail": "bold red", "invalid": "bold yellow", "not_exercised": "yellow"}
@@ -25,7 +26,7 @@ def warn(text: str) -> None:
 def show_plan(out: Console, plan: Plan) -> None:
     for warning in plan.warnings:
         warn(warning)
-    out.print(Text.assemble("Target: ", (plan.target, "bold"), f" ({plan.reason})"), soft_wrap=True)
+    out.print(Text.assemble("Target: ", (str(plan.venue), "bold"), f" ({plan.reason})"), soft_wrap=True)
 
 
 def show_rows(out: Console, rows: wording.Rows) -> None:
@@ -52,7 +53,7 @@ def show_results(out: Console, results: Results, folder: Path) -> None:
     out.print(f"\n{wording.link_use(summary)}. {wording.method(summary)}")
     out.print(f"Report: {folder / 'report.html'}", soft_wrap=True)
     verdict = (results.verdict.upper(), _STYLES[results.verdict])
-    last_line = Text.assemble("\n", verdict, f" on {summary['target']}: {wording.conclusion(summary)}")
+    last_line = Text.assemble("\n", verdict, f" on {venue_of(summary)}: {wording.conclusion(summary)}")
     out.print(last_line, soft_wrap=True)
 
 

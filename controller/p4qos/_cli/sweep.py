@@ -21,9 +21,12 @@ def command(
     ] = 5,
     jobs: Annotated[
         int | None,
-        typer.Option(metavar="N", min=1, help="Runs at once on sim; by default one for each core."),
+        typer.Option(
+            metavar="N", min=1, help="Runs at once on a virtual clock; by default one for each core."
+        ),
     ] = None,
     target: options.Target = options.AUTO,
+    clock: options.Clock = None,
     out: options.Out = None,
     seed: options.Seed = None,
     settings: options.Settings = None,
@@ -38,30 +41,36 @@ def command(
     exits with 0, or with 3 if a run proves nothing.
     """
     from p4qos._cli import show, terminal
-    from p4qos._runs.run import Request
+    from p4qos._results.sweep_table import SweepTable
+    from p4qos._runs.run import Plan, Request, to_a_verdict
     from p4qos._runs.sweep import Sweep
 
     sweep = Sweep(
-        Request(scenario, target.value, seed, tuple(settings or ()), law, program, tofino_model),
+        Request(scenario, target.value, seed, tuple(settings or ()), law, program, tofino_model, clock),
         vary or (),
         seeds,
     )
-    out = out or sweep.default_folder()
+    folder = out or sweep.default_folder()
     console = terminal.console()
-    show.show_plan(console, sweep.first)
-    done = len(sweep) - len(sweep.missing(out))
-    console.print(
-        f"{len(sweep)} runs into {out}" + (f"; {done} already done" if done else ""), soft_wrap=True
-    )
+
+    def work(plans: list[Plan]) -> SweepTable:
+        done = len(sweep) - len(sweep.missing(plans, folder))
+        console.print(
+            f"{len(sweep)} runs into {folder}" + (f"; {done} already done" if done else ""), soft_wrap=True
+        )
+        with terminal.progress(plans[0].scenario.name, len(sweep), "runs") as progress:
+            return sweep.execute(plans, folder, jobs, progress)
+
+    chosen = sweep.plans_for(folder)
+    show.show_plan(console, chosen[0])
     try:
-        with terminal.progress(sweep.first.scenario.name, len(sweep), "runs") as progress:
-            table = sweep.execute(out, jobs, progress)
+        table = to_a_verdict(chosen, work, show.warn)
     except KeyboardInterrupt:
         show.warn("interrupted; the same command goes on from here")
         raise
     show.show_rows(console, table.figures())
     show.show_rows(console, table.guarantees())
     console.print(f"\n{table.method()}")
-    console.print(f"Report: {out / 'sweep.html'}", soft_wrap=True)
-    show.export_plots(console, table.charts().values(), out / "plots", export, sweep.first.target)
+    console.print(f"Report: {folder / 'sweep.html'}", soft_wrap=True)
+    show.export_plots(console, table.charts().values(), folder / "plots", export, str(table.venue))
     return 3 if table.proves_nothing else 0

@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from p4qos._errors import InputError
+from p4qos._known_targets import ON_SIM, Venue
 from p4qos._policy.reading.tree import nearest
 from p4qos._resources import shipped
 
@@ -20,6 +21,8 @@ class Lab:
     needs: str = ""  # beyond p4qos itself
     has_tcp: bool = False  # it runs in real time, so it is judged from the results that the student saved
     seed: int = 0  # draws the inputs that the student has not seen
+    feeds_packets: bool = False  # its check gives single packets to the executor, and judges no run
+    venue: Venue = ON_SIM  # where a check runs its scenarios
 
     @property
     def slug(self) -> str:
@@ -37,8 +40,8 @@ class Lab:
 
 LABS = (
     Lab(1, "fifo", "Why FIFO and strict priority both fail", 45),
-    Lab(2, "classify", "Classification and queues, with a PTF test", 90, needs="PTF"),
-    Lab(3, "registers", "Measuring delay and loss in registers", 90, needs="p4c"),
+    Lab(2, "classify", "Classification and queues, with a PTF test", 90, needs="PTF", feeds_packets=True),
+    Lab(3, "registers", "Measuring delay and loss in registers", 90, needs="p4c", feeds_packets=True),
     Lab(4, "ratios", "Delay and loss ratios: write a law", 120),
     Lab(5, "conflicts", "Bounds, conflicts and what gives way", 60),
     Lab(6, "filter", "Sizing a multistage filter", 60),

@@ -66,6 +66,7 @@ class _Child:
                 lab.slug,
                 submission.absolute(),
                 self._file,
+                *lab.venue,
             ],
             cwd=work,
             env=os.environ | settings,

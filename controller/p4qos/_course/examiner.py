@@ -1,4 +1,4 @@
-"""The child process that checks one submission: `python -m ...examiner LAB SUBMISSION OUTCOME.json`.
+"""The child that checks one submission: `python -m ...examiner LAB SUBMISSION OUTCOME.json TARGET CLOCK`.
 
 It works on a copy, in its working folder. A student's code runs here.
 """
@@ -15,11 +15,13 @@ import threading
 from contextlib import suppress
 from dataclasses import asdict, replace
 from pathlib import Path
+from typing import cast
 
 from p4qos._course.catalogue import Lab, find_lab
 from p4qos._course.findings import Finding, Outcome
 from p4qos._course.submission import gather
 from p4qos._errors import InputError, RunError
+from p4qos._known_targets import Clock, Venue
 
 _MOST_MEMORY_BYTES = 4 << 30
 
@@ -49,7 +51,7 @@ def _end_with_parent(lifeline: int) -> None:
     os.killpg(0, signal.SIGKILL)
 
 
-def main(lab: str, submission: str, outcome: str) -> None:
+def main(name: str, submission: str, outcome: str, target: str, clock: str) -> None:
     # Standard input is a pipe that the parent holds open. A student's input() must not wait on it.
     lifeline = os.dup(0)
     os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
@@ -57,8 +59,9 @@ def main(lab: str, submission: str, outcome: str) -> None:
         threading.Thread(target=_end_with_parent, args=(lifeline,), daemon=True).start()
     with suppress(ValueError):  # it is lower already
         resource.setrlimit(resource.RLIMIT_DATA, (_MOST_MEMORY_BYTES, _MOST_MEMORY_BYTES))
-    drawn = replace(find_lab(lab), seed=int(os.environ.pop("P4QOS_LAB_SEED")))
-    Path(outcome).write_text(json.dumps(asdict(judge(drawn, Path(submission)))), encoding="utf-8")
+    seed = int(os.environ.pop("P4QOS_LAB_SEED"))
+    lab = replace(find_lab(name), seed=seed, venue=Venue(target, cast(Clock, clock)))
+    Path(outcome).write_text(json.dumps(asdict(judge(lab, Path(submission)))), encoding="utf-8")
     sys.stdout.flush()
     os._exit(0)  # without waiting for a thread that the student's code has left running
 

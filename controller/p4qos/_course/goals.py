@@ -4,17 +4,22 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from pathlib import Path
 from typing import Literal
 
+import p4qos
 from p4qos._course.catalogue import Lab
 from p4qos._course.findings import Finding, rule
+from p4qos._errors import RunError
 from p4qos._figures import Unit, figure
+from p4qos._known_targets import IN_LAB
 from p4qos._policy.load import load_scenario
 from p4qos._policy.model import Link, Policy, Tolerance
 from p4qos._policy.scenario import Scenario
 from p4qos._results.saved import Results
-from p4qos._results.schema import Guarantee
+from p4qos._results.schema import Guarantee, faults_of
 from p4qos._results.verdicts import measured_text
+from p4qos._results.wording import conclusion
 
 POLICY = "policy.yaml"
 
@@ -32,6 +37,15 @@ def scenario_of(lab: Lab, *overrides: str) -> Scenario:
     if overrides:
         scenario = load_scenario(scenario.document, overrides)
     return replace(scenario, policy=at_bottleneck(scenario))
+
+
+def run(lab: Lab, scenario: Scenario, *, law: Path | None = None, packets: bool = False) -> Results:
+    """A run in a lab that proves nothing is no ground for a mark."""
+    target, clock = lab.venue
+    results = p4qos.run(scenario, target=target, clock=clock, law=law, packets=packets)
+    if target in IN_LAB and faults_of(results.summary):
+        raise RunError(conclusion(results.summary))
+    return results
 
 
 def at_bottleneck(scenario: Scenario) -> Policy:

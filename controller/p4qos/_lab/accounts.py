@@ -14,10 +14,12 @@ class Account:
 
     def __init__(self, taps: PortRecords) -> None:
         self.taps = taps
+        self.steps = 0
         self._sums = np.zeros((5, len(taps.policy.classes)))
         self._queued = np.zeros(len(taps.policy.classes))
 
     def add(self, sample: Sample) -> None:
+        self.steps += 1
         self._sums += (
             sample.offered_packets,
             sample.sent_packets,

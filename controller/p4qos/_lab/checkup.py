@@ -9,6 +9,7 @@ import subprocess
 from dataclasses import dataclass
 
 from p4qos._errors import REINSTALL, Error
+from p4qos._guest import kernel
 from p4qos._known_targets import BMV2, IN_LAB, ON_EXECUTOR, RUNNABLE
 from p4qos._lab import probe
 from p4qos._lab.priority import Urgency, hurry
@@ -55,6 +56,7 @@ def checks() -> list[Check]:
     p4c = _tool("p4c-bm2-ss", "install p4lang-p4c, if you want to change the P4 program")
     return [
         *found,
+        _check("virtual clock", *guest()),
         _check("priority", _priority(), "real-time scheduling is permitted"),
         _check("cores", _cores(), str(len(os.sched_getaffinity(0)))),
         _check("TCP", None, algorithms),
@@ -66,6 +68,15 @@ def checks() -> list[Check]:
 def working_targets(found: list[Check]) -> list[str]:
     """In the order in which `--target auto` tries them."""
     return [target for target in RUNNABLE if all(c.ok for c in found if target in c.needed_for)]
+
+
+def guest() -> tuple[Obstacle | None, str]:
+    """Boots the kernel, if it is built, and makes a queue loop in it."""
+    if obstacle := probe.guest_kernel() or _lab_programs():
+        return obstacle, ""
+    return probe.devices(
+        virtual=True
+    ), f"{kernel.path()} boots, with {', '.join(kernel.congestion_controls())}"
 
 
 def _import(module: str) -> Obstacle | None:

@@ -1,8 +1,9 @@
-"""The program that runs in the sandbox: `python -m p4qos._lab.inside FD`, with a `Job` waiting on FD."""
+"""The program that runs in the sandbox: `python -m p4qos._lab.inside JOB_FD MESSAGES_FD`."""
 
 from __future__ import annotations
 
 import os
+import pickle
 import signal
 import sys
 import traceback
@@ -13,10 +14,11 @@ from p4qos._lab.job import Job
 
 
 def main() -> None:
-    outside = Connection(int(sys.argv[1]))
+    outside = Connection(int(sys.argv[2]), readable=False)
     os.set_inheritable(outside.fileno(), False)
     try:
-        job: Job = outside.recv()
+        with os.fdopen(int(sys.argv[1]), "rb") as packed:
+            job: Job = pickle.load(packed)
         if job.records_fd is None:
             from p4qos._lab.prompt import converse
 

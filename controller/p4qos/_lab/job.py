@@ -13,6 +13,7 @@ from typing import Any
 
 import numpy as np
 
+from p4qos._known_targets import Clock
 from p4qos._laws.base import Decision, Law, Sample
 from p4qos._pipeline.program import Program
 from p4qos._policy.scenario import Scenario
@@ -45,6 +46,7 @@ class Job:
     replay_fds: tuple[int, ...] = ()
     records_fd: int | None = None  # where the observer writes; None opens the prompt and sends no traffic
     keeps_rounds: bool = False  # note each round of the first switch's tracked flows
+    clock: Clock = "real"
 
 
 @dataclass(frozen=True)
@@ -61,6 +63,7 @@ class Outcome:
     intervals: dict[str, dict[str, float | None]]  # of the control loop, by switch
     cpu_s: dict[str, float]  # while the traffic ran
     prioritised: bool
+    linux: str  # the release of the kernel that it ran on
     notes: dict[str, object] = field(default_factory=dict)  # of the heavy hitters
 
 

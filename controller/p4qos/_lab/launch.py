@@ -2,20 +2,38 @@
 
 from __future__ import annotations
 
-import socket
+import os
+import pickle
 import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
-from multiprocessing.connection import Connection
+from multiprocessing.connection import Connection, Pipe
+from typing import NamedTuple
 
+from p4qos._guest.boot import in_guest
+from p4qos._lab.job import Job
 from p4qos._lab.sandbox import sandboxed
 
 
+class Launch(NamedTuple):
+    command: list[str]
+    pass_fds: list[int]
+    messages: Connection  # from the process inside
+    theirs: Connection  # the other end, to close once that process has it
+
+
 @contextmanager
-def channel() -> Iterator[tuple[Connection, socket.socket, list[str]]]:
-    """Our end of a connection, the end for the process inside to inherit, and that process's command line."""
-    ours, theirs = socket.socketpair()
-    with theirs, Connection(ours.detach()) as connection:
+def launch(job: Job) -> Iterator[Launch]:
+    """On the virtual clock, the sandbox is inside a guest."""
+    messages, theirs = Pipe(duplex=False)
+    with messages, theirs, os.fdopen(os.memfd_create("job"), "w+b") as packed:
+        pickle.dump(job, packed)
+        packed.seek(0)
+        reads = [packed.fileno(), *job.replay_fds]
+        writes = [theirs.fileno(), *([] if job.records_fd is None else [job.records_fd])]
         # One thread for numpy: a pool of them only spins, on cores that the switch needs.
         python = ["env", "OPENBLAS_NUM_THREADS=1", "GRPC_VERBOSITY=ERROR", sys.executable, "-P"]
-        yield connection, theirs, sandboxed([*python, "-m", "p4qos._lab.inside", str(theirs.fileno())])
+        command = sandboxed([*python, "-m", "p4qos._lab.inside", str(reads[0]), str(writes[0])])
+        if job.clock == "virtual":
+            command = in_guest(command, reads, writes)
+        yield Launch(command, [*reads, *writes], messages, theirs)

@@ -85,7 +85,7 @@ def measure(job: Job, records_fd: int, send: Callable[[object], None]) -> None:
         _await_steps(bed, relay, scenario)
         reports += traffic.finish() + (bed.delay_line.finish() if bed.delay_line else "")
         relay.flush()
-        send(Outcome(reports, intervals, used_s, prioritised, notes(watches, start_s)))
+        send(Outcome(reports, intervals, used_s, prioritised, os.uname().release, notes(watches, start_s)))
 
 
 def _keep_watch(bed: Testbed, relay: _Relay, until: tuple[Process, ...]) -> None:

@@ -58,6 +58,7 @@ class PortRecords:
         self.sent = np.zeros(count, np.int64)
         self.late = np.zeros(count, np.int64)
         self.late_by_stall = np.zeros(count, np.int64)
+        self.first_s = np.full(count, np.inf)  # the arrival of the first of those sent
         #: After the warm-up: packets that did not leave, wherever they went missing.
         self.dropped = np.zeros(count, np.int64)
         #: For how long the queues held a packet, and how long the link would need for what they served.
@@ -105,6 +106,10 @@ class PortRecords:
         running = self._passes.cumsum()
         return round(float(running.searchsorted(quantile * running[-1]) + 1) * _BIN_S, 6)
 
+    def passes_over(self, limit_s: float) -> int:
+        """How many of the sent packets spent longer than this there."""
+        return int(self._passes[round(limit_s / _BIN_S) :].sum())
+
     def _learn(self, fields: bytes) -> int:
         headers = unpack_headers(fields)
         index = class_at(self._scenario.policy, self._end, headers)
@@ -123,6 +128,7 @@ class PortRecords:
         delay_s = times_s[:, LEFT] - times_s[:, ARRIVED]
         passes_s = delay_s - (times_s[:, RETURNED] - times_s[:, QUEUED])
         np.add.at(self._passes, np.minimum(passes_s / _BIN_S, _BINS - 1).astype(np.int64), 1)
+        np.minimum.at(self.first_s, classes, times_s[:, ARRIVED])
         late = delay_s > self._bounds_s[classes]
         stalled = late & (passes_s > STALL_S) & (delay_s - passes_s <= self._bounds_s[classes])
         for counts, chosen in (

@@ -1,4 +1,4 @@
-"""Finds out which targets this machine can run, and chooses one."""
+"""Finds out which targets this machine can run."""
 
 from __future__ import annotations
 
@@ -6,11 +6,14 @@ import functools
 import socket
 import subprocess
 import sys
+from collections.abc import Sequence
 from pathlib import Path
 from typing import NamedTuple
 
 from p4qos._errors import REINSTALL, InputError, RunError
-from p4qos._known_targets import AUTO, BMV2, EMBEDDED, IN_LAB, RUNNABLE, SIM, TARGETS
+from p4qos._guest import kernel
+from p4qos._guest.boot import in_guest
+from p4qos._known_targets import BMV2, TARGETS, Venue
 from p4qos._lab.sandbox import namespace_obstacle, sandboxed
 from p4qos._policy.scenario import Scenario
 
@@ -26,41 +29,44 @@ class Obstacle(NamedTuple):
     fix: str
 
 
-def choose_target(wanted: str, scenario: Scenario) -> tuple[str, str]:
-    """The target to run on, and why. For "auto" it is the first that works, and "sim" if none does."""
-    if wanted not in (AUTO, *RUNNABLE):
-        raise InputError(f"there is no target {wanted!r}", fix=f"use auto, {', '.join(RUNNABLE)}")
-    if wanted != AUTO:
-        require(wanted, scenario)
-        return wanted, "as asked"
-    if any(source.cc == "newreno" for source in scenario.traffic):
-        return SIM.name, "newreno runs only there"
-    if obstacle := namespaces() or devices():
-        return SIM.name, f"no real-time lab can run here: {obstacle.cause}"
-    if obstacle := bmv2():
-        return EMBEDDED.name, obstacle.cause
-    return BMV2.name, f"{BMV2.executable} is installed"
+class HostTooSlow(RunError):
+    """An impatient run was given up. The cause says what showed that the machine could not keep time."""
 
 
-def require(target: str, scenario: Scenario) -> None:
-    """Raises, before anything starts, what would stop the scenario on this target."""
-    if target not in IN_LAB:
-        return
-    if obstacle := namespaces() or (bmv2() if TARGETS[target].executable else None):
-        raise RunError(f"the target {target} cannot run here: {obstacle.cause}", fix=obstacle.fix)
+def require(venue: Venue, scenarios: Sequence[Scenario]) -> None:
+    """Raises, before anything starts, what would stop the scenarios in this lab."""
+    for scenario in scenarios:
+        require_traffic(venue, scenario)
+    obstacle = guest_kernel() if venue.in_guest else namespaces()
+    if obstacle := obstacle or (bmv2() if TARGETS[venue.target].executable else None):
+        raise RunError(f"the target {venue} cannot run here: {obstacle.cause}", fix=obstacle.fix)
+
+
+def require_traffic(venue: Venue, scenario: Scenario) -> None:
     for index, source in enumerate(scenario.traffic):
         if source.cc == "newreno":
             raise InputError(
-                f"traffic.{index}: newreno is a model of ns-2's sender, and {target} runs Linux's own TCP",
+                f"traffic.{index}: newreno is a model of ns-2's sender, and {venue.target} runs Linux's TCP",
                 fix="use --target sim, or `cc: reno`",
             )
-        if source.ipv6 and source.kind in ("tcp", "web", "green") and not has_ipv6():
+        has_cc = source.kind in ("tcp", "web")
+        if venue.in_guest:
+            if has_cc and source.cc not in kernel.congestion_controls():
+                raise RunError(
+                    f"traffic.{index}: the guest's kernel has no congestion control named {source.cc}",
+                    fix=f"use one of {', '.join(kernel.congestion_controls())}",
+                )
+        elif source.ipv6 and source.kind in ("tcp", "web", "green") and not has_ipv6():
             raise RunError(f"traffic.{index}: this kernel has no IPv6", fix="remove `ipv6`")
-        if source.kind in ("tcp", "web") and not _has_congestion_control(source.cc):
+        elif has_cc and not _has_congestion_control(source.cc):
             raise RunError(
                 f"traffic.{index}: this kernel has no congestion control named {source.cc}",
                 fix=f"use one of {', '.join(congestion_controls())}, or run `sudo modprobe tcp_{source.cc}`",
             )
+
+
+def guest_kernel() -> Obstacle | None:
+    return None if kernel.path().is_file() else Obstacle("its kernel is not built", kernel.BUILD_FIX)
 
 
 def namespaces() -> Obstacle | None:
@@ -79,12 +85,17 @@ def namespaces() -> Obstacle | None:
 
 
 @functools.cache
-def devices() -> Obstacle | None:
+def devices(*, virtual: bool = False) -> Obstacle | None:
     """Builds a queue loop in a sandbox, which needs veth, HTB, the ingress qdisc, u32 and mirred."""
     command = sandboxed([sys.executable, "-P", "-m", "p4qos._lab.trial"])
-    trial = subprocess.run(command, capture_output=True, text=True, check=False)
+    trial = subprocess.run(
+        in_guest(command) if virtual else command, capture_output=True, text=True, check=False
+    )
     if trial.returncode == 0:
         return None
+    if virtual:
+        fix = "allow ptrace, which User-Mode Linux needs; in a container, add --cap-add SYS_PTRACE"
+        return Obstacle((trial.stdout + trial.stderr).strip(), fix)
     cause, _, fix = trial.stdout.strip().partition("\n")
     return Obstacle(cause or trial.stderr.strip().rpartition("\n")[2], fix)
 

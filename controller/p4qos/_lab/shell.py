@@ -8,8 +8,9 @@ from contextlib import suppress
 from dataclasses import replace
 
 from p4qos._errors import RunError
+from p4qos._known_targets import Venue
 from p4qos._lab.job import Job, Needs, pack_law
-from p4qos._lab.launch import channel
+from p4qos._lab.launch import launch
 from p4qos._lab.probe import has_ipv6, require
 from p4qos._laws.base import Law
 from p4qos._pipeline.program import Program
@@ -21,19 +22,18 @@ def open_shell(
 ) -> None:
     """The prompt has this process's terminal until the user leaves it."""
     scenario = replace(scenario, traffic=())
-    require(target, scenario)
+    require(Venue(target, "real"), [scenario])
     needs = Needs(ipv6_hosts=frozenset(host.name for host in scenario.topology.hosts if has_ipv6()))
     failure = None
     with (
-        channel() as (connection, theirs, command),
-        subprocess.Popen(command, pass_fds=[theirs.fileno()]) as lab,
+        launch(Job(scenario, target, program, pack_law(law), needs)) as (command, fds, messages, theirs),
+        subprocess.Popen(command, pass_fds=fds) as lab,
     ):
         theirs.close()
         before = signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl-C is for the command at the prompt
         try:
-            with suppress(EOFError, ConnectionError):
-                connection.send(Job(scenario, target, program, pack_law(law), needs))
-                failure = connection.recv()
+            with suppress(EOFError):
+                failure = messages.recv()
             lab.wait()
         finally:
             lab.terminate()

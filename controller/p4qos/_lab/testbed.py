@@ -72,6 +72,7 @@ def testbed(job: Job, listener: Listener) -> Iterator[Testbed]:
         from p4qos._targets.p4runtime.endpoint import Endpoint
 
         origin_s = time.monotonic()
+        latency_s = job.scenario.control_latency_s if job.clock == "virtual" else 0.0
         runners = []
         for layout, switch in started:
             switch.wait()
@@ -79,7 +80,9 @@ def testbed(job: Job, listener: Listener) -> Iterator[Testbed]:
             scheduler = stack.enter_context(HtbScheduler(queues))
             runner = Runner(
                 job.scenario.policy,
-                P4RuntimeDriver(layout, Endpoint(switch.address), scheduler, job.program),
+                P4RuntimeDriver(
+                    layout, Endpoint(switch.address), scheduler, job.program, latency_s=latency_s
+                ),
                 law=unpack_law(job.law),
                 listener=listener,
                 clock=lambda: time.monotonic() - origin_s,

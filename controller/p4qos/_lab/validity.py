@@ -1,11 +1,14 @@
-"""Decides whether a real-time run measured the policy, or only the limits of the machine."""
+"""Decides whether a run in a lab measured the policy, or only the limits of the machine."""
 
 from __future__ import annotations
 
 import math
 import os
 from collections.abc import Iterator, Mapping, Sequence
-from typing import NamedTuple
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
 
 from p4qos._lab.accounts import Account
 from p4qos._lab.reports import Reports
@@ -20,6 +23,7 @@ SLOW_PASSES = 0.10, 0.005  # this share of the packets may spend this many secon
 LATE_ON_CABLES = 0.10  # of the delay line's frames, by more than 5 ms
 SLOW_CONTROL = 1.5  # times the interval, on average
 _FEW_PACKETS = 10  # so many prove nothing about the machine, however short the run
+_CLEAR_AFTER_S = 1.0  # a shorter stretch says too little about the rest of the run
 _HEADROOM = 0.5
 _ROUNDING_S = 0.001
 
@@ -29,34 +33,70 @@ class _Strain(NamedTuple):
     kept: float  # the fraction of the load that the machine did carry
 
 
+class Fault(NamedTuple):
+    """A reason why the run proves nothing."""
+
+    cause: str
+    fix: str  # what would work
+    is_the_hosts: bool = False
+
+    def __str__(self) -> str:
+        return f"{self.cause}. {self.fix}"
+
+
 def faults(
     scenario: Scenario,
     plan: TrafficPlan,
     reports: Reports,
     accounts: Sequence[Account],
     intervals: Mapping[str, Mapping[str, float | None]],
-) -> list[str]:
-    """The reasons why the run proves nothing, each with what would work."""
+    *,
+    real_time: bool = True,
+) -> list[Fault]:
+    otherwise = ", stop other work, or use --clock virtual" if real_time else ""
     cut_short = reports.value("ran") < scenario.duration_s - _ROUNDING_S
     found = [] if cut_short else list(_silent_sources(scenario, plan, reports))
     sources = list(_slow_sources(reports))
     network = list(_slow_tools(reports))
     for account in accounts:
-        network += _slow_port(account, reports.value("ran"), elastic=bool(plan.tcp or plan.green))
+        network += _slow_port(account, reports.value("ran"), bool(plan.tcp or plan.green), real_time)
     if cut_short:
         network.append(_Strain(f"the run was ended after {reports.value('ran'):.1f} s", 1))
     if strains := sources + network:
         # What the sources did not send never tested the switch, so the two shortfalls multiply.
         kept = math.prod(min((each.kept for each in group), default=1) for group in (sources, network))
         scale = _round_down(kept * _HEADROOM)
-        found.append(
-            f"this machine was too slow for the scenario: {'; '.join(each.what for each in strains)}. "
-            f"Scale the link and every source by {scale:g} "
-            f"(a link of {scenario.policy.link.rate_bps * scale / 1e6:g} Mbit/s), or stop other work"
-        )
-    else:
-        found += _slow_control(scenario, intervals)
-    return found
+        link_mbit = scenario.policy.link.rate_bps * scale / 1e6
+        cause = "this machine" if real_time else "the guest"
+        cause += f" was too slow for the scenario: {'; '.join(each.what for each in strains)}"
+        fix = f"Scale the link and every source by {scale:g} (a link of {link_mbit:g} Mbit/s)"
+        return [*found, Fault(cause, fix + otherwise, real_time)]
+    return found + [
+        Fault(cause, fix + otherwise, real_time) for cause, fix in _slow_control(scenario, intervals)
+    ]
+
+
+def beyond_saving(scenario: Scenario, accounts: Sequence[Account], time_s: float) -> Iterator[str]:
+    """What would make a real-time run invalid even if, from `time_s` on, the machine kept perfect time.
+
+    Each class is taken to go on at its rate so far. The traffic generator judges its sources likewise.
+    """
+    duration_s, interval_s = scenario.duration_s, scenario.policy.interval_s
+    if not _CLEAR_AFTER_S <= time_s < duration_s:
+        return
+    for account in accounts:
+        taps = account.taps
+        if taps.busy_s - taps.work_s > IDLE_LINK * duration_s:
+            yield _idle_link(account).what
+        if account.steps + 1 + (duration_s - time_s) / interval_s < duration_s / interval_s / SLOW_CONTROL:
+            yield _slow_steps(taps.name, time_s / (account.steps + 1), interval_s)
+        first_s = np.minimum(taps.first_s, time_s)
+        in_the_end = taps.sent * (duration_s - first_s) / np.maximum(time_s - first_s, _ROUNDING_S)
+        share, limit_s = SLOW_PASSES
+        if taps.passes_over(limit_s) > max(share * in_the_end.sum(), _FEW_PACKETS):
+            yield _slow_passes(account)
+        else:
+            yield from (strain.what for strain in _stalls(account, in_the_end))
 
 
 def _round_down(value: float) -> float:
@@ -65,7 +105,7 @@ def _round_down(value: float) -> float:
     return max(step for step in (1, 2, 5) if step == 1 or step * power <= value) * power
 
 
-def _silent_sources(scenario: Scenario, plan: TrafficPlan, reports: Reports) -> Iterator[str]:
+def _silent_sources(scenario: Scenario, plan: TrafficPlan, reports: Reports) -> Iterator[Fault]:
     ran = {int(source) for source, _, sent_bytes in reports.rows("source") if sent_bytes}
     errors: dict[int, int] = {}
     rows = reports.rows("tcp") + reports.rows("green")
@@ -75,9 +115,11 @@ def _silent_sources(scenario: Scenario, plan: TrafficPlan, reports: Reports) -> 
     for index, source in enumerate(scenario.traffic):
         name = f"traffic.{index} ({source.kind})"
         if index in errors:
-            yield f"{name} could not run all its flows: {os.strerror(errors[index])}. Check its ports"
+            yield Fault(
+                f"{name} could not run all its flows: {os.strerror(errors[index])}", "Check its ports"
+            )
         elif index not in ran:
-            yield f"{name} sent nothing. Start it earlier, raise its rate, or make the run longer"
+            yield Fault(f"{name} sent nothing", "Start it earlier, raise its rate, or make the run longer")
 
 
 def _slow_sources(reports: Reports) -> Iterator[_Strain]:
@@ -100,7 +142,7 @@ def _slow_tools(reports: Reports) -> Iterator[_Strain]:
             yield _Strain(f"the delay line was late with {late / frames:.0%} of its frames", 1)
 
 
-def _slow_port(account: Account, ran_s: float, elastic: bool) -> Iterator[_Strain]:
+def _slow_port(account: Account, ran_s: float, elastic: bool, real_time: bool) -> Iterator[_Strain]:
     taps, offered = account.taps, int(account.offered.sum())
     if account.lost_unseen > max(offered * HOST_LOSS, _FEW_PACKETS):
         lost = account.lost_unseen / offered
@@ -111,23 +153,13 @@ def _slow_port(account: Account, ran_s: float, elastic: bool) -> Iterator[_Strai
     if any(each.min_rate_bps for each in taps.policy.classes) and (stall_s := taps.passes_s(1)) > WINDOW_S:
         yield _Strain(f"the switch held a packet for {taps.name} for {stall_s:.1f} s or more", 1)
     if taps.busy_s - taps.work_s > IDLE_LINK * ran_s:
-        kept = taps.work_s / taps.busy_s
-        yield _Strain(f"{taps.name} sent at {kept:.0%} of its rate while packets waited", kept)
+        yield _idle_link(account)
     share, limit_s = SLOW_PASSES
-    if (passes_s := taps.passes_s(1 - share)) > limit_s:
+    if taps.passes_s(1 - share) > limit_s:
         # TCP slows down to what the switch can do, so there the link's use is the measure of that.
-        kept = min(taps.work_s / ran_s, 1) if elastic else 1
-        spent = f"spent {passes_s * 1e3:.0f} ms in the switch"
-        yield _Strain(f"{share:.0%} of the packets for {taps.name} {spent}", kept)
-        return
-    allowed = taps.sent * taps.policy.tolerance.late_share(real_time=True)
-    for name, late, stalled, most in zip(
-        taps.policy.names, taps.late, taps.late_by_stall, allowed, strict=True
-    ):
-        if late > most >= late - stalled:
-            yield _Strain(
-                f"{name} missed its delay bound at {taps.name} only through stalls of the switch", 1
-            )
+        yield _Strain(_slow_passes(account), min(taps.work_s / ran_s, 1) if elastic else 1)
+    elif real_time:
+        yield from _stalls(account, taps.sent)
 
 
 def _harm_by_the_host(account: Account) -> Iterator[_Strain]:
@@ -147,13 +179,37 @@ def _harm_by_the_host(account: Account) -> Iterator[_Strain]:
                 break
 
 
-def _slow_control(scenario: Scenario, intervals: Mapping[str, Mapping[str, float | None]]) -> Iterator[str]:
+def _idle_link(account: Account) -> _Strain:
+    kept = account.taps.work_s / account.taps.busy_s
+    return _Strain(f"{account.taps.name} sent at {kept:.0%} of its rate while packets waited", kept)
+
+
+def _slow_passes(account: Account) -> str:
+    share = SLOW_PASSES[0]
+    spent_ms = account.taps.passes_s(1 - share) * 1e3
+    return f"{share:.0%} of the packets for {account.taps.name} spent {spent_ms:.0f} ms in the switch"
+
+
+def _stalls(account: Account, in_the_end: NDArray[Any]) -> Iterator[_Strain]:
+    """`in_the_end` is how many packets each class will have sent."""
+    taps = account.taps
+    share = taps.policy.tolerance.late_share(real_time=True)
+    through_stalls = (taps.late > share * in_the_end) & (taps.late - taps.late_by_stall <= share * taps.sent)
+    for index in np.flatnonzero(through_stalls):
+        name = taps.policy.names[index]
+        yield _Strain(f"{name} missed its delay bound at {taps.name} only through stalls of the switch", 1)
+
+
+def _slow_control(
+    scenario: Scenario, intervals: Mapping[str, Mapping[str, float | None]]
+) -> Iterator[tuple[str, str]]:
     wanted_s = scenario.policy.interval_s
     for switch, summary in intervals.items():
         ports = sum(end.node == switch for end in scenario.topology.managed)
         mean_s = scenario.duration_s * ports / ((summary["count"] or 0) + ports)
         if mean_s > SLOW_CONTROL * wanted_s:
-            yield (
-                f"the controller steered {switch} every {mean_s * 1e3:.1f} ms, not {wanted_s * 1e3:g}. "
-                f"Set policy.interval to {math.ceil(mean_s * 2e3)}ms, or stop other work"
-            )
+            yield _slow_steps(switch, mean_s, wanted_s), f"Set policy.interval to {math.ceil(mean_s * 2e3)}ms"
+
+
+def _slow_steps(place: str, mean_s: float, wanted_s: float) -> str:
+    return f"the controller steered {place} every {mean_s * 1e3:.1f} ms, not {wanted_s * 1e3:g}"

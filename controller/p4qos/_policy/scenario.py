@@ -99,7 +99,7 @@ class Scenario:
     duration_s: float
     warmup_s: float
     seed: int = 1
-    control_latency_s: float = 0.0  # on sim: from a snapshot to the effect of its decision
+    control_latency_s: float = 0.0  # in virtual time: from a snapshot to the effect of its decision
     #: Everything above as one self-contained document, which loads back to an equal scenario.
     document: dict[str, Any] = field(default_factory=dict, compare=False)
     notes: tuple[str, ...] = field(default=(), compare=False)  # warnings, the policy's among them

@@ -3,13 +3,15 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterator, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
+from p4qos._known_targets import TARGETS, Clock, Venue
+from p4qos._results.folder import remove_run
 from p4qos._results.saved import Results
 from p4qos._results.schema import faults_of
-from p4qos._runs.run import run
+from p4qos._runs.run import Request, execute, prepare
 
 
 @dataclass(frozen=True)
@@ -26,19 +28,41 @@ class Row:
 class Trial:
     """One attempt at an experiment. It runs the scenarios, and remembers those that proved nothing."""
 
-    def __init__(self, target: str, *, quick: bool, out: Path | None = None) -> None:
+    def __init__(
+        self,
+        target: str,
+        clock: Clock | None = None,
+        *,
+        quick: bool,
+        out: Path | None = None,
+        spare: Venue | None = None,
+    ) -> None:
+        """With a `spare`, a run for which the host is too slow raises `HostTooSlow`."""
         self.target = target
+        self.clock = clock or TARGETS[target].clock
+        self.spare = spare
         self.quick = quick
         self.invalid: list[str] = []
         self._out = out
-        self._runs = 0
+        self._kept: list[Path] = []
 
     def run(self, scenario: str | Mapping[str, Any], *overrides: str, packets: bool = False) -> Results:
-        self._runs += 1
-        out = self._out and self._out / str(self._runs)
-        results = run(scenario, target=self.target, overrides=overrides, packets=packets, out=out)
+        out = self._out and self._out / str(len(self._kept) + 1)
+        plan = prepare(Request(scenario, self.target, overrides=overrides, clock=self.clock))
+        results = execute(replace(plan, spare=self.spare), out, packets=packets)
+        self._kept += [out] if out else []
         self.invalid += faults_of(results.summary)
         return results
+
+    @property
+    def at_full_scale(self) -> bool:
+        """On a virtual clock no link is too fast, but a quick trial is still slowed, for fewer packets."""
+        return self.clock == "virtual" and not self.quick
+
+    def discard(self) -> None:
+        """Removes the results that it has written, for a trial elsewhere to take their place."""
+        for folder in self._kept:
+            remove_run(folder)
 
     def lasting(self, quick_s: float, warmup_s: float) -> tuple[str, ...]:
         """The overrides that shorten a scenario in a quick trial."""

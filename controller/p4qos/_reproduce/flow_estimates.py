@@ -94,7 +94,6 @@ def _filter(trial: Trial) -> Iterator[Row]:
 
 def _errors(trial: Trial, rounds: str, algorithms: tuple[str, ...]) -> dict[str, np.ndarray]:
     """By congestion control: for each round, the relative errors of its round trip and its window."""
-    from p4qos._lab.probe import choose_target
     from p4qos._lab.run import emulate
 
     policy = {
@@ -108,10 +107,9 @@ def _errors(trial: Trial, rounds: str, algorithms: tuple[str, ...]) -> dict[str,
     traffic = [tcp | {"cc": name, "dport": 6000 + index} for index, name in enumerate(algorithms)]
     document = {"policy": policy, "duration": "20s", "warmup": "5s", "traffic": traffic}
     scenario = load_scenario(document, trial.lasting(6, 3))
-    recorder = Recorder(
-        scenario, trial.target, lambda name: MemorySink(LAYOUTS[name]), packets=False, progress=None
-    )
-    emulate(scenario, choose_target(trial.target, scenario)[0], recorder, tcp_sample_s=_SAMPLE_S)
+    recorder = Recorder(scenario, trial.target, lambda name: MemorySink(LAYOUTS[name]), clock=trial.clock)
+    impatient = trial.spare is not None
+    emulate(scenario, trial.target, recorder, clock=trial.clock, impatient=impatient, tcp_sample_s=_SAMPLE_S)
     summary = cast(dict[str, Any], recorder.finish(load_program().hash, None, None))
     trial.invalid += summary["invalid"]
 

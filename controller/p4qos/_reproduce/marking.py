@@ -156,7 +156,7 @@ def _either_way(scheme: str, results: Results, times: int, longest_ms: int) -> I
 
 
 def _regulation(trial: Trial) -> Iterator[Row]:
-    times = _SLOWDOWN[trial.target]
+    times = 1 if trial.at_full_scale else _SLOWDOWN[trial.target]
     marked, alone = (
         trial.run("marking-regulation", *slowed(times), *overrides, *trial.lasting(7, 4), packets=True)
         for overrides in ((), _UNMARKED)

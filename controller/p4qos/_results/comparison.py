@@ -11,6 +11,7 @@ from p4qos._results import page, tidy, wording
 from p4qos._results.charts import Axis, Chart, Line, has_points, over_time, rows_of
 from p4qos._results.folder import file_name, replace_file
 from p4qos._results.saved import Results
+from p4qos._results.schema import venue_of
 from p4qos._results.verdicts import measured_text, promise_text
 from p4qos._results.wording import Rows
 
@@ -26,13 +27,15 @@ class Comparison:
         self._summaries = [results.summary for results in runs.values()]
         self._metrics = [tidy.metrics(summary) for summary in self._summaries]
         self._ports = list(dict.fromkeys(port for summary in self._summaries for port in summary["ports"]))
-        self.targets = list(dict.fromkeys(summary["target"] for summary in self._summaries))
+        self.targets = list(dict.fromkeys(str(venue_of(summary)) for summary in self._summaries))
 
     def cautions(self) -> list[str]:
         """Whatever makes the comparison unfair."""
         first = self._summaries[0]
+        venues = [venue_of(summary) for summary in self._summaries]
         differing = [
-            *(["target"] if len(self.targets) > 1 else []),
+            *(["target"] if len({venue.target for venue in venues}) > 1 else []),
+            *(["clock"] if len({venue.clock for venue in venues}) > 1 else []),
             *(["seed"] if any(s["seed"] != first["seed"] for s in self._summaries) else []),
             *(
                 k
@@ -63,7 +66,7 @@ class Comparison:
                 row = cells.setdefault(key, [MISSING] * len(self.runs))
                 row[column] = g["verdict"] + (f" ({measured_text(g)})" if g["measured"] is not None else "")
         rows = [(*key, *row) for key, row in cells.items()]
-        rows.append(("", "all", *(f"{s['verdict']} on {s['target']}" for s in self._summaries)))
+        rows.append(("", "all", *(f"{s['verdict']} on {venue_of(s)}" for s in self._summaries)))
         return Rows("Guarantees", ("class", "promised", *self.runs), rows)
 
     def figures(self) -> Rows:
@@ -130,10 +133,18 @@ class Comparison:
             *(page.charts(title, charts) for title, charts in self.charts().items()),
         ]
         rows = [
-            (label, summary["target"], summary["seed"], summary["verdict"], *metric, value)
+            (
+                label,
+                summary["target"],
+                summary["seed"],
+                summary["verdict"],
+                *metric,
+                value,
+                venue_of(summary).clock,
+            )
             for label, summary, found in zip(self.runs, self._summaries, self._metrics, strict=True)
             for metric, value in found.items()
         ]
-        headings = ("run", "target", "seed", "verdict", "port", "class", "metric", "value")
+        headings = ("run", "target", "seed", "verdict", "port", "class", "metric", "value", "clock")
         replace_file(folder / "compare.csv", tidy.csv_bytes(headings, rows))
         replace_file(folder / "compare.html", page.page(" against ".join(self.runs), parts))

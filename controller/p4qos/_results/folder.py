@@ -127,6 +127,13 @@ def replace_file(path: Path, content: bytes) -> None:
                 partial.unlink()
 
 
+def remove_run(folder: Path) -> None:
+    """Only the files that a run writes, and the folder if they were all that it held."""
+    for name in RUN_FILES:
+        (folder / name).unlink(missing_ok=True)
+    _remove_if_empty(folder)
+
+
 def _remove_if_empty(folder: Path) -> None:
     with suppress(OSError):
         folder.rmdir()

@@ -14,7 +14,7 @@ import numpy as np
 import p4qos
 from p4qos._control.witness import Flow, Packets
 from p4qos._figures import figure
-from p4qos._known_targets import TARGETS
+from p4qos._known_targets import TARGETS, Clock
 from p4qos._laws.base import Decision, Sample
 from p4qos._policy.paths import managed_between
 from p4qos._policy.scenario import Scenario, Source
@@ -42,18 +42,20 @@ class Recorder:
         target: str,
         sink: Callable[[str], Sink],
         *,
+        clock: Clock | None = None,
         packets: bool = False,
         progress: Callable[[float], None] | None = None,
     ) -> None:
-        """`sink` opens a table by its name."""
+        """`sink` opens a table by its name. `clock` is by default the target's own."""
         self._scenario, self._target, self._progress = scenario, target, progress
+        self._clock = clock or TARGETS[target].clock
         records = [
             PortRecord(
                 end.name,
                 scenario.policy_at(end),
                 scenario.duration_s,
                 scenario.warmup_s,
-                real_time=TARGETS[target].clock == "real",
+                real_time=self._clock == "real",
             )
             for end in scenario.topology.managed
         ]
@@ -125,6 +127,7 @@ class Recorder:
             "format": 1,
             "name": scenario.name,
             "target": self._target,
+            "clock": self._clock,
             "verdict": "invalid" if self._invalid else "fail" if missed else "pass",
             "invalid": self._invalid,
             "invalid_cause": invalid_cause,

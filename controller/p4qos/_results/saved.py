@@ -10,7 +10,7 @@ from pathlib import Path
 from pydantic import TypeAdapter, ValidationError
 
 from p4qos._errors import InputError
-from p4qos._results.schema import ClassFigures, Guarantee, Summary
+from p4qos._results.schema import ClassFigures, Guarantee, Summary, venue_of
 from p4qos._results.tables import LAYOUTS, Table, read_table
 
 EXIT_STATUS = {"pass": 0, "fail": 1, "invalid": 3}
@@ -27,7 +27,7 @@ class Results:
         self._tables = dict(tables or {})
 
     def __repr__(self) -> str:
-        return f"<Results of {self.summary['name']!r} on {self.summary['target']}: {self.verdict}>"
+        return f"<Results of {self.summary['name']!r} on {venue_of(self.summary)}: {self.verdict}>"
 
     @property
     def verdict(self) -> str:

@@ -5,6 +5,8 @@ from typing import Annotated, Any, Literal, NotRequired
 from pydantic import ConfigDict, Field, TypeAdapter, with_config
 from typing_extensions import TypedDict
 
+from p4qos._known_targets import SIM, Clock, Venue
+
 Verdict = Literal["pass", "fail", "not_exercised"]
 InvalidCause = Literal["run", "nothing_exercised"]
 Count = Annotated[int, Field(ge=0)]
@@ -114,6 +116,13 @@ class LawFile(TypedDict):
     sha256: str | None
 
 
+class Fallback(TypedDict):
+    """The real-time run that `--target auto` gave up before this one."""
+
+    target: str
+    reason: str
+
+
 @with_config(ConfigDict(extra="allow", title="p4qos summary", allow_inf_nan=False))
 class Summary(TypedDict):
     """The results of one run. A target or a service may add entries of its own."""
@@ -121,6 +130,10 @@ class Summary(TypedDict):
     format: Literal[1]
     name: str
     target: str
+    clock: NotRequired[
+        Annotated[Clock, Field(description="Release 0.1.0 left it out: virtual on sim, and otherwise real.")]
+    ]
+    fallback: NotRequired[Fallback]
     verdict: Literal["pass", "fail", "invalid"]
     invalid: Annotated[list[str], Field(description="Why the run proves nothing; empty if it is valid.")]
     invalid_cause: NotRequired[
@@ -158,6 +171,11 @@ class Summary(TypedDict):
 def faults_of(summary: Summary) -> list[str]:
     """Why a run's figures cannot be trusted. Those of a run that only exercised no guarantee can."""
     return [] if summary.get("invalid_cause") == "nothing_exercised" else summary["invalid"]
+
+
+def venue_of(summary: Summary) -> Venue:
+    target = summary["target"]
+    return Venue(target, summary.get("clock", "virtual" if target == SIM.name else "real"))
 
 
 def json_schema() -> dict[str, Any]:

@@ -9,6 +9,7 @@ from pathlib import Path
 import numpy as np
 
 from p4qos._figures import Unit, unit_of, with_margin
+from p4qos._known_targets import Venue
 from p4qos._promises import kinds
 from p4qos._results import page, tidy
 from p4qos._results.charts import Axis, Chart, Line, has_points
@@ -45,8 +46,8 @@ class _Point:
 class SweepTable:
     """Runs whose figures cannot be trusted stay in sweep.csv, and are left out of every mean."""
 
-    def __init__(self, name: str, target: str, keys: Sequence[str]) -> None:
-        self._name, self._target, self._keys = name, target, tuple(keys)
+    def __init__(self, name: str, venue: Venue, keys: Sequence[str]) -> None:
+        self._name, self.venue, self._keys = name, venue, tuple(keys)
         self._points: dict[Values, _Point] = {}
         self._ports: dict[str, None] = {}
         self.invalid: list[str] = []  # a reason for each such run
@@ -66,9 +67,9 @@ class SweepTable:
 
     def method(self) -> str:
         seeds = max(len(point.runs) for point in self._points.values())
-        text = f"On {self._target}: means of {seeds} seeds, ± their 95 % confidence intervals (Student's t)."
+        text = f"On {self.venue}: means of {seeds} seeds, ± their 95 % confidence intervals (Student's t)."
         if seeds == 1:
-            text = f"On {self._target}, with one seed; a confidence interval takes two or more."
+            text = f"On {self.venue}, with one seed; a confidence interval takes two or more."
         if self.invalid:
             text += f" Left out as invalid: {len(self.invalid)} of the runs. The first: {self.invalid[0]}"
         return text
@@ -146,19 +147,30 @@ class SweepTable:
 
     def write(self, folder: Path) -> None:
         runs = [
-            (*values, self._target, seed, verdict, *metric, value)
+            (*values, self.venue.target, seed, verdict, *metric, value, self.venue.clock)
             for values, point in self._points.items()
             for seed, verdict, found in point.runs
             for metric, value in found.items()
         ]
-        headings = (*self._keys, "target", "seed", "verdict", "port", "class", "metric", "value")
+        headings = (*self._keys, "target", "seed", "verdict", "port", "class", "metric", "value", "clock")
         replace_file(folder / "sweep.csv", tidy.csv_bytes(headings, runs))
         means = [
-            (*values, self._target, *metric, *_interval(point.estimate(metric)))
+            (*values, self.venue.target, *metric, *_interval(point.estimate(metric)), self.venue.clock)
             for values, point in self._points.items()
             for metric in point.metrics
         ]
-        headings = (*self._keys, "target", "port", "class", "metric", "runs", "mean", "ci95_low", "ci95_high")
+        headings = (
+            *self._keys,
+            "target",
+            "port",
+            "class",
+            "metric",
+            "runs",
+            "mean",
+            "ci95_low",
+            "ci95_high",
+            "clock",
+        )
         replace_file(folder / "means.csv", tidy.csv_bytes(headings, means))
         parts = [
             page.note(self.method()),

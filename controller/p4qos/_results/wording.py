@@ -6,9 +6,8 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 
 from p4qos._figures import MISSING, figure
-from p4qos._known_targets import TARGETS
 from p4qos._results.causes import BUSY
-from p4qos._results.schema import Summary, faults_of
+from p4qos._results.schema import Summary, faults_of, venue_of
 from p4qos._results.verdicts import measured_text, promise_text
 
 _VERDICTS = ("pass", "fail", "invalid", "not_exercised")
@@ -34,8 +33,10 @@ def provenance(summary: Summary) -> str:
     target = summary["target"]
     law = summary["law"]
     service = f"law {law['file']}" if law else f"service {next(iter(summary['ports'].values()))['service']}"
-    how = TARGETS[target].method if target in TARGETS else "measured"
+    how = venue_of(summary).method
     how += ", with Tofino's gate and rounding" * summary.get("tofino_model", False)
+    if fallback := summary.get("fallback"):
+        how += f", since the host was too slow for {fallback['target']}"
     return f"target {target} ({how}), {service}, seed {summary['seed']}"
 
 

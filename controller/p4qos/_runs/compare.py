@@ -7,36 +7,34 @@ from dataclasses import replace
 from pathlib import Path
 
 from p4qos._errors import InputError
+from p4qos._lab.probe import HostTooSlow
 from p4qos._results.comparison import COMPARISON_FILES, Comparison
-from p4qos._results.folder import RUN_FILES, claimed, file_name
+from p4qos._results.folder import RUN_FILES, claimed, file_name, remove_run
 from p4qos._results.saved import read_results
 from p4qos._runs.cancelling import refuse_in_comparison
-from p4qos._runs.run import Plan, Progress, Request, execute, prepare
+from p4qos._runs.run import Plan, Progress, Request, execute, prepare_all, scenario_of
 
 _BASELINES = ("fifo", "priority")
 
 
 def plan_services(request: Request, services: Sequence[str]) -> dict[str, Plan]:
     """A plan for each service, all checked before any runs. A name that ends in .py is a law's file."""
-    base = prepare(request)
-    services = list(dict.fromkeys(services or (base.scenario.policy.service, *_BASELINES)))
+    services = list(dict.fromkeys(services or (scenario_of(request).policy.service, *_BASELINES)))
     if len(services) < 2:
         raise InputError(
             "there is only one service to compare", fix="name two, as in --services guarantees,fifo"
         )
     refuse_in_comparison(request.overrides, services)
     requests = [
-        replace(base.request, law=name)
-        if name.endswith(".py")
-        else base.request.plus(f"policy.service={name}")
+        replace(request, law=name) if name.endswith(".py") else request.plus(f"policy.service={name}")
         for name in services
     ]
     labels = _labels([Path(name).stem if name.endswith(".py") else name for name in services])
-    return {label: replace(prepare(r), reason=base.reason) for label, r in zip(labels, requests, strict=True)}
+    return dict(zip(labels, prepare_all(requests), strict=True))
 
 
 def compare_services(plans: dict[str, Plan], out: Path, *, packets: bool, progress: Progress) -> Comparison:
-    """Each run's files go into a folder of its own inside `out`."""
+    """Each run's files go into a folder of its own inside `out`. After `HostTooSlow`, none is left."""
     with claimed(out, (*COMPARISON_FILES, *(f"{label}/{name}" for label in plans for name in RUN_FILES))):
         runs = {}
         done_s = 0.0
@@ -45,7 +43,12 @@ def compare_services(plans: dict[str, Plan], out: Path, *, packets: bool, progre
             progress(done_s + time_s)
 
         for label, plan in plans.items():
-            runs[label] = execute(plan, out / label, packets=packets, progress=advance)
+            try:
+                runs[label] = execute(plan, out / label, packets=packets, progress=advance)
+            except HostTooSlow:
+                for finished in runs:
+                    remove_run(out / finished)
+                raise
             done_s += plan.scenario.duration_s
         comparison = Comparison(runs)
         comparison.write(out)

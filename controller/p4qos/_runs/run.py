@@ -2,15 +2,17 @@
 
 from __future__ import annotations
 
+import logging
 import os
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
 
 from p4qos._errors import InputError
-from p4qos._known_targets import AUTO, IN_LAB, SIM
-from p4qos._lab import probe
+from p4qos._known_targets import AUTO, IN_LAB, ON_SIM, SIM, Venue
+from p4qos._lab.probe import HostTooSlow
+from p4qos._lab.venue import Choice, advice, choose
 from p4qos._laws.base import Law
 from p4qos._packets.preview import traffic_warnings
 from p4qos._pipeline.program import Program, load_program
@@ -25,13 +27,14 @@ from p4qos._results.folder import RUN_FILES, Stage, claimed, summary_bytes, writ
 from p4qos._results.recorder import Recorder
 from p4qos._results.report import write_report
 from p4qos._results.saved import Results, read_results
-from p4qos._results.schema import LawFile, Summary
+from p4qos._results.schema import Fallback, LawFile, Summary, venue_of
 from p4qos._results.tables import LAYOUTS, Columns, MemorySink, Sink
 from p4qos._runs.cancelling import refuse_overridden_service, refuse_service_with_law
 from p4qos._runs.own_law import take_law
 
 PathName = str | os.PathLike[str]
 Progress = Callable[[float], None]
+_T = TypeVar("_T")
 
 
 @dataclass(frozen=True)
@@ -45,6 +48,7 @@ class Request:
     law: type[Law] | PathName | None = None
     program: PathName | None = None
     tofino_model: bool = False
+    clock: str | None = None
 
     def plus(self, *overrides: str) -> Request:
         kept = (each for each in self.overrides if not replacement(each, overrides))
@@ -55,15 +59,17 @@ class Request:
 class Plan:
     """A run with all its input read and checked. Nothing has started."""
 
-    request: Request  # with the target and the scenario that were chosen
+    request: Request
     scenario: Scenario
-    target: str
-    reason: str  # why this target
+    venue: Venue
+    reason: str  # why there
+    spare: Venue | None  # where it is repeated if the host is too slow
     warnings: tuple[str, ...]
     program: Program
     own_program: str | None
     law: type[Law] | None
     law_file: LawFile | None
+    fallback: Fallback | None = None  # set in such a repeat
 
 
 def run(
@@ -77,44 +83,88 @@ def run(
     tofino_model: bool = False,
     packets: bool = False,
     out: PathName | None = None,
+    clock: str | None = None,
 ) -> Results:
-    """Runs a scenario, given as a file, a shipped name or a mapping. Without `out`, nothing is written."""
+    """Runs a scenario, given as a file, a shipped name or a mapping. Without `out`, nothing is written.
+
+    `clock="virtual"` runs bmv2 or embedded inside User-Mode Linux.
+    """
     settings = (overrides,) if isinstance(overrides, str) else tuple(overrides)
     refuse_service_with_law(law, settings)
-    plan = prepare(Request(scenario, target, seed, settings, law, program, tofino_model))
-    return execute(plan, None if out is None else Path(out), packets=packets)
+    plan = prepare(Request(scenario, target, seed, settings, law, program, tofino_model, clock))
+    folder = None if out is None else Path(out)
+    return to_a_verdict(
+        [plan], lambda plans: execute(plans[0], folder, packets=packets), logging.getLogger("p4qos").warning
+    )
+
+
+def to_a_verdict(plans: list[Plan], work: Callable[[list[Plan]], _T], say: Callable[[str], None]) -> _T:
+    """If the host proves too slow for one of the plans, all the work is done again on their spare."""
+    try:
+        return work(plans)
+    except HostTooSlow as failure:
+        first = plans[0]
+        assert first.spare is not None
+        more = advice(first.spare, [plan.scenario for plan in plans])
+        say(
+            f"gave up on {first.venue} in real time: {failure.cause}.\nStarting again on {first.spare}{more}."
+        )
+        return work(on_spare(plans, failure.cause))
+
+
+def on_spare(plans: Sequence[Plan], cause: str) -> list[Plan]:
+    venue, spare = plans[0].venue, plans[0].spare
+    assert spare is not None
+    fallback: Fallback = {"target": venue.target, "reason": cause}
+    reason = f"this machine was too slow for {venue}"
+    return [replace(plan, venue=spare, reason=reason, spare=None, fallback=fallback) for plan in plans]
 
 
 def prepare(request: Request) -> Plan:
-    scenario = _load(request.scenario, request)
-    earlier = _earlier_run(request.scenario)
-    if earlier is not None and earlier.get("tofino_model") and request.target in (AUTO, SIM.name):
-        request = replace(request, tofino_model=True)
-    if request.tofino_model:
-        if request.target not in (AUTO, SIM.name):
-            raise InputError("--tofino-model works only on sim", fix="leave out --target")
-        target, reason = SIM.name, "with Tofino's gate and rounding"
-    elif request.target == AUTO and earlier is not None:
-        target, reason = (
-            probe.choose_target(earlier["target"], scenario)[0],
-            "the run that it repeats used it",
-        )
-    else:
-        target, reason = probe.choose_target(request.target, scenario)
+    return prepare_all([request])[0]
 
-    refuse_overridden_service(scenario, request.overrides)
-    law, law_file = (None, None) if request.law is None else take_law(request.law)
-    own_program = None if request.program is None else os.fspath(request.program)
+
+def prepare_all(requests: Sequence[Request]) -> list[Plan]:
+    """The requests differ only in their overrides and laws. All get the same target and clock."""
+    first = requests[0]
+    scenarios = [scenario_of(request) for request in requests]
+    earlier = _earlier_run(first.scenario)
+    tofino_model = first.tofino_model or bool(
+        earlier and earlier.get("tofino_model") and first.target in (AUTO, SIM.name) and first.clock != "real"
+    )
+    choice = _choose(replace(first, tofino_model=tofino_model), scenarios, earlier)
+    own_program = None if first.program is None else os.fspath(first.program)
     program = load_program(None if own_program is None else Path(own_program))
-    warnings = list(under_own_law(scenario.notes) if law else scenario.notes)
-    warnings += traffic_warnings(scenario)
+    plans = []
+    for request, scenario in zip(requests, scenarios, strict=True):
+        refuse_overridden_service(scenario, request.overrides)
+        law, law_file = (None, None) if request.law is None else take_law(request.law)
+        warnings = list(under_own_law(scenario.notes) if law else scenario.notes)
+        warnings += traffic_warnings(scenario)
+        if earlier is not None:
+            warnings += _differences(earlier, str(request.scenario), program, own_program, law_file)
+        request = replace(request, tofino_model=tofino_model)
+        plans.append(Plan(request, scenario, *choice, tuple(warnings), program, own_program, law, law_file))
+    return plans
+
+
+def _choose(request: Request, scenarios: Sequence[Scenario], earlier: Summary | None) -> Choice:
+    target, clock = request.target, request.clock
+    if request.tofino_model:
+        if target not in (AUTO, SIM.name):
+            raise InputError("--tofino-model works only on sim", fix="leave out --target")
+        return choose(SIM.name, clock, scenarios)._replace(reason="with Tofino's gate and rounding")
     if earlier is not None:
-        warnings += _differences(earlier, str(request.scenario), program, own_program, law_file)
-    request = replace(request, target=target)
-    return Plan(request, scenario, target, reason, tuple(warnings), program, own_program, law, law_file)
+        before = venue_of(earlier)
+        if before.in_guest and target != SIM.name:
+            clock = clock or before.clock
+        if target == AUTO and not (before == ON_SIM and clock == "real"):
+            return choose(before.target, clock, scenarios)._replace(reason="the run that it repeats used it")
+    return choose(target, clock, scenarios)
 
 
-def _load(source: PathName | Mapping[str, Any] | Scenario, request: Request) -> Scenario:
+def scenario_of(request: Request) -> Scenario:
+    source = request.scenario
     if isinstance(source, Scenario):
         if not request.overrides and request.seed is None:
             return source
@@ -155,7 +205,10 @@ def _differences(
 def execute(
     plan: Plan, out: Path | None, *, packets: bool = False, progress: Progress | None = None
 ) -> Results:
-    """Writes the result files into `out`, or without it keeps the tables in memory."""
+    """Writes the result files into `out`, or without it keeps the tables in memory.
+
+    A plan that has a spare may raise `HostTooSlow`, and has then written nothing.
+    """
     if out is None:
         kept: dict[str, MemorySink] = {}
         summary = _record(
@@ -187,8 +240,11 @@ class _FileSink:
 
 
 def _record(plan: Plan, sink: Callable[[str], Sink], packets: bool, progress: Progress | None) -> Summary:
-    recorder = Recorder(plan.scenario, plan.target, sink, packets=packets, progress=progress)
-    if plan.target not in IN_LAB:
+    target, clock = plan.venue
+    recorder = Recorder(plan.scenario, target, sink, clock=clock, packets=packets, progress=progress)
+    if plan.fallback is not None:
+        recorder.note("fallback", plan.fallback)
+    if target not in IN_LAB:
         from p4qos._targets.sim import Simulation
 
         model: dict[str, Any] = {}
@@ -201,5 +257,13 @@ def _record(plan: Plan, sink: Callable[[str], Sink], packets: bool, progress: Pr
     else:
         from p4qos._lab.run import emulate
 
-        emulate(plan.scenario, plan.target, recorder, program=plan.program, law=plan.law)
+        emulate(
+            plan.scenario,
+            target,
+            recorder,
+            clock=clock,
+            impatient=plan.spare is not None,
+            program=plan.program,
+            law=plan.law,
+        )
     return recorder.finish(plan.program.hash, plan.own_program, plan.law_file)

@@ -16,17 +16,20 @@ from pathlib import Path
 
 import p4qos
 from p4qos._errors import InputError
-from p4qos._known_targets import TARGETS
+from p4qos._known_targets import Venue
+from p4qos._lab.probe import HostTooSlow
 from p4qos._policy.reading.overrides import key_of
-from p4qos._results.folder import claimed, file_name, replace_file, summary_bytes
+from p4qos._results.folder import claimed, file_name, replace_file, summary_bytes, writing
 from p4qos._results.saved import read_results
-from p4qos._results.schema import Summary, faults_of
+from p4qos._results.schema import Fallback, Summary, faults_of
 from p4qos._results.sweep_table import SweepTable, Values
 from p4qos._runs.cancelling import refuse_in_sweep, refuse_overridden_axes
-from p4qos._runs.run import Plan, Progress, Request, execute, prepare
+from p4qos._runs.run import Plan, Progress, Request, execute, on_spare, prepare, prepare_all
 from p4qos._runs.workers import run_all
 
 MOST_RUNS = 10_000
+_TABLES = ("sweep.csv", "means.csv", "sweep.html")
+_GIVEN_UP = "real-time"
 _EXAMPLE = "write it as in --vary policy.interval=5ms,20ms,100ms"
 
 
@@ -35,52 +38,56 @@ class _Run:
     values: Values
     request: Request
     file: str
+    spare: Venue | None
+    fallback: Fallback | None
 
 
 class Sweep:
-    """Every point is loaded and checked here, before anything runs."""
+    """Every point is loaded and checked here, before anything runs. `plans` has one for each."""
 
     def __init__(self, request: Request, vary: Sequence[str], seeds: int) -> None:
         axes = _axes(vary)
         refuse_in_sweep(request.law, request.overrides, axes)
         if (count := seeds * math.prod(map(len, axes.values()))) > MOST_RUNS:
             raise InputError(f"that is {count:,} runs, and the limit is {MOST_RUNS:,}", fix="split the sweep")
-        self._keys = list(axes)
-        points = {
+        self._keys, self._seeds = list(axes), seeds
+        self._points = {
             values: [f"{key}={value}" for key, value in zip(axes, values, strict=True)]
             for values in itertools.product(*axes.values())
         }
-        self.first = prepare(request.plus(*next(iter(points.values()))))
-        base = replace(self.first.request, overrides=request.overrides)
-        self._runs = []
-        plans = {values: prepare(base.plus(*overrides)) for values, overrides in points.items()}
-        refuse_overridden_axes(self._keys, {values: plan.scenario for values, plan in plans.items()})
-        for values, overrides in points.items():
-            plan = plans[values]
-            for seed in range(plan.scenario.seed, plan.scenario.seed + seeds):
-                file = f"{_digest(plan, overrides)}-seed{seed}.json"
-                self._runs.append(_Run(values, replace(plan.request.plus(f"seed={seed}"), seed=seed), file))
+        self.plans = prepare_all([request.plus(*overrides) for overrides in self._points.values()])
+        scenarios = (plan.scenario for plan in self.plans)
+        refuse_overridden_axes(self._keys, dict(zip(self._points, scenarios, strict=True)))
 
     def __len__(self) -> int:
-        return len(self._runs)
+        return len(self._points) * self._seeds
 
     def default_folder(self) -> Path:
         """The same for the same command, whatever the number of seeds."""
-        points = " ".join(sorted({run.file.partition("-")[0] for run in self._runs}))
-        digest = hashlib.sha256(f"{points} {self.first.scenario.seed}".encode()).hexdigest()[:8]
-        return Path("results", f"sweep-{file_name(self.first.scenario.name)}-{digest}")
+        scenario = self.plans[0].scenario
+        points = " ".join(sorted({run.file.partition("-")[0] for run in self._runs(self.plans)}))
+        digest = hashlib.sha256(f"{points} {scenario.seed}".encode()).hexdigest()[:8]
+        return Path("results", f"sweep-{file_name(scenario.name)}-{digest}")
 
-    def missing(self, out: Path) -> list[_Run]:
+    def plans_for(self, out: Path) -> list[Plan]:
+        """A sweep that has moved to its spare goes on there."""
+        moved = out / "runs" / _GIVEN_UP / "reason.txt"
+        if self.plans[0].spare is not None and moved.is_file():
+            return on_spare(self.plans, moved.read_text(encoding="utf-8", errors="replace").strip())
+        return self.plans
+
+    def missing(self, plans: Sequence[Plan], out: Path) -> list[_Run]:
         """A run whose figures cannot be trusted is tried again."""
-        return [run for run in self._runs if not _is_done(out / "runs" / run.file)]
+        return [run for run in self._runs(plans) if not _is_done(out / "runs" / run.file)]
 
-    def execute(self, out: Path, jobs: int | None, progress: Progress) -> SweepTable:
-        saved = out / "runs"
-        with claimed(out, () if saved.is_dir() else ("sweep.csv", "means.csv", "sweep.html")), claimed(saved):
-            if {path.name for path in saved.glob("*.json")} - {run.file for run in self._runs}:
+    def execute(self, plans: Sequence[Plan], out: Path, jobs: int | None, progress: Progress) -> SweepTable:
+        """After `HostTooSlow`, the runs so far have been set aside, where no table counts them."""
+        saved, runs, first = out / "runs", self._runs(plans), plans[0]
+        with claimed(out, () if saved.is_dir() else _TABLES), claimed(saved):
+            if {path.name for path in saved.glob("*.json")} - {run.file for run in runs}:
                 fix = "name another folder with --out; a sweep may only gain values and seeds"
                 raise InputError("holds runs that are not part of this sweep", file=str(out), fix=fix)
-            missing = self.missing(out)
+            missing = self.missing(plans, out)
             finished = itertools.count(len(self) - len(missing) + 1)
 
             def keep(run: _Run, summary: Summary) -> None:
@@ -88,18 +95,39 @@ class Sweep:
                 progress(next(finished))
 
             # Runs in real time would disturb each other.
-            in_real_time = TARGETS[self.first.target].clock == "real"
-            workers = 1 if in_real_time else jobs or len(os.sched_getaffinity(0))
-            run_all(_summary_of, missing, keep, workers)
-            table = SweepTable(self.first.scenario.name, self.first.target, self._keys)
-            for run in self._runs:
+            workers = 1 if first.venue.clock == "real" else jobs or len(os.sched_getaffinity(0))
+            try:
+                run_all(_summary_of, missing, keep, workers)
+            except HostTooSlow as failure:
+                _set_aside(out, failure.cause)
+                raise
+            table = SweepTable(first.scenario.name, first.venue, self._keys)
+            for run in runs:
                 table.add(run.values, read_results(saved / run.file).summary)
             table.write(out)
         return table
 
+    def _runs(self, plans: Sequence[Plan]) -> list[_Run]:
+        runs = []
+        for (values, overrides), plan in zip(self._points.items(), plans, strict=True):
+            digest, (target, clock) = _digest(plan, overrides), plan.venue
+            for seed in range(plan.scenario.seed, plan.scenario.seed + self._seeds):
+                request = replace(plan.request.plus(f"seed={seed}"), seed=seed, target=target, clock=clock)
+                runs.append(_Run(values, request, f"{digest}-seed{seed}.json", plan.spare, plan.fallback))
+        return runs
+
 
 def _summary_of(run: _Run) -> Summary:
-    return execute(prepare(run.request), None).summary
+    return execute(replace(prepare(run.request), spare=run.spare, fallback=run.fallback), None).summary
+
+
+def _set_aside(out: Path, reason: str) -> None:
+    aside = out / "runs" / _GIVEN_UP
+    with claimed(aside), writing(aside):
+        for path in [*aside.parent.glob("*.json"), *(out / name for name in _TABLES)]:
+            if path.exists():
+                path.replace(aside / path.name)
+        replace_file(aside / "reason.txt", f"{reason}\n".encode())
 
 
 def _is_done(path: Path) -> bool:
@@ -112,7 +140,7 @@ def _is_done(path: Path) -> bool:
 def _digest(plan: Plan, overrides: Sequence[str]) -> str:
     document = {key: value for key, value in plan.scenario.document.items() if key != "seed"}
     law = plan.law_file and plan.law_file["sha256"]
-    target = (plan.target, plan.request.tofino_model)
+    target = (str(plan.venue), plan.request.tofino_model)
     parts = [document, sorted(overrides), target, plan.program.hash, law, p4qos.__version__]
     return hashlib.sha256(json.dumps(parts).encode()).hexdigest()[:16]
 

@@ -8,6 +8,7 @@ import pytest
 from p4qos._cli import main
 from p4qos._errors import RunError
 from p4qos._lab import probe
+from p4qos._lab.venue import choose
 from p4qos._policy.load import load_scenario
 
 SCENARIO = load_scenario("quickstart")
@@ -27,21 +28,24 @@ def without_namespaces(monkeypatch):
 
 @pytest.mark.bmv2
 def test_auto_prefers_bmv2():
-    assert probe.choose_target("auto", SCENARIO)[0] == "bmv2"
+    assert choose("auto", None, [SCENARIO]).venue == ("bmv2", "real")
 
 
 @pytest.mark.realtime
 def test_without_bmv2_auto_is_embedded_and_asking_for_it_is_an_error(without_bmv2):
-    assert probe.choose_target("auto", SCENARIO) == ("embedded", "simple_switch_grpc is not installed")
+    assert choose("auto", None, [SCENARIO])[:2] == (
+        ("embedded", "real"),
+        "simple_switch_grpc is not installed",
+    )
     with pytest.raises(RunError, match="simple_switch_grpc is not installed"):
-        probe.choose_target("bmv2", SCENARIO)
+        choose("bmv2", None, [SCENARIO])
 
 
 def test_where_namespaces_are_forbidden_auto_is_sim_and_says_why(without_namespaces):
-    target, reason = probe.choose_target("auto", SCENARIO)
+    (target, _), reason, _ = choose("auto", None, [SCENARIO])
     assert target == "sim" and "apparmor_restrict_unprivileged_userns is 1" in reason
     with pytest.raises(RunError, match=r"sudo sysctl kernel\.apparmor_restrict_unprivileged_userns=0"):
-        probe.choose_target("embedded", SCENARIO)
+        choose("embedded", None, [SCENARIO])
 
 
 @pytest.mark.realtime

@@ -14,7 +14,7 @@ from p4qos._lab.accounts import Account
 from p4qos._lab.observer import ARRIVED, FIELDS, LEFT, RECORD, PortRecords
 from p4qos._lab.reports import Reports
 from p4qos._lab.traffic import TrafficPlan
-from p4qos._lab.validity import faults
+from p4qos._lab.validity import beyond_saving, faults
 from p4qos._laws.base import Sample
 from p4qos._policy.load import load_scenario
 from support.emulated import Observed, descendants, document, observe
@@ -26,27 +26,37 @@ SCENARIO = load_scenario(
 COUNT = 10_000
 
 
-def judged(*, lost=0, dropped=0, stalled=0, stall_s=0.02, wait_s=0.0005, steps=500, **reported):
+def account_of(count=COUNT, *, lost=0, dropped=0, stalled=0, stall_s=0.02, wait_s=0.0005):
     """A packet of 1000 bytes every millisecond, of which the last few had some mishap."""
-    arrival_s = np.arange(COUNT) / 1000
-    passes_s = np.where(np.arange(COUNT) >= COUNT - stalled, stall_s, 0.0001)
-    records = np.zeros(COUNT, RECORD)
+    arrival_s = np.arange(count) / 1000
+    passes_s = np.where(np.arange(count) >= count - stalled, stall_s, 0.0001)
+    records = np.zeros(count, RECORD)
     times_s = (arrival_s, arrival_s, arrival_s + wait_s, arrival_s + wait_s + passes_s)
     records["times_ns"] = np.stack(times_s, axis=1) * 1e9
     records["bytes"], records["fields"] = 1000, bytes(FIELDS.size)
-    records["stage"] = np.where(np.arange(COUNT) >= COUNT - lost - dropped, ARRIVED, LEFT)
+    records["stage"] = np.where(np.arange(count) >= count - lost - dropped, ARRIVED, LEFT)
     account = Account(PortRecords(SCENARIO, SCENARIO.topology.managed[0]))
     account.taps.add(records)
     counts = {
-        "offered_packets": COUNT - lost,
+        "offered_packets": count - lost,
         "dropped_packets": dropped,
-        "sent_packets": COUNT - lost - dropped,
+        "sent_packets": count - lost - dropped,
     }
     account.add(Sample(*(np.array([counts.get(field.name, 0.0)]) for field in fields(Sample))))
+    return account
+
+
+def judged(*, steps=500, real_time=True, **mishaps):
+    reported = {
+        kind: mishaps.pop(kind)
+        for kind in ("ran", "pace", "observed", "source", "delayed")
+        if kind in mishaps
+    }
+    account = account_of(**mishaps)
     lines = {"ran": 10, "pace": 1, "sinks": 0, "observed": 0, "source": "0 1000 1000"} | reported
     reports = Reports("\n".join(f"{kind} {values}" for kind, values in lines.items()))
     with TrafficPlan(SCENARIO) as plan:
-        return faults(SCENARIO, plan, reports, [account], {"s1": {"count": steps}})
+        return faults(SCENARIO, plan, reports, [account], {"s1": {"count": steps}}, real_time=real_time)
 
 
 @pytest.mark.parametrize(
@@ -92,7 +102,36 @@ def test_a_hiccup_does_not_spoil_a_run(hiccup):
     ids=lambda value: str(value) if isinstance(value, dict) else "",
 )
 def test_a_real_fault_is_named(mishap, reason):
-    assert re.search(reason, judged(**mishap)[0])
+    (fault,) = judged(**mishap)
+    assert re.search(reason, str(fault))
+    assert fault.is_the_hosts == ("sent nothing" not in reason)
+
+
+def test_on_a_virtual_clock_nothing_is_blamed_on_the_host():
+    assert judged(stalled=200, real_time=False) == []
+    (fault,) = judged(lost=100, real_time=False)
+    assert not fault.is_the_hosts and "other work" not in str(fault)
+
+
+@pytest.mark.parametrize(
+    ("mishap", "steps", "sign"),
+    [
+        ({}, 200, ""),
+        ({"stalled": 80}, 200, ""),  # 2 % so far, but under 1 % if the rest goes well
+        ({"stalled": 110}, 200, "only through stalls"),
+        ({"stalled": 1100}, 200, "spent 20 ms in the switch"),
+        ({"wait_s": 0.0009}, 200, ""),
+        ({"wait_s": 0.002}, 200, "sent at 80% of its rate"),
+        ({}, 40, ""),
+        ({}, 19, "every 200.0 ms, not 20"),
+    ],
+    ids=str,
+)
+def test_after_4_of_10_seconds_a_run_is_given_up_only_if_nothing_can_save_it(mishap, steps, sign):
+    account = account_of(4000, **mishap)
+    account.steps = steps
+    signs = "; ".join(beyond_saving(SCENARIO, [account], 4.0))
+    assert sign in signs and bool(signs) == bool(sign)
 
 
 @pytest.mark.realtime

@@ -41,7 +41,7 @@ def test_assured_forwarding_orders_its_precedences_and_keeps_its_packets_in_orde
 
 @pytest.mark.realtime
 def test_the_two_hop_experiment_runs_at_both_routers(capsys):
-    status, (outcome,) = reproduce(capsys, "guarantees-two-hops", "--quick")
+    status, (outcome,) = reproduce(capsys, "guarantees-two-hops", "--quick", "--clock", "real")
     if status == 3 and outcome["rows"]:
         pytest.skip(f"this host is too slow: {outcome['invalid'][0]}")
     on_time = [float(row["ours"].split()[0]) for row in outcome["rows"] if "class 1 within" in row["measure"]]

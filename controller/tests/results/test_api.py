@@ -21,7 +21,7 @@ def test_the_public_names():
 @pytest.mark.parametrize(
     ("function", "parameters"),
     [
-        ("run", "scenario target seed overrides law program tofino_model packets out"),
+        ("run", "scenario target seed overrides law program tofino_model packets out clock"),
         ("load_policy", "document overrides"),
         ("load_scenario", "document overrides seed"),
         ("read_results", "path"),

@@ -6,12 +6,11 @@ from functools import partial
 
 from p4qos._course.catalogue import Lab
 from p4qos._course.findings import Finding, rule
-from p4qos._course.goals import Bound, keeps_classes, keeps_link, scenario_of
+from p4qos._course.goals import Bound, keeps_classes, keeps_link, run, scenario_of
 from p4qos._course.unseen import chance, on_both, other_traffic
 from p4qos._errors import InputError
 from p4qos._policy.model import Link
 from p4qos._policy.scenario import Scenario
-from p4qos._runs.run import run
 
 _ORDER = "`relax` lists what gives way first. Which kind of promise did the operator agree to give up?"
 _KEPT = (
@@ -39,13 +38,13 @@ def check(lab: Lab) -> Iterator[Finding]:
 
 def _judge(lab: Lab, surge: Scenario) -> Iterator[Finding]:
     policy, normal = surge.policy, tuple(replace(each, stop_s=_CALM_S) for each in surge.traffic[:-1])
-    calm = run(replace(surge, traffic=normal, duration_s=_CALM_S))
+    calm = run(lab, replace(surge, traffic=normal, duration_s=_CALM_S))
     yield keeps_classes(calm, ("voice", "video", "data"))
     for bound in (*_KEPT, _GIVEN_UP):
         bound = replace(bound, hint="The floors must leave room for all of voice, and for its bursts.")
         yield bound.judged(calm, policy, "without the surge, ")
 
-    results = run(surge)
+    results = run(lab, surge)
     yield keeps_classes(results, ("voice", "video", "data", "voice"))
     yield from (bound.judged(results, policy, "in the surge, ") for bound in _KEPT)
     logged = sorted({f"{entry['class']} {entry['kind']}" for entry in results.summary["relaxations"]})

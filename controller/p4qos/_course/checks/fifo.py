@@ -5,11 +5,10 @@ from functools import partial
 
 from p4qos._course.catalogue import Lab
 from p4qos._course.findings import Finding
-from p4qos._course.goals import Bound, keeps_classes, keeps_link, scenario_of
+from p4qos._course.goals import Bound, keeps_classes, keeps_link, run, scenario_of
 from p4qos._course.unseen import chance, on_both, other_traffic
 from p4qos._policy.model import Link
 from p4qos._policy.scenario import Scenario
-from p4qos._runs.run import run
 
 _STARVED = (
     "A FIFO shares the link by what each class sends, and priority starves the last. Try another service."
@@ -30,6 +29,6 @@ def check(lab: Lab) -> Iterator[Finding]:
 
 
 def _judge(lab: Lab, scenario: Scenario) -> Iterator[Finding]:
-    results = run(scenario)
+    results = run(lab, scenario)
     yield keeps_classes(results, ("voice", "video", "backup"))
     yield from (bound.judged(results, scenario.policy) for bound in _BOUNDS)

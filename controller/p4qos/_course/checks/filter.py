@@ -5,11 +5,10 @@ from functools import partial
 
 from p4qos._course.catalogue import Lab
 from p4qos._course.findings import Finding, rule
-from p4qos._course.goals import keeps_classes, keeps_link, scenario_of
+from p4qos._course.goals import keeps_classes, keeps_link, run, scenario_of
 from p4qos._course.unseen import chance, on_both, other_traffic
 from p4qos._policy.model import HeavyHitters, Link
 from p4qos._policy.scenario import Scenario
-from p4qos._runs.run import run
 
 _COUNTERS = 256
 _MOST_FALSE = 10
@@ -38,7 +37,7 @@ def check(lab: Lab) -> Iterator[Finding]:
 
 
 def _judge(lab: Lab, scenario: Scenario) -> Iterator[Finding]:
-    results = run(scenario)
+    results = run(lab, scenario)
     yield keeps_classes(results, ("large", "small"))
 
     reported = [flow.get("class") for flow in results.summary.get("heavy_hitters", [])]

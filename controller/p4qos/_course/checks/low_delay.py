@@ -5,12 +5,11 @@ from functools import partial
 
 from p4qos._course.catalogue import Lab
 from p4qos._course.findings import Finding, rule
-from p4qos._course.goals import keeps_classes, keeps_link, scenario_of
+from p4qos._course.goals import keeps_classes, keeps_link, run, scenario_of
 from p4qos._course.unseen import chance, on_both, other_traffic
 from p4qos._figures import figure
 from p4qos._policy.model import Link
 from p4qos._policy.scenario import Scenario
-from p4qos._runs.run import run
 
 _LONGEST_S = 0.025
 _PRICE = (1.2, 2.0)
@@ -53,7 +52,7 @@ def check(lab: Lab) -> Iterator[Finding]:
 def _judge(lab: Lab, handout: Scenario, scenario: Scenario) -> Iterator[Finding]:
     service, slack = scenario.policy.service, 1.0 if scenario is handout else _SLACK
     delay_hint, price_hint = _HINTS[service]
-    results = run(scenario)
+    results = run(lab, scenario)
     yield keeps_classes(results, ("quick", "steady"))
     quick, steady = results.classes["quick"], results.classes["steady"]
 

@@ -11,7 +11,7 @@ from unittest.mock import patch
 
 from p4qos._course.catalogue import Lab
 from p4qos._course.findings import Finding, rule
-from p4qos._course.goals import scenario_of
+from p4qos._course.goals import run, scenario_of
 from p4qos._course.unseen import chance
 from p4qos._errors import InputError
 from p4qos._figures import figure
@@ -19,7 +19,6 @@ from p4qos._laws.base import Law
 from p4qos._policy.model import Policy, Tolerance
 from p4qos._policy.scenario import Scenario
 from p4qos._results.saved import Results
-from p4qos._runs.run import run
 
 _LAW = Path("law.py")
 _HINTS = {
@@ -91,7 +90,7 @@ def _run(lab: Lab, scenario: Scenario, borrowed: set[str]) -> Results:
         start(law, policy)
 
     with patch.object(Law, "__init__", noting):
-        return run(scenario, law=_LAW)
+        return run(lab, scenario, law=_LAW)
 
 
 def _other_policy(draw: Random) -> list[str]:

@@ -156,7 +156,7 @@ class ToleranceSection(Section):
     example: ClassVar[str] = "{delay: 5%, loss: 10%}"
     synonyms: ClassVar[Mapping[str, str]] = {"maxdelay": "late"}
 
-    late: Percentage | None = key("Packets that may exceed `max_delay`: 0.1% on `sim`, 1% in real time.")
+    late: Percentage | None = key("Packets that may exceed `max_delay`: 0.1% in virtual time, 1% in real.")
     min_rate: Percentage = key("Shortfall from a floor.", units.show_fraction(model.Tolerance.min_rate))
     delay: Percentage = key("Error of a delay ratio.", units.show_fraction(model.Tolerance.delay))
     loss: Percentage = key("Error of a loss ratio.", units.show_fraction(model.Tolerance.loss))

@@ -190,6 +190,6 @@ class ScenarioSection(Section):
     warmup: Moment = key("The first part of the run, which is left out of every figure.", "0 s")
     seed: Annotated[int, values.count(0, 2**32 - 1)] = key("For every random draw of the traffic.", 1)
     control_latency: Annotated[float, values.time(0, 10)] = key(
-        "On `sim`: the time from a snapshot to the effect of its decision.", "0 s"
+        "On a virtual clock: the time from a snapshot to the effect of its decision.", "0 s"
     )
     traffic: Annotated[list[SourceSection], values.listed("source", MAX_SOURCES)] = key("The sources.", ...)

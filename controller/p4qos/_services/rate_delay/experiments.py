@@ -86,7 +86,7 @@ def _gain(measure: str, cheating_bps: float, honest_bps: float) -> Row:
 
 
 def _dumbbell(trial: Trial) -> Iterator[Row]:
-    flows = 20 if trial.target == "bmv2" else 100
+    flows = 20 if trial.target == "bmv2" and not trial.at_full_scale else 100
     scaled = (f"policy.link.rate={flows}Mbit", f"traffic.0.flows={flows}", f"traffic.1.flows={flows}")
     results = trial.run("rate-delay-dumbbell", *scaled, *trial.lasting(7, 3))
     yield _split("", results)

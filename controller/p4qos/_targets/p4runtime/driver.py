@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import asyncio
 import json
+from collections import deque
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
 from functools import cache
@@ -42,7 +43,11 @@ class P4RuntimeDriver:
         scheduler: Scheduler,
         program: Program | None = None,
         role: Role = "sole",
+        *,
+        latency_s: float = 0.0,
     ) -> None:
+        """Each decision is held back for `latency_s`, on a clock by which the controller takes no time."""
+        self._latency_s = latency_s
         self.address = endpoint.address
         self.stands_by = role == "standby"
         self._layout = layout
@@ -59,7 +64,7 @@ class P4RuntimeDriver:
         client = Client(self._endpoint, self._program)
         try:
             await become_primary(client, self._role, status, interval_s)
-            yield _Probed(client, self._scheduler, status, clock)
+            yield _Probed(client, self._scheduler, status, clock, self._latency_s)
         finally:
             await client.channel.close()
 
@@ -70,7 +75,12 @@ class _Probed:
     is_changing = False
     _steering: Steering
 
-    def __init__(self, client: Client, scheduler: Scheduler, status: SwitchStatus, clock: Clock) -> None:
+    def __init__(
+        self, client: Client, scheduler: Scheduler, status: SwitchStatus, clock: Clock, latency_s: float
+    ) -> None:
+        self._latency_s = latency_s
+        self._held: deque[tuple[float, Commands]] = deque()  # each with the time at which it is due
+        self._holding = asyncio.Event()
         self._client = client
         self._scheduler = scheduler
         self._status = status
@@ -107,13 +117,15 @@ class _Probed:
             await self._client.send(probe)
 
     def chores(self) -> list[Chore]:
-        return [self._listen(), self._drain()]
+        return [self._listen(), self._drain(), self._release()]
 
     def check(self, setup: Commands) -> None:
         for table in {entity.table for entity in setup.writes if isinstance(entity, TableEntry)}:
             self._client.codec.id("table", table)
 
     def change(self, commands: Commands) -> asyncio.Future[None]:
+        while self._held:  # what was decided under the old policy must not follow the new
+            self._apply(self._held.popleft()[1])
         self._configure_links()
         self._scheduler.update(commands.queues)
         return self._outbox.put_change(commands)
@@ -138,10 +150,26 @@ class _Probed:
                 self._unanswered_rounds = 0
                 # After a long pause the report is history, and another controller may be steering by now.
                 if self._clock() - self._asked_s < _STALE_S and not self.is_changing:
-                    self._apply(self._steering.on_report(message, self._clock()))
+                    self._decide(self._steering.on_report(message, self._clock()))
             elif not self.is_changing:
                 for values in message.items:
-                    self._apply(self._steering.on_digest(message.name, values, self._clock()))
+                    self._decide(self._steering.on_digest(message.name, values, self._clock()))
+
+    def _decide(self, commands: Commands) -> None:
+        if self._latency_s:
+            self._held.append((self._clock() + self._latency_s, commands))
+            self._holding.set()
+        else:
+            self._apply(commands)
+
+    async def _release(self) -> None:
+        while await self._holding.wait():
+            if not self._held:
+                self._holding.clear()
+            elif (wait_s := self._held[0][0] - self._clock()) > 0:
+                await asyncio.sleep(wait_s)
+            else:
+                self._apply(self._held.popleft()[1])
 
     def _apply(self, commands: Commands) -> None:
         if commands.queues:

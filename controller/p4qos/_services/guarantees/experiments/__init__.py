@@ -7,6 +7,7 @@ from collections.abc import Iterator
 
 import numpy as np
 
+from p4qos._lab.probe import HostTooSlow
 from p4qos._policy.load import load_scenario
 from p4qos._reproduce.experiment import (
     Experiment,
@@ -80,9 +81,15 @@ def _slowed(trial: Trial, slowdown: int) -> Results:
 
 
 def _two_hops(trial: Trial) -> Iterator[Row]:
-    for slowdown in _SLOWDOWNS[trial.target][-1 if trial.quick else 0 :]:
+    slowdowns = (1,) if trial.at_full_scale else _SLOWDOWNS[trial.target][-1 if trial.quick else 0 :]
+    for slowdown in slowdowns:
         trial.invalid.clear()
-        results = _slowed(trial, slowdown)
+        try:
+            results = _slowed(trial, slowdown)
+        except HostTooSlow:
+            if slowdown == slowdowns[-1]:
+                raise
+            continue
         if not trial.invalid:
             break
     yield Row("Link rate", "100 Mbit/s", f"{100 / slowdown:g} Mbit/s")
@@ -142,8 +149,8 @@ EXPERIMENTS = (
             "The paper gives no propagation delay or TCP window: none, and Linux's own. TCP is Linux's Reno.",
             "The run lasts 30 s, not 60.",
             "The third router, which has no bottleneck, is left out, and the controller acts every 10 ms.",
-            "On bmv2, or where the host is too slow, the links, floor, bound and pauses are all "
-            "slowed alike.",
+            "In real time on bmv2, or where the host is too slow, the links, floor, bound and pauses are "
+            "all slowed alike.",
         ),
         _two_hops,
     ),
