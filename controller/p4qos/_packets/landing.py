@@ -2,21 +2,81 @@
 
 from __future__ import annotations
 
-from collections import Counter
+from collections.abc import Iterable, Iterator
 from dataclasses import replace
+from typing import NamedTuple
 
 import numpy as np
+from numpy.typing import ArrayLike, NDArray
 
+from p4qos._packets.closed_loop import Flows, plan_flows
 from p4qos._packets.frames import read_headers
-from p4qos._packets.traffic import flow_headers, flow_ports, udp_head
+from p4qos._packets.traffic import TCP, UDP, flow_headers, flow_ports, ip_head
 from p4qos._policy import paths
 from p4qos._policy.classify import Headers, classify
+from p4qos._policy.model import Policy
 from p4qos._policy.scenario import End, Scenario
-
-_TCP = 6
 
 #: Each managed port in the order that a packet meets them, with its class there by position.
 Route = tuple[tuple[End, int], ...]
+
+
+class Landing(NamedTuple):
+    """Flows of one source that no rule tells apart."""
+
+    source: int  # position in the scenario's `traffic`
+    route: Route
+    back: Route  # that of their acknowledgements, if they have any
+    flows: int
+    first_start_s: float
+    mean_start_s: float
+
+
+def landings(scenario: Scenario) -> Iterator[Landing]:
+    """Of every source but the captures."""
+    plans = plan_flows(scenario)
+    for index, source in enumerate(scenario.traffic):
+        if source.kind != "capture":
+            yield from _landings_of(scenario, index, plans.get(index))
+
+
+def _landings_of(scenario: Scenario, index: int, plan: Flows | None) -> Iterator[Landing]:
+    source = scenario.traffic[index]
+    if plan is None:
+        ports = flow_ports(scenario, index)
+        starts_s = np.full(len(ports), source.start_s + source.stagger_s / 2)
+    else:
+        ports = np.column_stack([plan["sport"], plan["dport"], np.zeros(len(plan), np.uint16)])
+        starts_s = plan["start_s"]
+    protocol = TCP if source.kind in ("tcp", "web") else UDP
+    first = read_headers(ip_head(scenario, source, protocol) + bytes(20))
+    sports, dports, steps = ports.T
+    groups = port_groups(sports, dports, steps, map(scenario.policy_at, scenario.topology.managed))
+    for group in np.unique(groups):
+        rows = np.flatnonzero(groups == group)
+        there = flow_headers(first, *ports[rows[0]].tolist())
+        back = replace(there, src=there.dst, dst=there.src, sport=there.dport, dport=there.sport)
+        back = back if protocol == TCP else replace(back, dscp=0)
+        yield Landing(
+            index,
+            route_of(scenario, source.src, source.dst, there),
+            () if plan is None else route_of(scenario, source.dst, source.src, back),
+            len(rows),
+            float(starts_s[rows].min()),
+            float(starts_s[rows].mean()),
+        )
+
+
+def port_groups(
+    sports: NDArray[np.uint16], dports: NDArray[np.uint16], steps: ArrayLike, policies: Iterable[Policy]
+) -> NDArray[np.uint32]:
+    """A number for each flow. No rule of these policies tells two flows with one number apart, either way."""
+    matches = [match for policy in policies for each in policy.classes for match in each.matches]
+    edges = sorted({edge for m in matches for low, high in (*m.sport, *m.dport) for edge in (low, high + 1)})
+    key = np.asarray(steps, np.int64)
+    for ports in (sports, dports):
+        key = key * (len(edges) + 1) + np.searchsorted(edges, ports, side="right")
+    return np.unique(key, return_inverse=True)[1].astype(np.uint32)
 
 
 def route_of(scenario: Scenario, src: str, dst: str, headers: Headers) -> Route:
@@ -33,34 +93,3 @@ def route_of(scenario: Scenario, src: str, dst: str, headers: Headers) -> Route:
         is_cleared = headers.dscp and far.port and scenario.policy_at(far).untrusted
         headers = replace(headers, port=far.port, dscp=0 if is_cleared else headers.dscp)
     return tuple(route)
-
-
-def routes_of(scenario: Scenario, index: int) -> Counter[Route]:
-    """How many of a source's flows take each route. It must not be a capture."""
-    source, ports = scenario.traffic[index], flow_ports(scenario, index)
-    policies = [scenario.policy_at(end) for end in scenario.topology.managed]
-    matches = [match for policy in policies for each in policy.classes for match in each.matches]
-    # Of a million flows, only those that some rule can tell apart are classified.
-    keys = ports[:, 2].astype(np.int64)
-    for column, ranges in enumerate(([m.sport for m in matches], [m.dport for m in matches])):
-        edges = sorted({edge for each in ranges for low, high in each for edge in (low, high + 1)})
-        keys = keys * (len(edges) + 1) + np.searchsorted(edges, ports[:, column], side="right")
-    _, rows, counts = np.unique(keys, return_index=True, return_counts=True)
-    first, routes = first_headers(scenario, index), Counter[Route]()
-    for row, flows in zip(ports[rows].tolist(), counts.tolist(), strict=True):
-        routes[route_of(scenario, source.src, source.dst, flow_headers(first, *row))] += flows
-    return routes
-
-
-def first_headers(scenario: Scenario, index: int) -> Headers:
-    headers = read_headers(udp_head(scenario, index))
-    if scenario.traffic[index].kind in ("tcp", "web"):
-        headers = replace(headers, proto=_TCP)
-    return flow_headers(headers, *flow_ports(scenario, index)[0].tolist())
-
-
-def route_back(scenario: Scenario, index: int) -> Route:
-    """That of a closed-loop source's acknowledgements, which carry no DSCP."""
-    source, there = scenario.traffic[index], first_headers(scenario, index)
-    back = replace(there, dscp=0, src=there.dst, dst=there.src, sport=there.dport, dport=there.sport)
-    return route_of(scenario, source.dst, source.src, back)

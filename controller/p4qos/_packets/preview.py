@@ -2,17 +2,17 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from itertools import islice
 
 from p4qos._packets.frames import HEAD_BYTES, read_headers
-from p4qos._packets.landing import Route, route_back, route_of, routes_of
+from p4qos._packets.landing import Route, landings, route_of
 from p4qos._packets.traffic import mean_rate_bps, replay
 from p4qos._policy import describe, paths
 from p4qos._policy.doubts import PORT_ADVICE, meant_as_transport_port
 from p4qos._policy.model import TrafficClass
-from p4qos._policy.scenario import CLOSED_LOOP_KINDS, Scenario
+from p4qos._policy.scenario import Scenario
 from p4qos._promises import kinds
 
 _MOST_FRAMES = 50_000  # of a capture; past these, any class may still get some
@@ -83,14 +83,21 @@ def _untested_classes(scenario: Scenario) -> Iterator[tuple[str, str]]:
             for index in {promise.to, promise.to if promise.of is None else promise.of}:
                 promised.setdefault(policy.names[index], policy.classes[index])
     stops_s: dict[str, float] = {}  # by class, the latest of its sources'
-    for index, source in sorted(enumerate(scenario.traffic), key=lambda pair: pair[1].kind == "capture"):
-        if all(stops_s.get(name, 0) > scenario.warmup_s for name in promised):
-            return
-        if (routes := _routes(scenario, index)) is None:
-            return
+
+    def reach(routes: Iterable[Route], stop_s: float) -> None:
         for end, at in {place for route in routes for place in route}:
             name = scenario.policy_at(end).names[at]
-            stops_s[name] = max(stops_s.get(name, 0), source.stop_s)
+            stops_s[name] = max(stops_s.get(name, 0), stop_s)
+
+    for landing in landings(scenario):
+        reach((landing.route, landing.back), scenario.traffic[landing.source].stop_s)
+    for index, source in enumerate(scenario.traffic):
+        if source.kind == "capture" and any(stops_s.get(name, 0) <= scenario.warmup_s for name in promised):
+            frames = replay(scenario, index)
+            flows = {read_headers(frame.head(HEAD_BYTES)) for _, frame in islice(frames, _MOST_FRAMES)}
+            if next(frames, None):
+                return
+            reach((route_of(scenario, source.src, source.dst, each) for each in flows), source.stop_s)
     for name, each in promised.items():
         if name not in stops_s:
             takes = " or ".join(map(describe.show_match, each.matches)) or "the default"
@@ -99,18 +106,3 @@ def _untested_classes(scenario: Scenario) -> Iterator[tuple[str, str]]:
             yield each.origin, f"{text}; the traffic goes to {others}" if others else text
         elif stops_s[name] <= scenario.warmup_s:
             yield each.origin, f"the sources of class {name!r} stop within the warm-up, which is not judged"
-
-
-def _routes(scenario: Scenario, index: int) -> list[Route] | None:
-    """None if they are not all known."""
-    source = scenario.traffic[index]
-    if source.kind != "capture":
-        return [
-            *routes_of(scenario, index),
-            *[route_back(scenario, index)] * (source.kind in CLOSED_LOOP_KINDS),
-        ]
-    frames = replay(scenario, index)
-    flows = {read_headers(frame.head(HEAD_BYTES)) for _, frame in islice(frames, _MOST_FRAMES)}
-    if next(frames, None):
-        return None
-    return [route_of(scenario, source.src, source.dst, headers) for headers in flows]

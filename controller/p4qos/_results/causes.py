@@ -69,20 +69,31 @@ def _of_one(kind: str, index: int, seen: Measurements, registers: Mapping[str, F
             return f"its senders slowed down, {room}; the queue may be too short for their round trip"
         if kind == "max_delay" or not seen.dropped_packets[index]:
             return f"its packets waited up to {figure(seen.delay_max_s[index], 's')}, {room}"
-        drops = {why: registers[f"{why}_drops"][index] for why in DROP_REASONS if registers}
-        by = f" to {_DROPS[max(drops, key=drops.__getitem__)]}" if any(drops.values()) else ""
-        return f"it lost packets{by}, {room}"
+        return f"it lost {_loss(index, seen, registers)}, {room}"
     others_bps = np.where(np.arange(len(policy.classes)) == index, 0, seen.throughput_bps)
     if others_bps.sum() < (1 - BUSY) * link_bps:
         return f"it filled the link by itself, offering {figure(own_bps, 'bps')}"
     taker, taken = policy.names[int(others_bps.argmax())], figure(others_bps.max() / link_bps, "share")
     own = f"{policy.names[index]} offered {figure(own_bps, 'bps')}"
-    return f"{taker} took {taken} of the link; {own}, and {_load(seen)}"
+    if kind != "max_delay" and seen.dropped_packets[index]:
+        own += f" and lost {_loss(index, seen, registers)}"
+    return f"{taker} took {taken} of the link, and {_load(seen)}; {own}"
+
+
+def _loss(index: int, seen: Measurements, registers: Mapping[str, Floats]) -> str:
+    drops = {why: registers[f"{why}_drops"][index] for why in DROP_REASONS if registers}
+    mostly = f", mostly to {_DROPS[max(drops, key=drops.__getitem__)]}" if any(drops.values()) else ""
+    return figure(seen.loss[index], "share") + mostly
 
 
 def _of_two(promise: Promise, seen: Measurements) -> str:
+    if seen.is_unlimited[:, promise.pair].any():
+        lost = [
+            f"{seen.policy.names[index]} lost {figure(seen.loss[index], 'share')}" for index in promise.pair
+        ]
+        return f"the senders set their own rates from their losses: {lost[0]}, and {lost[1]}"
     if seen.link_use < BUSY:
-        return f"the link was only {figure(seen.link_use, 'share')} used, so queues came and went in bursts"
+        return f"the link was only {figure(seen.link_use, 'share')} used, so there was a queue only in bursts"
     offers = [
         f"{seen.policy.names[index]} {figure(seen.offered_bps[index], 'bps')}" for index in promise.pair
     ]

@@ -10,7 +10,7 @@ from dataclasses import fields
 import numpy as np
 
 from p4qos._laws.base import Flags, Floats
-from p4qos._packets.landing import Route, route_back, routes_of
+from p4qos._packets.landing import Landing, landings
 from p4qos._policy import paths
 from p4qos._policy.model import JUDGED_FRAME_TIMES
 from p4qos._policy.scenario import End, Scenario, Source
@@ -29,38 +29,36 @@ def flows_at(
         end: Flows(*np.zeros((len(fields(Flows)), *windows.offered_packets.shape)))
         for end, windows in history.items()
     }
-    for index, source in enumerate(scenario.traffic):
+    for landing in (*landings(scenario), *_of_captures(scenario, captured)):
+        source = scenario.traffic[landing.source]
         is_greedy = source.kind == "green" or (source.kind == "tcp" and not source.burst_packets)
         comes_s, goes_s = source.start_s + source.stagger_s, source.stop_s
         lasts = source.kind != "web" and comes_s <= scenario.warmup_s and goes_s >= scenario.duration_s
-        for route, count in _routes(scenario, index, captured):
-            limits = _limits(scenario, index, route, history) if is_greedy and route else {}
-            for end, at in route:
-                flows, windows = found[end], history[end]
-                running = (
-                    count * _overlap_s(windows, comes_s - source.stagger_s / 2, goes_s) / windows.seconds
-                )
-                (flows.greedy if is_greedy else flows.other)[:, at] += running
-                flows.transfers[:, at] += running * (source.kind in ("tcp", "web") and not is_greedy)
-                flows.passing[:, at] += count * (not lasts and goes_s > scenario.warmup_s)
-                if is_greedy:
-                    up_s = comes_s + _slow_start_s(scenario, source, end, at)
-                    unlimited_s = _overlap_s(windows, up_s, goes_s) * limits[end]
-                    np.maximum(flows.unlimited_s[:, at], unlimited_s, out=flows.unlimited_s[:, at])
+        # Web transfers come and go all the time, and count as one flow that is always there.
+        count, start_s = (
+            (1, source.start_s) if source.kind == "web" else (landing.flows, landing.mean_start_s)
+        )
+        limits = _limits(scenario, landing, history) if is_greedy and landing.route else {}
+        for end, at in landing.route:
+            flows, windows = found[end], history[end]
+            running = count * _overlap_s(windows, start_s, goes_s) / windows.seconds
+            (flows.greedy if is_greedy else flows.other)[:, at] += running
+            flows.transfers[:, at] += running * (source.kind in ("tcp", "web") and not is_greedy)
+            flows.passing[:, at] += count * (not lasts and goes_s > scenario.warmup_s)
+            if is_greedy:
+                up_s = landing.first_start_s + _slow_start_s(scenario, source, end, at)
+                unlimited_s = _overlap_s(windows, up_s, goes_s) * limits[end]
+                np.maximum(flows.unlimited_s[:, at], unlimited_s, out=flows.unlimited_s[:, at])
     return found
 
 
-def _routes(
-    scenario: Scenario, index: int, captured: Counter[tuple[int, str]]
-) -> Iterator[tuple[Route, int]]:
-    source = scenario.traffic[index]
-    if source.kind != "capture":
-        yield from routes_of(scenario, index).items()
-        return
-    for end in paths.managed_between(scenario.topology, source.src, source.dst):
-        for at, name in enumerate(scenario.policy_at(end).names):
-            if count := captured[index, name]:
-                yield ((end, at),), count
+def _of_captures(scenario: Scenario, captured: Counter[tuple[int, str]]) -> Iterator[Landing]:
+    for (index, name), count in captured.items():
+        source = scenario.traffic[index]
+        ends = paths.managed_between(scenario.topology, source.src, source.dst)
+        names = {end: scenario.policy_at(end).names for end in ends}
+        route = tuple((end, names[end].index(name)) for end in ends if name in names[end])
+        yield Landing(index, route, (), count, source.start_s, source.start_s)
 
 
 def _overlap_s(windows: Windows, start_s: float, stop_s: float) -> Floats:
@@ -79,14 +77,14 @@ def _slow_start_s(scenario: Scenario, source: Source, end: End, at: int) -> floa
     return rtt_s * (_HANDSHAKE_ROUNDS + math.log2(1 + rate_bps * rtt_s / 8 / max(source.sizes)[0]))
 
 
-def _limits(scenario: Scenario, index: int, route: Route, history: Mapping[End, Windows]) -> dict[End, Flags]:
+def _limits(scenario: Scenario, landing: Landing, history: Mapping[End, Windows]) -> dict[End, Flags]:
     """For each port on a greedy flow's route, the windows in which it was the flow's bottleneck.
 
     That is the port with the largest part in what slows TCP down: its recent drops and marks, and its round
     trip. A port that has never dropped, marked or delayed the class is nobody's bottleneck.
     """
-    rtt_s = _round_trip_s(scenario, scenario.traffic[index])
-    places = [*route, *route_back(scenario, index)]
+    route, rtt_s = landing.route, _round_trip_s(scenario, scenario.traffic[landing.source])
+    places = [*route, *landing.back]
     waits_s = np.array([np.nan_to_num(history[end].delay_mean_s[:, at]) for end, at in places])
     signals = np.zeros_like(waits_s)  # a lost acknowledgement is none
     for row, (end, at) in enumerate(route):

@@ -70,7 +70,7 @@ def _bought_by_dropping(summary: Summary) -> Iterator[str]:
     for port, name in worst[:_MOST_LOSSES]:
         where = f" at {port}" * (len(summary["ports"]) > 1)
         loss = figure(losses[port, name], "share")
-        yield f"{name} kept its delay bound{where} with {loss} of its packets dropped"
+        yield f"{name} kept its delay guarantee{where} with {loss} of its packets dropped"
     if len(worst) > _MOST_LOSSES:
         yield f"{len(worst) - _MOST_LOSSES} more did so with less"
     if not bounded.issuperset(worst):

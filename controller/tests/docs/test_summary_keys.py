@@ -51,7 +51,7 @@ def found_at(value, path):
 def missing(summary, skipped):
     for keys, holds in ROWS:
         for path in quoted(keys):
-            if path in skipped:
+            if path in skipped or holds.startswith("If "):
                 continue
             entries = found_at(summary, path)
             if path in LISTS:
@@ -64,10 +64,10 @@ def missing(summary, skipped):
 
 
 def test_on_sim():
-    summary = p4qos.run(scenario(), target="sim").summary
+    summary = p4qos.run(scenario(TCP), target="sim").summary
     assert len(ROWS) > 10
-    assert summary["tcp"] == {}
-    assert list(missing(summary, ("accounting", "control", "host", "tcp.FLOW"))) == []
+    assert list(missing(summary, ("accounting", "control", "host"))) == []
+    assert p4qos.run(brief_scenario()).summary["tcp"] == {}
 
 
 @pytest.mark.realtime

@@ -48,10 +48,6 @@ def case(a=None, b=None, traffic=None, duration="4s", **policy):
 
 LIKE = {"thresholds": ["20%", "50%"]}
 RATE_DELAY = {"service": "rate-delay", "rate-delay": {"delay_class": "a", "k": 2, "max_delay": "20ms"}}
-GREEDY = [
-    {"kind": "green", "dscp": 1, "flows": 3, "rtt": "100ms"},
-    {"kind": "tcp", "flows": 3, "rtt": "100ms"},
-]
 CASES = {
     "max_delay": (case({"max_delay": "10ms"}), Static),
     "max_loss": (case({"max_loss": "1%"}), Static),
@@ -60,6 +56,7 @@ CASES = {
     "loss": (case(b={"loss": "2x a"}), Static),
     "rate": (case(b={"rate": "2x a"}), Static),
     "green_delay": (case(service="abe", abe={"green": "a"}), static(priority=[1, 0])),
+    "blue_rate": ("abe-15-flows", Static),
     "share": (case(service="random-drop"), Lapse),
     "delay_order": (case(LIKE, LIKE, service="random-drop"), Static),
     "loss_order": (
@@ -82,7 +79,7 @@ def verdicts(scenario, kind, law=None):
 
 
 def test_every_kind_of_promise_has_a_case():
-    assert {*CASES, "blue_rate"} == kinds().keys()  # that one takes TCP
+    assert CASES.keys() == kinds().keys()
 
 
 @pytest.mark.parametrize("kind", CASES)

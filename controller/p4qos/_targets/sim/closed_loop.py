@@ -12,13 +12,14 @@ from p4qos._control.witness import Flow
 from p4qos._errors import InputError
 from p4qos._packets.closed_loop import Flows, mean_burst_bytes, payload_sizes
 from p4qos._packets.frames import flow_name, read_headers
+from p4qos._packets.landing import port_groups
 from p4qos._packets.traffic import TCP, UDP, ip_head, source_seed
 from p4qos._policy.model import Policy
 from p4qos._policy.paths import managed_between
 from p4qos._policy.scenario import Scenario
 from p4qos._softswitch import TCP_MODELS, Network
 from p4qos._targets.sim.flows import TOTALS
-from p4qos._targets.sim.sources import Route, port_groups
+from p4qos._targets.sim.sources import Route
 
 # As in softswitch/sim/closed_loop.h.
 _PROGRESS = np.dtype([("cold_bytes", "u8"), ("received_bytes", "u8"), ("completion_s", "f8")])

@@ -10,7 +10,7 @@ from p4qos._control.flows.watch import notes
 from p4qos._control.steering import Steering
 from p4qos._control.witness import Witness
 from p4qos._laws.base import Law
-from p4qos._packets.traffic import MOST_LISTED_FLOWS
+from p4qos._packets.traffic import MOST_LISTED_FLOWS, tcp_sample_interval_s
 from p4qos._pipeline.program import Program, load_program
 from p4qos._policy.model import Policy
 from p4qos._policy.paths import managed_between
@@ -33,7 +33,7 @@ class Simulation:
 
     `quantize` alters every command on its way to a switch, as hardware with coarser settings would.
     `clock_start_s` is what the switches' clocks read at the start.
-    With `tcp_sample_s`, the note "tcp" has each sender's window and RTT, and "rounds" the switch's estimates.
+    `tcp_sample_s` spaces the note "tcp" of the senders' state, and adds "rounds", the switch's estimates.
     """
 
     def __init__(
@@ -77,8 +77,9 @@ class Simulation:
             controller.steering.flows.warm_s = scenario.warmup_s
             controller.steering.flows.estimates = [] if tcp_sample_s else None
         self._tcp: TcpSamples = {}
-        if tcp_sample_s:
-            self._agenda.at(tcp_sample_s, partial(self._sample, tcp_sample_s))
+        if any(isinstance(source, ClosedLoopSource) for source in self._wiring.sources):
+            sample_s = tcp_sample_s or tcp_sample_interval_s(scenario)
+            self._agenda.at(sample_s, partial(self._sample, sample_s))
 
     @property
     def now_s(self) -> float:
@@ -168,7 +169,14 @@ class Simulation:
                 flows = sender.results(self._network, names)
             else:
                 flows = flows_of(scenario, index, sender, self._network.flows(index), names)
+            is_silent = source.start_s >= scenario.warmup_s  # what it sent in the warm-up is in no flow
             for flow in flows:
                 self._witness.flow(flow)
+                is_silent = False
+            if is_silent and source.flows <= MOST_LISTED_FLOWS:
+                self._witness.invalid(
+                    f"traffic.{index} ({source.kind}) sent nothing. "
+                    "Start it earlier, raise its rate, or make the run longer"
+                )
         if any(source.flows > MOST_LISTED_FLOWS for source in scenario.traffic):
             self._witness.note("flows_listed_per_source", MOST_LISTED_FLOWS)

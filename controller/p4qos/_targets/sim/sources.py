@@ -6,9 +6,10 @@ from collections.abc import Iterable
 from itertools import islice
 
 import numpy as np
-from numpy.typing import ArrayLike, NDArray
+from numpy.typing import NDArray
 
 from p4qos._packets.frames import HEAD_BYTES, flow_name, read_headers
+from p4qos._packets.landing import port_groups
 from p4qos._packets.traffic import (
     PAYLOAD_SEEN_BYTES,
     arrival_spec,
@@ -24,18 +25,6 @@ from p4qos._softswitch import Network
 
 #: The sending host's cable, the receiving host, and the managed ports on the way.
 Route = tuple[int, int, list[int]]
-
-
-def port_groups(
-    sports: NDArray[np.uint16], dports: NDArray[np.uint16], steps: ArrayLike, policies: Iterable[Policy]
-) -> NDArray[np.uint32]:
-    """A number for each flow. No rule of these policies tells two flows with one number apart, either way."""
-    matches = [match for policy in policies for each in policy.classes for match in each.matches]
-    edges = sorted({edge for m in matches for low, high in (*m.sport, *m.dport) for edge in (low, high + 1)})
-    key = np.asarray(steps, np.int64)
-    for ports in (sports, dports):
-        key = key * (len(edges) + 1) + np.searchsorted(edges, ports, side="right")
-    return np.unique(key, return_inverse=True)[1].astype(np.uint32)
 
 
 class UdpSource:
