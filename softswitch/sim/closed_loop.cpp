@@ -26,14 +26,14 @@ void ClosedLoop::await_start() {
 // Nearly every ACK puts a timer off. That sets no alarm: the old one finds nothing due, and sets the next.
 void ClosedLoop::set_alarm(std::uint32_t flow, double time_s) {
   if (time_s >= std::min(flows_[flow].alarm_s, timing_.stop_s)) return;
-  flows_[flow].alarm_s = time_s;
+  flows_[flow].later_alarm_s = std::exchange(flows_[flow].alarm_s, time_s);
   alarms.push_back({time_s, flow});
 }
 
 void ClosedLoop::wake(std::uint32_t index, double now_s) {
   Flow& flow = flows_[index];
   if (flow.alarm_s > now_s) return;
-  flow.alarm_s = kNeverS;
+  flow.alarm_s = std::exchange(flow.later_alarm_s, kNeverS);
   if (!unstarted_.empty() && unstarted_.back() == index) {
     flow.connection = open_(flow.plan);
     unstarted_.pop_back();

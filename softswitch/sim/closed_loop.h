@@ -73,7 +73,8 @@ class ClosedLoop {
   struct Flow {
     FlowPlan plan;
     std::unique_ptr<Connection> connection;
-    double alarm_s = kNeverS;  // the earliest that is set; any other is stale
+    double alarm_s = kNeverS;  // the two earliest that are set; any other is stale
+    double later_alarm_s = kNeverS;
     double held_s = 0;
     FlowProgress progress;
   };

@@ -10,17 +10,12 @@ const ClosedLoop& Network::closed_loop(Index source) const {
   return *senders_[source].closed_loop;
 }
 
-void Network::await(double time_s, Index source, Index flow, Index packet) {
-  waits_.push({std::max(now_s_, time_s), wait_serial_++, source, flow, packet});
-}
-
 void Network::end_wait() {
-  const Wait wait = waits_.top();
-  waits_.pop();
-  now_s_ = wait.time_s;
-  if (wait.packet != kNone) return receive(wait.packet);
-  senders_[wait.source].closed_loop->wake(wait.flow, now_s_);
-  dispatch(wait.source, wait.flow);
+  const auto [time_s, wait] = waits_.pop();
+  now_s_ = time_s;
+  if (wait.source == kNone) return receive(wait.index);
+  senders_[wait.source].closed_loop->wake(wait.index, now_s_);
+  dispatch(wait.source, wait.index);
 }
 
 void Network::receive(Index index) {
@@ -55,7 +50,7 @@ void Network::dispatch(Index source, Index flow) {
     if (FlowTotals* sums = totals(packet)) ++sums->offered;
     fly(sender.paths[outgoing.way].cable, index, 0);
   }
-  for (const ClosedLoop::Alarm& alarm : flows.alarms) await(alarm.time_s, source, alarm.flow, kNone);
+  for (const ClosedLoop::Alarm& alarm : flows.alarms) waits_.push(std::max(now_s_, alarm.time_s), {source, alarm.flow});
   flows.outbox.clear();
   flows.alarms.clear();
 }

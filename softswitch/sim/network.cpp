@@ -78,7 +78,7 @@ bool Network::advance(double until_s) {
   interrupted_ = false;
   while (true) {
     const double next_s = events_.empty() ? until_s : std::min(events_.top().time_s, until_s);
-    if (!waits_.empty() && waits_.top().time_s < next_s) {
+    if (waits_.has_before(next_s)) {
       end_wait();
       continue;
     }
@@ -298,9 +298,7 @@ void Network::fly(Index index, Index packet_index, double sending_s) {
       flow->delay_sum_s += landing_s - packet.born_s;
     }
     if (!sender.closed_loop) return discard(packet_index);
-    if (packet.way == kBack) {
-      return await(sender.closed_loop->hold(packet.flow, landing_s), packet.source, packet.flow, packet_index);
-    }
+    if (packet.way == kBack) return waits_.push(sender.closed_loop->hold(packet.flow, landing_s), {kNone, packet_index});
   }
   if (cable.flying.empty()) events_.push({landing_s, Cause::kCableEnd, index});
   cable.flying.emplace_back(landing_s, packet_index);

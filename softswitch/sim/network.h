@@ -11,6 +11,7 @@
 #include <vector>
 
 #include "executor/switch.h"
+#include "sim/calendar.h"
 #include "sim/closed_loop.h"
 #include "sim/log.h"
 #include "sim/scheduler.h"
@@ -174,14 +175,8 @@ class Network {
   // A flow's timer, or an ACK that is held for the rest of its round trip. There are as many as there are flows and
   // packets in flight, so they are kept apart from the few events that every packet causes.
   struct Wait {
-    double time_s;
-    std::uint64_t serial;
-    Index source;
-    Index flow;
-    Index packet;  // kNone for a timer
-    bool operator<(const Wait& other) const {
-      return time_s != other.time_s ? time_s > other.time_s : serial > other.serial;
-    }
+    Index source;  // kNone for an ACK
+    Index index;   // of the flow, or of the packet
   };
 
   static Path path_of(const Route& route);
@@ -201,7 +196,6 @@ class Network {
   void fly(Index cable, Index packet, double sending_s);
 
   // In hosts.cpp: the two ends of closed-loop flows.
-  void await(double time_s, Index source, Index flow, Index packet);
   void end_wait();
   void receive(Index packet);
   void dispatch(Index source, Index flow);
@@ -219,8 +213,7 @@ class Network {
   std::vector<Packet> packets_;
   std::vector<Index> unused_;
   std::priority_queue<Event> events_;
-  std::priority_queue<Wait> waits_;
-  std::uint64_t wait_serial_ = 0;
+  Calendar<Wait> waits_;
   std::vector<std::pair<Index, Bytes>> packet_ins_;
 };
 
