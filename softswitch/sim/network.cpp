@@ -298,7 +298,8 @@ void Network::fly(Index index, Index packet_index, double sending_s) {
       flow->delay_sum_s += landing_s - packet.born_s;
     }
     if (!sender.closed_loop) return discard(packet_index);
-    if (packet.way == kBack) return waits_.push(sender.closed_loop->hold(packet.flow, landing_s), {kNone, packet_index});
+    if (packet.way == kBack)
+      return waits_.push(sender.closed_loop->hold(packet.flow, landing_s), {kNone, packet_index});
   }
   if (cable.flying.empty()) events_.push({landing_s, Cause::kCableEnd, index});
   cable.flying.emplace_back(landing_s, packet_index);

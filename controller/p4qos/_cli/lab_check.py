@@ -69,9 +69,8 @@ def command(
         from p4qos._lab.venue import choose
 
         venue = choose((target or options.AUTO).value, clock, []).venue
-        if venue != ON_SIM and (lab.has_tcp or lab.feeds_packets):
-            how = "from saved results" if lab.has_tcp else "packet by packet"
-            cause = f"lab {lab.number} is judged {how}, so its check runs nothing on {venue}"
+        if venue != ON_SIM and lab.feeds_packets:
+            cause = f"lab {lab.number} is judged packet by packet, so its check runs nothing on {venue}"
             raise InputError(cause, fix="leave out --target and --clock")
         lab = replace(lab, venue=venue)
     limit_s = limit_s or (120 if lab.venue == ON_SIM else 1800)
@@ -125,7 +124,6 @@ def _show(lab: Lab, outcome: Outcome) -> None:
         terminal.console(stderr=True).print(printable_lines(f"error: {outcome.cause}{fix}"), soft_wrap=True)
         return
     goals = [finding.met for finding in outcome.findings if not finding.is_rule]
-    where = "from your saved results" if lab.has_tcp else f"on {lab.venue}"
     count = f"{sum(goals)} of {len(goals)} goals met" if goals else "the lab's rules are not kept"
     verdict = ("PASS", "bold green") if outcome.status == "pass" else ("FAIL", "bold red")
-    console.print(Text.assemble("\n", verdict, f" {where}: {count}"))
+    console.print(Text.assemble("\n", verdict, f" on {lab.venue}: {count}"))

@@ -20,10 +20,9 @@ def command() -> None:
     """List the labs of the course."""
     from p4qos._cli import terminal
 
-    table = terminal.table("lab", "name", "subject", "minutes", "runs", "needs")
+    table = terminal.table("lab", "name", "subject", "minutes", "needs")
     for lab in LABS:
-        runs = "in real time" if lab.has_tcp else "on sim"
-        table.add_row(str(lab.number), lab.name, lab.title, str(lab.minutes), runs, lab.needs)
+        table.add_row(str(lab.number), lab.name, lab.title, str(lab.minutes), lab.needs)
     console = terminal.console()
     console.print(table)
     console.print("\nBegin with: p4qos lab start 1")

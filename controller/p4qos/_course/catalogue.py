@@ -19,7 +19,6 @@ class Lab:
     title: str
     minutes: int
     needs: str = ""  # beyond p4qos itself
-    has_tcp: bool = False  # it runs in real time, so it is judged from the results that the student saved
     seed: int = 0  # draws the inputs that the student has not seen
     feeds_packets: bool = False  # its check gives single packets to the executor, and judges no run
     venue: Venue = ON_SIM  # where a check runs its scenarios
@@ -45,7 +44,7 @@ LABS = (
     Lab(4, "ratios", "Delay and loss ratios: write a law", 120),
     Lab(5, "conflicts", "Bounds, conflicts and what gives way", 60),
     Lab(6, "filter", "Sizing a multistage filter", 60),
-    Lab(7, "marking", "ECN marking against RED and PI", 75, needs="namespaces", has_tcp=True),
+    Lab(7, "marking", "ECN marking against RED and PI", 75),
     Lab(8, "low-delay", "Low delay without privilege", 75),
 )
 

@@ -55,9 +55,8 @@ def require_writable(out: Path, *, replace: bool) -> None:
 
 
 def write_grades(lab: Lab, outcomes: Mapping[Path, Outcome], out: Path) -> None:
-    target = "saved results" if lab.has_tcp else "sim"
     rows = [
-        (_cell(path.name), lab.slug, target, outcome.status, outcome.score, _cell(_problems(outcome)))
+        (_cell(path.name), lab.slug, "sim", outcome.status, outcome.score, _cell(_problems(outcome)))
         for path, outcome in outcomes.items()
     ]
     # Without the mark, Excel reads a name with an accent in the local code page.

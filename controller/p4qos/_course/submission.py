@@ -16,22 +16,17 @@ from p4qos._policy.reading.files import MAX_SUMMARY_BYTES
 from p4qos._policy.reading.text import decode, too_large
 
 _DEEPEST = 6
-_MOST_RUNS = 200
 
 Opener = Callable[[], IO[bytes]]
 
 
 def gather(lab: Lab, submission: Path, into: Path) -> None:
-    """The lab's files are written as UTF-8 under their own names, and saved runs under `runs/`."""
+    """The lab's files are written as UTF-8 under their own names."""
     try:
         members = dict(_members(lab, submission))
         for name in lab.files:
             text = decode(_read(name, members[_choose(name, list(members))]), name)
             (into / name).write_text(text, encoding="utf-8")
-        summaries = [path for path in members if lab.has_tcp and path.name == "summary.json"]
-        for path in sorted(summaries)[-_MOST_RUNS:]:
-            (into / "runs" / path).parent.mkdir(parents=True, exist_ok=True)
-            (into / "runs" / path).write_bytes(_read(str(path), members[path]))
     except (OSError, zipfile.BadZipFile) as error:
         cause = getattr(error, "strerror", None) or error
         raise InputError(f"the submission cannot be read: {cause}", fix="hand it in again") from None

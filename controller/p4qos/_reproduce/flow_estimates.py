@@ -95,6 +95,7 @@ def _filter(trial: Trial) -> Iterator[Row]:
 def _errors(trial: Trial, rounds: str, algorithms: tuple[str, ...]) -> dict[str, np.ndarray]:
     """By congestion control: for each round, the relative errors of its round trip and its window."""
     from p4qos._lab.run import emulate
+    from p4qos._targets.sim import Simulation
 
     policy = {
         "link": {"rate": "10Mbit", "buffer": "150kB"},
@@ -108,8 +109,13 @@ def _errors(trial: Trial, rounds: str, algorithms: tuple[str, ...]) -> dict[str,
     document = {"policy": policy, "duration": "20s", "warmup": "5s", "traffic": traffic}
     scenario = load_scenario(document, trial.lasting(6, 3))
     recorder = Recorder(scenario, trial.target, lambda name: MemorySink(LAYOUTS[name]), clock=trial.clock)
-    impatient = trial.spare is not None
-    emulate(scenario, trial.target, recorder, clock=trial.clock, impatient=impatient, tcp_sample_s=_SAMPLE_S)
+    if trial.target == "sim":
+        Simulation(scenario, recorder, tcp_sample_s=_SAMPLE_S).finish()
+    else:
+        impatient = trial.spare is not None
+        emulate(
+            scenario, trial.target, recorder, clock=trial.clock, impatient=impatient, tcp_sample_s=_SAMPLE_S
+        )
     summary = cast(dict[str, Any], recorder.finish(load_program().hash, None, None))
     trial.invalid += summary["invalid"]
 
@@ -128,7 +134,7 @@ def _errors(trial: Trial, rounds: str, algorithms: tuple[str, ...]) -> dict[str,
 def _round_trips(trial: Trial) -> Iterator[Row]:
     runs = [("timestamps", ("reno", "cubic")), ("gaps", ("reno", "cubic")), ("timestamps", ("bbr",))]
     has_bbr = _ALGORITHMS.exists() and "bbr" in _ALGORITHMS.read_text(encoding="ascii").split()
-    for rounds, algorithms in runs[: 3 if has_bbr else 2]:
+    for rounds, algorithms in runs[: 3 if has_bbr and trial.target != "sim" else 2]:
         for name, errors in _errors(trial, rounds, algorithms).items():
             rtt, window = np.median(np.abs(errors), axis=1) if errors.size else (np.nan, np.nan)
             row = at_most(f"{name}, by {rounds}: median error of the round trip", "", rtt, _MOST_ERROR, 1)
@@ -151,10 +157,10 @@ FILTER = Experiment(
 ROUND_TRIPS = Experiment(
     "marking-round-trips",
     "Round-trip times and windows against the senders' TCP_INFO",
-    ("embedded", "bmv2"),
+    ("embedded", "bmv2", "sim"),
     (
         "Six flows of each kind share 10 Mbit/s, with round trips of 24 to 180 ms and 500-byte packets.",
-        "Each round's estimate is compared with the kernel's smoothed round trip and congestion window.",
+        "Each round's estimate is compared with the sender's smoothed round trip and congestion window.",
         "The paper's estimator, by gaps, runs under drop-tail, so that its errors do not steer the senders.",
     ),
     _round_trips,

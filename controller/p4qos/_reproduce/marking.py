@@ -53,7 +53,12 @@ _PUBLISHED = {
 }
 
 #: How many times slower than published the second experiment runs. In packets, nothing changes.
-_SLOWDOWN = {"embedded": 2, "bmv2": 5}
+_SLOWDOWN = {"embedded": 2, "bmv2": 5, "sim": 2}
+
+
+def _run(trial: Trial, scenario: str, *overrides: str, packets: bool = False) -> Results:
+    senders = ["traffic.*.cc=newreno"] if trial.target == "sim" else []
+    return trial.run(scenario, *senders, *overrides, packets=packets)
 
 
 def _loss(results: Results) -> float:
@@ -78,7 +83,7 @@ def _about(measure: str, published: str, value: float, wanted: float, unit: str)
 def _as_published(trial: Trial) -> Iterator[Row]:
     losses = {}
     for scheme, (loss, queue) in _PUBLISHED.items():
-        results = trial.run("marking-as-published", *_SCHEMES[scheme], *trial.lasting(9, 6))
+        results = _run(trial, "marking-as-published", *_SCHEMES[scheme], *trial.lasting(9, 6))
         losses[scheme] = _loss(results)
         if loss in _MOST_LOSS:
             yield at_most(f"{scheme}: loss", loss, losses[scheme], _MOST_LOSS[loss], 3)
@@ -93,7 +98,7 @@ def _as_published(trial: Trial) -> Iterator[Row]:
 
 def _zero_loss(trial: Trial) -> Iterator[Row]:
     for scheme in ("Reference", "Heuristic", "Drop-tail", "RED", "PI, exact tuning"):
-        results = trial.run("marking-zero-loss", *_SCHEMES[scheme], *trial.lasting(9, 6))
+        results = _run(trial, "marking-zero-loss", *_SCHEMES[scheme], *trial.lasting(9, 6))
         loss, queue, use = _loss(results), _queue_bytes(results), results.summary["utilization"]
         if scheme in ("Reference", "Heuristic"):
             yield at_most(f"{scheme}: loss", "", loss, _MOST_LOSS["none"], 3)
@@ -158,7 +163,7 @@ def _either_way(scheme: str, results: Results, times: int, longest_ms: int) -> I
 def _regulation(trial: Trial) -> Iterator[Row]:
     times = 1 if trial.at_full_scale else _SLOWDOWN[trial.target]
     marked, alone = (
-        trial.run("marking-regulation", *slowed(times), *overrides, *trial.lasting(7, 4), packets=True)
+        _run(trial, "marking-regulation", *slowed(times), *overrides, *trial.lasting(7, 4), packets=True)
         for overrides in ((), _UNMARKED)
     )
 
@@ -187,17 +192,17 @@ def _regulation(trial: Trial) -> Iterator[Row]:
     yield from _either_way("Scheduler alone", alone, times, longest_ms=100)
 
 
-_LINUX = "The senders are Linux's Reno with SACK and timestamps, not ns-2's NewReno."
+_SENDERS = "On sim the senders are ns-2's NewReno, as published. Elsewhere they are Linux's Reno, with SACK."
 _FORECAST = "Rounds come from TCP timestamps, and the forecast is held under a quarter of the buffer."
-_REAL_TIME = ("embedded", "bmv2")
+_TARGETS = ("embedded", "bmv2", "sim")
 
 EXPERIMENTS = (
     Experiment(
         "marking-as-published",
         "Six ways to manage a queue under 240 TCP flows",
-        _REAL_TIME,
+        _TARGETS,
         (
-            _LINUX,
+            _SENDERS,
             "Linux's windows stay at two segments or more, so these flows alone nearly fill the buffer.",
             _FORECAST,
             "The run lasts 30 s, not 70 s. RED drops above its upper threshold.",
@@ -208,16 +213,16 @@ EXPERIMENTS = (
     Experiment(
         "marking-zero-loss",
         "The same link and buffer with a quarter of the flows",
-        _REAL_TIME,
-        (_LINUX, _FORECAST, "The run lasts 40 s, not 70 s. RED and PI keep the paper's settings."),
+        _TARGETS,
+        (_SENDERS, _FORECAST, "The run lasts 40 s, not 70 s. RED and PI keep the paper's settings."),
         _zero_loss,
     ),
     Experiment(
         "marking-regulation",
         "Marks keep the guarantees of four TCP classes feasible",
-        _REAL_TIME,
+        _TARGETS,
         (
-            _LINUX,
+            _SENDERS,
             _FORECAST,
             "Time runs twice as slowly on embedded and five times on bmv2. The figures are scaled back.",
             "Packets are 500 bytes. The run lasts 30 s, of which the first 5 s are left out.",

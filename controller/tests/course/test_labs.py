@@ -1,23 +1,14 @@
 """Each starter fails its check, and each solution passes."""
 
-import json
 import re
-import shutil
-import subprocess
 
 import pytest
 
 from p4qos._course.catalogue import LABS
 from p4qos._course.examine import examine
-from support.course import checked, edit, solved
-from support.processes import P4QOS
 
 EVERY_LAB = pytest.mark.parametrize("lab", LABS, ids=lambda lab: lab.slug)
-ON_SIM = [
-    pytest.param(lab, id=lab.slug, marks=[pytest.mark.p4c] * (lab.needs == "p4c"))
-    for lab in LABS
-    if not lab.has_tcp
-]
+ON_SIM = [pytest.param(lab, id=lab.slug, marks=[pytest.mark.p4c] * (lab.needs == "p4c")) for lab in LABS]
 
 
 @pytest.mark.parametrize("lab", ON_SIM)
@@ -28,35 +19,6 @@ def test_the_starter_fails_with_a_hint_and_the_solution_passes(lab):
     assert (solution.status, solution.score) == ("pass", 100), solution
     assert starter.status == "fail", starter
     assert next(finding for finding in starter.findings if not finding.met).hint
-
-
-@pytest.mark.realtime
-def test_the_lab_with_tcp_is_judged_from_saved_runs_of_its_own_scenario(tmp_path, capfd):
-    folder = solved(7, tmp_path / "lab7")
-    assert checked(folder, capfd)[0] == 1
-
-    def start(name, *settings):
-        options = ["--target=embedded", f"--out={name}", *(f"--set=policy.{each}" for each in settings)]
-        return subprocess.Popen([*P4QOS, "run", "scenario.yaml", *options], cwd=folder)
-
-    start("mine").wait()
-    baselines = {name: start(name, f"service={name}", "marking=off") for name in ("red", "pi")}
-    for name in [name for name, process in baselines.items() if process.wait() == 3]:
-        start(f"{name}-alone", f"service={name}", "marking=off").wait()  # two at once were too much
-    status, said = checked(folder, capfd)
-    assert status == 0, said
-
-    starter, lighter = (shutil.copytree(folder, tmp_path / name) for name in ("starter", "lighter"))
-    shutil.copyfile(LABS[6].folder / "starter/policy.yaml", starter / "policy.yaml")
-    assert checked(starter, capfd)[0] == 1
-
-    summary = json.loads((lighter / "mine/summary.json").read_text())
-    summary["scenario"]["traffic"][0]["flows"] = 2
-    (lighter / "mine/summary.json").write_text(json.dumps(summary))
-    edit(lighter / "scenario.yaml", "flows: 12", "flows: 2")
-    status, said = checked(lighter, capfd)
-    assert status == 1
-    assert "mine is not of the lab's traffic" in said
 
 
 @EVERY_LAB

@@ -29,6 +29,8 @@ SHORTCUTS = {
     "an empty class": (1, "dscp: ef", "dscp: cs7", "voice traffic is in backup"),
     "the default order": (5, "loss, rate, delay", "delay, rate, loss", "in the surge, video gets"),
     "another service at one port": (8, "classes:", "ports: {3: {service: fifo}}\nclasses:", "sets fifo"),
+    "RED in place of the forecast": (7, "service: fifo", "service: red", "the service is red"),
+    "a threshold that few flows reach": (7, "threshold: 5kB", "threshold: 40kB", "loses at most"),
     "more counters": (6, "buckets: 64", "buckets: 65", "at most 256 counters"),
     "another threshold": (6, "25kB", "50kB", "sends 25 kB"),
     "the product's own law": (4, "import p4qos", "import p4qos._services.guarantees.law", "public API"),

@@ -7,6 +7,12 @@ from p4qos._cli import main
 from p4qos._reproduce import experiments
 
 ON_SIM = [each.name for each in experiments([]) if each.targets[0] == "sim"]
+ON_SIM += [
+    "abe-estimates",
+    "rate-delay-both-ways",
+    "rate-delay-web",
+    "marking-round-trips",
+]  # of those with TCP
 NAN = re.compile(r".{0,80}(?<![a-z])nan(?!o)", re.IGNORECASE)
 
 
@@ -27,7 +33,7 @@ def test_nan_is_found_beside_a_unit_or_another_figure(text):
 
 @pytest.mark.parametrize("name", ON_SIM)
 def test_the_short_form_gives_every_figure(capsys, name):
-    status, (outcome,) = reproduce(capsys, name, "--quick")
+    status, (outcome,) = reproduce(capsys, name, "--quick", "--target", "sim")
     assert (status, outcome["target"], outcome["invalid"]) == (0, "sim", [])
     assert outcome["assumptions"]
     assert outcome["rows"]
@@ -39,14 +45,10 @@ def test_assured_forwarding_orders_its_precedences_and_keeps_its_packets_in_orde
     assert [row["met"] for row in outcome["rows"]] == [True] * 6
 
 
-@pytest.mark.realtime
-def test_the_two_hop_experiment_runs_at_both_routers(capsys):
-    status, (outcome,) = reproduce(capsys, "guarantees-two-hops", "--quick", "--clock", "real")
-    if status == 3 and outcome["rows"]:
-        pytest.skip(f"this host is too slow: {outcome['invalid'][0]}")
-    on_time = [float(row["ours"].split()[0]) for row in outcome["rows"] if "class 1 within" in row["measure"]]
-    assert len(on_time) == 2
-    assert min(on_time) > 90
+def test_the_two_hop_experiment_keeps_class_1_on_time_at_both_routers(capsys):
+    status, (outcome,) = reproduce(capsys, "guarantees-two-hops", "--quick", "--target", "sim")
+    assert status == 0
+    assert [row["met"] for row in outcome["rows"] if "class 1 within" in row["measure"]] == [True, True]
 
 
 def test_a_first_word_chooses_a_whole_paper():
@@ -57,7 +59,7 @@ def test_a_first_word_chooses_a_whole_paper():
     ("words", "message"),
     [
         (["guarantees-lod-wave"], "did you mean guarantees-load-wave"),
-        (["guarantees-two-hops", "--target", "sim"], "use --target bmv2 or embedded"),
+        (["guarantees-real-time", "--target", "sim"], "use --target bmv2 or embedded"),
     ],
 )
 def test_what_cannot_be_run_is_refused_with_a_fix(capsys, words, message):

@@ -18,7 +18,7 @@ from p4qos._reproduce.experiment import (
 )
 from p4qos._results.saved import Results
 
-_TARGETS = ("embedded", "bmv2")
+_TARGETS = ("embedded", "bmv2", "sim")
 _BETA = 3
 _FLAT = {"drop-tail": "policy.service=fifo", "RED": "policy.service=red"}
 
@@ -72,7 +72,8 @@ def _estimates(trial: Trial) -> Iterator[Row]:
 
 
 _COMMON = (
-    "The paper only draws its network: 10 Mbit/s, 1000-byte frames, a 100 ms round trip. Blue is Linux Reno.",
+    "The paper only draws its network: 10 Mbit/s, 1000-byte frames, a 100 ms round trip.",
+    "Blue is Linux's Reno, or on sim its model.",
     "RED starts at 3 packets, not 0, and has a max_p of 0.05, not 0.2. Blue's offset is 0.2 s.",
 )
 _FLAT_QUEUE = "The paper gives no queue for flat best effort, so both drop-tail and the same RED are run."
@@ -113,7 +114,7 @@ EXPERIMENTS = (
         "The appendix: dropping by bandwidth estimates, with fifteen flows of each colour",
         _TARGETS,
         (
-            _COMMON[0],
+            *_COMMON[:2],
             "The appendix gives none of its constants. The manual's page on `abe` has those in use.",
         ),
         _estimates,

@@ -30,7 +30,7 @@ _FAR, _NEAR = "104ms-300ms", "24ms-300ms"  # round trips, with a bottleneck of 5
 _CALL_BOUND = "policy.rate-delay.max_delay=50ms"
 _SMALL = ("policy.link.rate=20Mbit", _CALL_BOUND)
 _SETTLING_S = 2.5  # the counts take a life and an update to follow a change, and TCP a few round trips more
-_SHORT = "Runs last 12 to 15 s, not 60, and each is made once. TCP is Linux's Reno."
+_SHORT = "Runs last 12 to 15 s, not 60, and each is made once. TCP is Linux's Reno, or on sim its model."
 _FIFTH = "The link, the flows and the arrivals are 5 times smaller."
 _SAME_BUFFER = "The bound is 5 times longer, so that D's buffer holds as many packets."
 _ONE_WAY = "There is no reverse traffic."
@@ -244,7 +244,7 @@ def _empty_flows(trial: Trial) -> Iterator[Row]:
 
 
 def _experiment(name: str, title: str, measure: Callable[[Trial], Iterator[Row]], *notes: str) -> Experiment:
-    targets = ("embedded", "bmv2") if measure is _dumbbell else ("embedded",)
+    targets = ("embedded", "bmv2", "sim") if measure is _dumbbell else ("embedded", "sim")
     return Experiment(f"rate-delay-{name}", title, targets, (_SHORT, *notes), measure)
 
 

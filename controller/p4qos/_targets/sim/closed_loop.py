@@ -69,8 +69,8 @@ class ClosedLoopSource:
         if source.kind == "green":
             network.add_green(source.ecn, sizes, *common)
         else:
-            bursts = (mean_burst_bytes(source), source.off_s) if source.off_s else (0, 0)
-            network.add_tcp(TCP_MODELS.index(source.cc), source.ecn, sizes[0][0], *bursts, *common)
+            model, burst_bytes = TCP_MODELS.index(source.cc), mean_burst_bytes(source) if source.off_s else 0
+            network.add_tcp(model, source.ecn, sizes[0][0], burst_bytes, source.off_s or 0, *common)
 
     def groups(self, policies: Iterable[Policy]) -> NDArray[np.uint32]:
         return port_groups(self._flows["sport"], self._flows["dport"], 0, policies)

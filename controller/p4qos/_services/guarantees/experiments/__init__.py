@@ -30,7 +30,7 @@ from p4qos._services.guarantees.experiments.quality import (
 )
 
 _WINDOW_S = 0.1
-_SLOWDOWNS = {"embedded": (1, 2, 5), "bmv2": (10, 20)}
+_SLOWDOWNS = {"embedded": (1, 2, 5), "bmv2": (10, 20), "sim": (5,)}
 
 
 def _load_wave(trial: Trial) -> Iterator[Row]:
@@ -142,11 +142,12 @@ EXPERIMENTS = (
     Experiment(
         "guarantees-two-hops",
         "Experiment 2: bounds and ratios over two bottlenecks, with TCP",
-        ("embedded", "bmv2"),
+        ("embedded", "bmv2", "sim"),
         (
             "The sinks' places are only drawn: source 1 crosses both bottlenecks, 2 the first and 3 "
             "the second.",
-            "The paper gives no propagation delay or TCP window: none, and Linux's own. TCP is Linux's Reno.",
+            "The paper gives no propagation delay or TCP window: none, and Linux's own.",
+            "TCP is Linux's Reno, or on sim its model.",
             "The run lasts 30 s, not 60.",
             "The third router, which has no bottleneck, is left out, and the controller acts every 10 ms.",
             "In real time on bmv2, or where the host is too slow, the links, floor, bound and pauses are "
