@@ -7,6 +7,7 @@ import fcntl
 import json
 import os
 import sys
+import time
 from pathlib import Path
 
 _MOUNTS = {"/proc": "proc", "/sys": "sysfs", "/dev": "devtmpfs", "/dev/shm": "tmpfs", "/dev/pts": "devpts"}
@@ -36,6 +37,10 @@ def main(scratch: str, order_text: str) -> None:
         if opened != number:
             os.close(opened)
     _libc.umount2(bytes(_EXCHANGE), _MNT_DETACH)
+
+    # The timers turn precise only at a tick. asyncio asks once, and would then wake up to 10 ms early.
+    while time.clock_getres(time.CLOCK_MONOTONIC) > 1e-6:
+        time.sleep(0.01)
 
     command = os.posix_spawnp(order["command"][0], order["command"], os.environ)
     while (ended := os.wait())[0] != command:

@@ -19,11 +19,11 @@ def test_linux_tcp_repeats_from_its_summary_byte_for_byte(tmp_path, monkeypatch,
         {"kind": "tcp", "flows": 2, "rtt": "10ms", "cc": "cubic"},
         {"kind": "poisson", "rate": "200kbit"},
     )
-    scenario = document(*traffic, rate="2Mbit", duration="1.5s", warmup="0.5s")
+    scenario = document(*traffic, rate="2Mbit", duration="1.5s", warmup="0.5s", policy={"interval": "10ms"})
     first = p4qos.run(scenario, target="embedded", clock="virtual", packets=True, out="first")
     assert first.summary["utilization"] == pytest.approx(1, abs=0.01)
     assert first.summary["accounting"]["s1:3"]["registers_match_wires"]
-    assert first.summary["control"]["s1"]["count"] == pytest.approx(1.5 / 0.02, abs=4)
+    assert first.table("series")["interval_s"] == pytest.approx(0.01, abs=1e-4)
 
     assert main(["run", "first/summary.json", "--packets", "--out", "again"]) == 0
     assert "PASS on embedded with a virtual clock" in capsys.readouterr().out
@@ -39,7 +39,7 @@ def test_a_decision_takes_effect_after_the_control_latency():
 
         def step(self, sample):
             self.seen |= bool(sample.offered_packets.any())
-            return replace(self.standing, limit_bytes=self.standing.limit_bytes * (not self.seen))
+            return replace(self.standing, limit=self.standing.limit * (not self.seen))
 
     scenario = document(
         {"kind": "cbr", "rate": "2Mbit"}, duration="0.5s", warmup="0s", control_latency="150ms"
