@@ -29,6 +29,7 @@ SHORTCUTS = {
     "an empty class": (1, "dscp: ef", "dscp: cs7", "voice traffic is in backup"),
     "the default order": (5, "loss, rate, delay", "delay, rate, loss", "in the surge, video gets"),
     "another service at one port": (8, "classes:", "ports: {3: {service: fifo}}\nclasses:", "sets fifo"),
+    "marking without the filter": (7, "marking: heuristic", "marking: reference", "marking is reference"),
     "RED in place of the forecast": (7, "service: fifo", "service: red", "the service is red"),
     "a threshold that few flows reach": (7, "threshold: 5kB", "threshold: 40kB", "loses at most"),
     "more counters": (6, "buckets: 64", "buckets: 65", "at most 256 counters"),

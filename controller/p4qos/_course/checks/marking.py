@@ -21,6 +21,8 @@ def check(lab: Lab) -> Iterator[Finding]:
     yield keeps_link(own, Link(5e6, 60_000, "bytes"))
     hint = "RED and PI are for comparison. Put `service: fifo` back."
     yield rule("the queue is one FIFO", own.service == "fifo", f"the service is {own.service}", hint)
+    hint = "`reference` follows every flow, and needs no filter. Set `marking: heuristic`."
+    yield rule("the filter chooses the flows", own.marking != "reference", "marking is reference", hint)
     hint = "Set `marking: heuristic`."
     yield Finding("policy.yaml marks by forecast", own.marking != "off", f"marking is {own.marking}", hint)
 
