@@ -35,9 +35,9 @@ control LeaveBacklog(inout work_h work, in tally_t sequence) {
         work.row = work.slot >> 3;
         departed.read(work.departed, work.slot);
         port_backlog.read(work.port_backlog, work.row);
-        work.count = sequence - work.departed;
-        if (work.count <= work.port_backlog) {  // otherwise it has been written off already
-            work.port_backlog = work.port_backlog - work.count;
+        work.leaving = sequence - work.departed;
+        if (work.leaving <= work.port_backlog) {  // otherwise it has been written off already
+            work.port_backlog = work.port_backlog - work.leaving;
             departed.write(work.slot, sequence);
             port_backlog.write(work.row, work.port_backlog);
         }

@@ -5,9 +5,9 @@
 
 #include "../shared/allowance.p4"
 #include "backlog.p4"
+#include "flows/track.p4"
 #include "measure.p4"
 #include "rewrite.p4"
-#include "track.p4"
 
 // Reads qos.delay_us. Writes qos.fate. The packet has used the link by now, so this is only a backstop.
 control CheckDeadline(inout qos_t qos, inout work_h work, in stamp_h stamp) {

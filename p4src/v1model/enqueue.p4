@@ -6,10 +6,10 @@
 #include "../shared/classify.p4"
 #include "../shared/profile.p4"
 #include "admit.p4"
-#include "flow_count.p4"
+#include "flows/flow_count.p4"
+#include "flows/watch.p4"
 #include "neighbours.p4"
 #include "rewrite.p4"
-#include "watch.p4"
 
 control Enqueue(inout headers_t hdr, inout metadata_t meta, inout standard_metadata_t std) {
     action manage(row_t row, bit<9> loop_port, bit<8> ruleset, bit<1> counts_flows, bit<1> buffer_in_bytes) {

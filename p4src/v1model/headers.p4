@@ -5,7 +5,7 @@
 #include "../shared/flow_count.p4"
 #include "../shared/headers.p4"
 #include "../shared/types.p4"
-#include "flow_work.p4"
+#include "flows/flow_work.p4"
 
 // IEEE 802's two experimental types.
 const bit<16> ETHERTYPE_STAMP = 0x88b5;
@@ -117,17 +117,30 @@ struct headers_t {
     timestamps_h timestamps;
 }
 
-// The working variables of all the controls. For every packet BMv2 clears each local variable, and each
-// temporary that p4c makes for a computed register index, used or not. It leaves a header's fields alone.
+// The working variables of all the controls, each with one meaning. For every packet BMv2 clears each local
+// variable, and each temporary that p4c makes for a computed register index, used or not, so the controls
+// share these. It clears a header's fields only when the header is made valid.
 header work_h {
-    bit<32> row;   // as register indexes
+    // Register indexes.
+    bit<32> row;
     bit<32> slot;
-    bit<32> cell;
+    bit<32> cell;      // by slot and fate
+    bit<32> bin_cell;  // by slot and bin
+    bit<32> flow_cell;
+    bit<32> connection;
+
     tally_t frame;  // this one packet, without the stamp
-    tally_t count;
+    tally_t count;  // the frames so far of this one's kind
     tally_t port_backlog;
     tally_t class_backlog;
     tally_t departed;
+    tally_t leaving;  // this packet, and those before it that the host has lost
+    bit<64> refusals;
+    bit<64> delay_sum_us;
+    bit<32> delay_max_us;
+    bit<32> bin_count;
+    bit<32> tick;     // of the virtual queue's clock
+    bit<32> armed;    // not 0 while the flow is owed a mark
     bit<32> balance;  // of an account
     bit<32> level;    // a backlog in the buffer's unit
     bit<1> granted;

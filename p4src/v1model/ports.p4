@@ -30,9 +30,9 @@ control CheckPort(in headers_t hdr, inout metadata_t meta, inout standard_metada
     }
 
     action refuse(in bit<32> reason) {
-        refused.read(meta.work.count, reason);
-        meta.work.count = meta.work.count + 1;
-        refused.write(reason, meta.work.count);
+        refused.read(meta.work.refusals, reason);
+        meta.work.refusals = meta.work.refusals + 1;
+        refused.write(reason, meta.work.refusals);
         mark_to_drop(std);
         exit;
     }

@@ -18,19 +18,19 @@ control WriteRegister(in probe_h probe, inout work_h work) {
         } else if (probe.argument == 3) {
             delay_sum_us.write(work.slot, probe.value);
         } else if (probe.argument == 4) {
-            work.cell = (bit<32>)probe.index & (SLOTS * 16 - 1);
-            work.balance = (bit<32>)probe.value;
-            delay_histogram.write(work.cell, work.balance);
+            work.bin_cell = (bit<32>)probe.index & (SLOTS * 16 - 1);
+            work.bin_count = (bit<32>)probe.value;
+            delay_histogram.write(work.bin_cell, work.bin_count);
         } else if (probe.argument == 5) {
-            work.cell = (bit<32>)probe.index & (FLOW_CELLS - 1);
-            flow_totals.write(work.cell, probe.value);
+            work.flow_cell = (bit<32>)probe.index & (FLOW_CELLS - 1);
+            flow_totals.write(work.flow_cell, probe.value);
         } else if (probe.argument == 6) {
-            work.cell = (bit<32>)probe.index & (CONNECTIONS - 1);
-            flow_echo.write(work.cell, probe.value);
+            work.connection = (bit<32>)probe.index & (CONNECTIONS - 1);
+            flow_echo.write(work.connection, probe.value);
         } else if (probe.argument == 7) {
-            work.cell = (bit<32>)probe.index & (FLOW_CELLS - 1);
-            work.balance = (bit<32>)probe.value;
-            flow_armed.write(work.cell, work.balance);
+            work.flow_cell = (bit<32>)probe.index & (FLOW_CELLS - 1);
+            work.armed = (bit<32>)probe.value;
+            flow_armed.write(work.flow_cell, work.armed);
         }
     }
 }
@@ -79,23 +79,23 @@ control AnswerProbe(inout headers_t hdr, inout work_h work, inout standard_metad
 
     action read_histogram() {
         hdr.histogram_report.setValid();
-        work.cell = work.slot << 4;
-        delay_histogram.read(hdr.histogram_report.bin0, work.cell); work.cell = work.cell + 1;
-        delay_histogram.read(hdr.histogram_report.bin1, work.cell); work.cell = work.cell + 1;
-        delay_histogram.read(hdr.histogram_report.bin2, work.cell); work.cell = work.cell + 1;
-        delay_histogram.read(hdr.histogram_report.bin3, work.cell); work.cell = work.cell + 1;
-        delay_histogram.read(hdr.histogram_report.bin4, work.cell); work.cell = work.cell + 1;
-        delay_histogram.read(hdr.histogram_report.bin5, work.cell); work.cell = work.cell + 1;
-        delay_histogram.read(hdr.histogram_report.bin6, work.cell); work.cell = work.cell + 1;
-        delay_histogram.read(hdr.histogram_report.bin7, work.cell); work.cell = work.cell + 1;
-        delay_histogram.read(hdr.histogram_report.bin8, work.cell); work.cell = work.cell + 1;
-        delay_histogram.read(hdr.histogram_report.bin9, work.cell); work.cell = work.cell + 1;
-        delay_histogram.read(hdr.histogram_report.bin10, work.cell); work.cell = work.cell + 1;
-        delay_histogram.read(hdr.histogram_report.bin11, work.cell); work.cell = work.cell + 1;
-        delay_histogram.read(hdr.histogram_report.bin12, work.cell); work.cell = work.cell + 1;
-        delay_histogram.read(hdr.histogram_report.bin13, work.cell); work.cell = work.cell + 1;
-        delay_histogram.read(hdr.histogram_report.bin14, work.cell); work.cell = work.cell + 1;
-        delay_histogram.read(hdr.histogram_report.bin15, work.cell);
+        work.bin_cell = work.slot << 4;
+        delay_histogram.read(hdr.histogram_report.bin0, work.bin_cell); work.bin_cell = work.bin_cell + 1;
+        delay_histogram.read(hdr.histogram_report.bin1, work.bin_cell); work.bin_cell = work.bin_cell + 1;
+        delay_histogram.read(hdr.histogram_report.bin2, work.bin_cell); work.bin_cell = work.bin_cell + 1;
+        delay_histogram.read(hdr.histogram_report.bin3, work.bin_cell); work.bin_cell = work.bin_cell + 1;
+        delay_histogram.read(hdr.histogram_report.bin4, work.bin_cell); work.bin_cell = work.bin_cell + 1;
+        delay_histogram.read(hdr.histogram_report.bin5, work.bin_cell); work.bin_cell = work.bin_cell + 1;
+        delay_histogram.read(hdr.histogram_report.bin6, work.bin_cell); work.bin_cell = work.bin_cell + 1;
+        delay_histogram.read(hdr.histogram_report.bin7, work.bin_cell); work.bin_cell = work.bin_cell + 1;
+        delay_histogram.read(hdr.histogram_report.bin8, work.bin_cell); work.bin_cell = work.bin_cell + 1;
+        delay_histogram.read(hdr.histogram_report.bin9, work.bin_cell); work.bin_cell = work.bin_cell + 1;
+        delay_histogram.read(hdr.histogram_report.bin10, work.bin_cell); work.bin_cell = work.bin_cell + 1;
+        delay_histogram.read(hdr.histogram_report.bin11, work.bin_cell); work.bin_cell = work.bin_cell + 1;
+        delay_histogram.read(hdr.histogram_report.bin12, work.bin_cell); work.bin_cell = work.bin_cell + 1;
+        delay_histogram.read(hdr.histogram_report.bin13, work.bin_cell); work.bin_cell = work.bin_cell + 1;
+        delay_histogram.read(hdr.histogram_report.bin14, work.bin_cell); work.bin_cell = work.bin_cell + 1;
+        delay_histogram.read(hdr.histogram_report.bin15, work.bin_cell);
     }
 
     apply {

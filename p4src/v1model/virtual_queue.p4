@@ -14,9 +14,9 @@ control CheckVirtualQueue(inout qos_t qos, inout work_h work, in bit<48> now_us)
     apply {
         virtual_queue_t queue = { size = work.frame[63:32], ... };
         SelectPace.apply(qos, queue);
-        last_tick.read(work.balance, work.row);
-        follow_clock(work.balance, (bit<32>)now_us >> queue.tick_shift, queue.step);
-        last_tick.write(work.row, work.balance);
+        last_tick.read(work.tick, work.row);
+        follow_clock(work.tick, (bit<32>)now_us >> queue.tick_shift, queue.step);
+        last_tick.write(work.row, work.tick);
 
         class_cap.execute_meter(work.slot, queue.cap_colour);
         class_reserve.execute_meter(work.slot, queue.reserve_colour);

@@ -1,4 +1,4 @@
-"""The entries and digests of the controls that follow flows, as in p4src/v1model/watch.p4."""
+"""The entries and digests of the controls that follow flows, as in p4src/v1model/flows/watch.p4."""
 
 from __future__ import annotations
 

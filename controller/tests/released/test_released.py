@@ -150,3 +150,10 @@ def test_a_p4_program_compiles_and_keeps_a_bound():
     results = p4qos.run("quickstart-sim", program="router", overrides=["duration=1s", "warmup=0.2s"])
     assert results.guarantee("voice", "max_delay")["verdict"] == "pass"
     assert results.summary["own_program"] and results.classes["bulk"]["dropped_packets"] > 0
+
+
+@pytest.mark.p4c
+def test_controls_that_use_the_working_variables_and_include_any_file_compile():
+    shutil.copy(ROOT / "docs/labs/3-registers/check/bench.p4", ".")
+    python(ROOT / "p4src/compile.py", "bench.p4", "bench")
+    assert "delay_max_us" in Path("bench/p4qos.json").read_text()

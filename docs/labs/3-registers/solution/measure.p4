@@ -15,19 +15,19 @@ control CountArrival(inout qos_t qos, inout work_h work, inout stamp_h stamp) {
 // Reads qos.delay_us, and adds it to the class's sum, maximum and histogram.
 control RecordDelay(inout qos_t qos, inout work_h work) {
     apply {
-        delay_sum_us.read(work.count, work.slot);
-        work.count = work.count + (bit<64>)qos.delay_us;
-        delay_sum_us.write(work.slot, work.count);
+        delay_sum_us.read(work.delay_sum_us, work.slot);
+        work.delay_sum_us = work.delay_sum_us + (bit<64>)qos.delay_us;
+        delay_sum_us.write(work.slot, work.delay_sum_us);
 
-        delay_max_us.read(work.level, work.slot);
-        if (qos.delay_us > work.level) {
+        delay_max_us.read(work.delay_max_us, work.slot);
+        if (qos.delay_us > work.delay_max_us) {
             delay_max_us.write(work.slot, qos.delay_us);
         }
 
         BinDelay.apply(qos);
-        work.cell = work.slot << 4 | (bit<32>)qos.delay_bin;
-        delay_histogram.read(work.balance, work.cell);
-        work.balance = work.balance + 1;
-        delay_histogram.write(work.cell, work.balance);
+        work.bin_cell = work.slot << 4 | (bit<32>)qos.delay_bin;
+        delay_histogram.read(work.bin_count, work.bin_cell);
+        work.bin_count = work.bin_count + 1;
+        delay_histogram.write(work.bin_cell, work.bin_count);
     }
 }

@@ -21,9 +21,9 @@ control RecordDelay(inout qos_t qos, inout work_h work) {
         // Step 5: keep delay_sum_us and delay_max_us. The histogram shows how a register is updated.
 
         BinDelay.apply(qos);
-        work.cell = work.slot << 4 | (bit<32>)qos.delay_bin;
-        delay_histogram.read(work.balance, work.cell);
-        work.balance = work.balance + 1;
-        delay_histogram.write(work.cell, work.balance);
+        work.bin_cell = work.slot << 4 | (bit<32>)qos.delay_bin;
+        delay_histogram.read(work.bin_count, work.bin_cell);
+        work.bin_count = work.bin_count + 1;
+        delay_histogram.write(work.bin_cell, work.bin_count);
     }
 }
