@@ -7,6 +7,7 @@ enough to end the guest and remove that folder.
 
 from __future__ import annotations
 
+import compileall
 import ctypes
 import itertools
 import json
@@ -55,6 +56,9 @@ def main(parent: str, order_text: str) -> int:
     if os.getppid() != int(parent):
         return 3
     order = json.loads(order_text)
+    if not sys.dont_write_bytecode:
+        # A guest cannot keep bytecode, and each file that it misses moves its clock, and so the whole run.
+        compileall.compile_dir(Path(__file__).parents[1], quiet=2)
     with tempfile.TemporaryDirectory(prefix="p4qos-guest-") as name, _own_core():
         scratch = Path(name)
         _furnish(scratch, order_text, order["reads"], order["writes"])
