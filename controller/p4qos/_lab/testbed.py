@@ -86,6 +86,7 @@ def testbed(job: Job, listener: Listener) -> Iterator[Testbed]:
                 law=unpack_law(job.law),
                 listener=listener,
                 clock=lambda: time.monotonic() - origin_s,
+                persists=False,
             )
             runners.append(runner)
         controller = stack.enter_context(steer_in_background(runners, _STEERING_TIMEOUT_S))

@@ -31,7 +31,10 @@ class Runner:
         law: type[Law] | None = None,
         listener: Listener | None = None,
         clock: Clock = time.monotonic,
+        persists: bool = True,
     ) -> None:
+        """Unless it `persists`, it gets over a lost connection and no other error."""
+        self._persists = persists
         self.policy = policy  # that of the samples that it now reports
         #: Made anew for each connection, since the switch's counters may have started again.
         self.steering = driver.steering(policy, law, self._on_step)
@@ -45,7 +48,7 @@ class Runner:
         self._steered: tuple[Connection, asyncio.Task[None]] | None = None
 
     async def run(self) -> None:
-        """Steers until cancelled. Once it has steered, only another controller can stop it."""
+        """Steers until cancelled. Once one that persists has steered, only another controller can stop it."""
         while True:
             try:
                 async with self._driver.connect(self.status, self.policy.interval_s, self._clock) as made:
@@ -165,4 +168,4 @@ class Runner:
     def _may_retry(self, error: Error) -> bool:
         if isinstance(error, NotPrimary):
             return self._driver.stands_by
-        return isinstance(error, ConnectionLost) or self.status.attachments > 0
+        return isinstance(error, ConnectionLost) or (self._persists and self.status.attachments > 0)

@@ -10,6 +10,7 @@ from pathlib import Path
 
 import pytest
 
+import p4qos
 from p4qos._errors import RunError
 from p4qos._lab.sandbox import sandboxed
 from p4qos._laws.base import Law
@@ -83,6 +84,13 @@ def test_a_law_that_fails_ends_the_run_with_its_line():
         observe(document(LIGHT, duration="90s"), law=Faulty)
     assert descendants(os.getpid()).keys() <= others
     assert len(list(Path("/proc/self/fd").iterdir())) <= files
+
+
+def test_a_law_that_fails_is_bad_input_and_no_fault_of_the_host(tmp_path):
+    step = "def step(self, sample): return 1 / 0 if sample.offered_packets.any() else self.standing"
+    (tmp_path / "law.py").write_text(f"import p4qos\nclass Faulty(p4qos.Law):\n    {step}\n")
+    with pytest.raises(p4qos.InputError, match=r"law.py:3: ZeroDivisionError"):
+        p4qos.run(document(LIGHT, duration="20s"), target="embedded", law=tmp_path / "law.py")
 
 
 def test_a_switch_that_dies_ends_the_run(monkeypatch):
