@@ -68,5 +68,5 @@ def export_plots(
         from p4qos._results.export import export
 
         charts = [chart for section in sections for chart in section]
-        export(charts, folder, list(dict.fromkeys(map(str, formats))), f"target: {target}")
+        export(charts, folder, list(dict.fromkeys(map(str, formats))), f"target: {target}", warn)
         out.print(f"Plots: {len(charts)} in {folder}", soft_wrap=True)

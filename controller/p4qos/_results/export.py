@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import io
 import warnings
-from collections.abc import Iterable
+from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -14,6 +14,7 @@ from matplotlib.figure import Figure
 from p4qos._results.charts import Chart
 from p4qos._results.drawing import COLOURS, marked_points, scales
 from p4qos._results.folder import claimed, replace_file
+from p4qos._results.fonts import families_for, missing_fonts
 
 _MARKERS = "os^DvP<>"  # the report's shapes
 _STYLE: dict[Any, Any] = {
@@ -26,10 +27,17 @@ _STYLE: dict[Any, Any] = {
 }
 
 
-def export(charts: Iterable[Chart], folder: Path, formats: Iterable[str], source: str) -> list[Path]:
+def export(
+    charts: Sequence[Chart], folder: Path, formats: Sequence[str], source: str, warn: Callable[[str], None]
+) -> list[Path]:
     """`source` names the target, and is written on every plot."""
+    families, missing = families_for(source + "".join(map(_text, charts)))
+    if set(formats) != {"svg"}:  # which keeps its text as text, for the viewer's fonts
+        for warning in missing_fonts(missing):
+            warn(warning)
+    style: dict[Any, Any] = _STYLE | {"font.family": [*families, "sans-serif"]}
     paths = []
-    with claimed(folder), matplotlib.rc_context(_STYLE), warnings.catch_warnings():
+    with claimed(folder), matplotlib.rc_context(style), warnings.catch_warnings():
         warnings.filterwarnings("ignore", "Glyph .* missing")
         for chart in charts:
             figure = _draw(chart, source)
@@ -39,6 +47,11 @@ def export(charts: Iterable[Chart], folder: Path, formats: Iterable[str], source
                 paths.append(folder / f"{chart.name}.{suffix}")
                 replace_file(paths[-1], content.getvalue())
     return paths
+
+
+def _text(chart: Chart) -> str:
+    axes = (text for axis in (chart.x, chart.y) for text in (axis.label, *axis.names))
+    return "".join((chart.title, *axes, *(line.label for line in chart.lines)))
 
 
 def _draw(chart: Chart, source: str) -> Figure:

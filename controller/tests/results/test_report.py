@@ -62,7 +62,7 @@ def test_a_run_in_which_nothing_happened_still_has_a_report(tmp_path):
 
 def test_a_plot_is_exported_in_each_format_and_names_its_target(results, tmp_path):
     chart = run_charts(results, PORT)["Delay distributions"][1]
-    png, svg, pdf = export([chart], tmp_path / "plots", ["png", "svg", "pdf"], HOSTILE)
+    png, svg, pdf = export([chart], tmp_path / "plots", ["png", "svg", "pdf"], HOSTILE, print)
     assert png.read_bytes().startswith(b"\x89PNG")
     assert pdf.read_bytes().startswith(b"%PDF")
     assert HOSTILE in Page(svg).text
