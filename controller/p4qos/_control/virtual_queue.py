@@ -15,6 +15,7 @@ import numpy as np
 
 from p4qos._control.actuation import Actuator
 from p4qos._control.commands import Commands
+from p4qos._control.policing import Policing
 from p4qos._laws.base import Decision, Floats, Sample, clamp
 from p4qos._pipeline import tables
 from p4qos._pipeline.entities import Entity, MeterEntry
@@ -67,6 +68,7 @@ class VirtualActuator(Actuator):
         self._horizon_s = _HORIZON_INTERVALS * policy.interval_s
         self._served: Floats | None = None  # bytes per second, smoothed
         self._backlog_bytes = np.zeros(len(slots))
+        self._policing = Policing(policy)
 
         self._trim = self._steady_trim = 0.0
         self._unreviewed_s = self._excess_byte_s = 0.0
@@ -77,6 +79,7 @@ class VirtualActuator(Actuator):
     def observe(self, sample: Sample, virtual_backlog: int) -> None:
         """Takes each of this port's samples before its decision is carried out."""
         self._backlog_bytes = sample.backlog_bytes
+        self._policing.observe(sample, self._tick_bytes / self._capacity)
         is_first = not self._seen[1]
         self._seen += (sample.admitted_bytes.sum(), (sample.offered_packets - sample.dropped_packets).sum())
         # The level falls a tick at a time, so on average it stands half a tick above the real one.
@@ -101,7 +104,7 @@ class VirtualActuator(Actuator):
         converted = replace(
             decision, limit=limit, gate=gate, cap_bytes=cap_bytes, reserve=np.zeros_like(limit)
         )
-        super().carry_out(converted, commands)
+        super().carry_out(self._policing.served(decision, converted), commands)
 
         pace = tables.pace(self._row, self._shift, round(self._tick_bytes * (1 + self._trim)))
         entities: list[Entity] = [pace, *self._meters(decision)]
@@ -153,6 +156,11 @@ class VirtualActuator(Actuator):
         meters = []
         for position, slot in enumerate(self._slots):
             index = self._row * SLOTS_PER_ROW + slot
+            if position in self._policing.classes:
+                # A reserve's meter at the same rate would pass other packets of an overload than the cap's.
+                meters.append(_meter("class_cap", index, *self._policing.meter(decision, position)))
+                meters.append(_meter("class_reserve", index, *(_NO_CAP if reserve[position] else (0, 0))))
+                continue
             cap, deadline_s = decision.cap_bytes[position], decision.deadline_s[position]
             cap_rate = cap / deadline_s if 0 < deadline_s < math.inf else self._served[position]
             cap_rate = max(cap_rate, _MOST_OF_ASSURED * assured[position])

@@ -35,6 +35,11 @@ def test_the_service_fits_but_not_beside_the_heavy_hitters():
     assert refused.detail == "no profile has both"
 
 
+def test_the_check_says_which_shares_are_too_small_to_keep():
+    (line,) = (line for line in fit(load_policy(POLICY)).lines if line.startswith("rate-delay k"))
+    assert line.endswith("share is below 370 Mbit/s")  # a full frame in each tick of 32.8 us
+
+
 def test_the_plain_program_is_refused_before_any_write(monkeypatch, tmp_path):
     switch, site = stand_in(monkeypatch, tmp_path)
     with pytest.raises(InputError, match="load the profile p4qos_rate_delay"):

@@ -4,6 +4,7 @@ import pytest
 import p4qos
 from p4qos._services.rate_delay.law import CELLS, RateDelay, flows_in
 from p4qos._targets.sim import Simulation
+from p4qos._targets.tofino.rounding import quantize
 from support.fake_switch import sample
 from support.simulated import Recording, scenario_of, sent_bps
 
@@ -42,6 +43,63 @@ def test_both_promises_hold(k):
     assert verdicts(results) == {"max_delay": "pass", "flow_rate": "pass"}
     assert results.guarantee("r", "flow_rate")["measured"] == pytest.approx(k, rel=0.02)
     assert results.summary["utilization"] > 0.995
+
+
+def shares(*traffic, link_mbit=20, k=2, dead_s=None, duration_s=7, **model):
+    """D's rate and R's in Mbit/s, over the last four periods of the limit. No packet of D may be late."""
+    policy = SERVICE | {"rate-delay": {"delay_class": "d", "k": k}}
+    link = {"rate": f"{link_mbit}Mbit", "buffer": "100ms"}
+    scenario = scenario_of(*traffic, **link, classes=CLASSES, duration=f"{duration_s}s", policy=policy)
+    recording = Recording()
+    simulation = Simulation(scenario, recording, **model)
+    if dead_s:
+        simulation.run_until(dead_s)
+        simulation.controllers["s1"].frozen = True
+    simulation.finish()
+    seen = recording.at()
+    assert np.nanmax(seen.delay_s[seen.traffic_class == 0]) <= 0.01
+    return list(sent_bps(seen, duration_s - 4 * 1.048576, duration_s, 2) / 1e6)
+
+
+@pytest.mark.parametrize("model", [{}, {"gate": "meter", "quantize": quantize}], ids=["v1model", "tofino"])
+@pytest.mark.parametrize(
+    ("k", "r", "d", "d_mbit"),
+    [
+        (2, flows(12, "20Mbit"), [d_flows(8, "12Mbit")], 5),
+        (2, flows(12, "20Mbit"), [d_flows(8, "100Mbit")], 5),
+        (2, flows(12, "200Mbit"), [d_flows(8, "7Mbit")], 5),
+        (1, flows(3, "20Mbit"), [d_flows(2, "60Mbit", size="400B")], 8),
+        (5, flows(6, "20Mbit"), [d_flows(10, "50Mbit")], 5),
+        (2, flows(15, "20Mbit"), [d_flows(3, "30Mbit"), d_flows(7, "3.5Mbit")], 5),
+        (
+            2,
+            flows(12, "20Mbit"),
+            [d_flows(8, "2Mbit", dport=7), d_flows(8, "60Mbit", dport=7, start="2.75s")],
+            5,
+        ),
+    ],
+    ids=["mild", "twentyfold", "of R", "k of 1", "k of 5", "by some flows", "sudden"],
+)
+def test_the_shares_hold_under_any_overload(model, k, r, d, d_mbit):
+    assert shares(r, *d, k=k, **model) == pytest.approx([d_mbit, 20 - d_mbit], rel=0.06 if model else 0.02)
+
+
+def test_the_shares_hold_when_the_overload_grows_after_the_controller_has_died():
+    d = d_flows(8, "6Mbit", dport=7), d_flows(8, "90Mbit", dport=7, start="2.7s")
+    assert shares(flows(12, "20Mbit"), *d, dead_s=2.6) == pytest.approx([5, 15], rel=0.02)
+
+
+@pytest.mark.parametrize(("rate", "size"), [("1.5Mbit", "1000B"), ("10Mbit", "1000B"), ("3Mbit", "100B")])
+def test_a_share_too_small_to_clear_a_frame_in_time_is_kept_too(rate, size):
+    traffic = flows(10, "4Mbit", size=size), d_flows(4, rate, size=size)
+    assert shares(*traffic, link_mbit=3) == pytest.approx([0.5, 2.5], rel=0.07)
+
+
+def test_a_flood_that_is_left_among_calls_is_limited_again():
+    calls = {"kind": "voip", "flows": 9, "dscp": "ef"}
+    others = d_flows(9, "30Mbit", stop="3s"), calls | {"start": "3s"}
+    d_mbit, r_mbit = shares(flows(10, "22Mbit"), d_flows(1, "6Mbit"), *others, duration_s=24)
+    assert d_mbit - 9 * 0.0348 == pytest.approx(r_mbit / 10, rel=0.1)
 
 
 def test_fifo_fails_both():

@@ -12,17 +12,20 @@ from dataclasses import replace
 
 import numpy as np
 
-from p4qos._laws.base import MOST_LATENCY, TINY, Decision, Floats, Law, Sample
+from p4qos._laws.base import MOST_LATENCY, TINY, Decision, Floats, Law, Sample, backlog_of
 from p4qos._policy.model import FULL_FRAME_BYTES, Policy
+from p4qos._services.rate_delay.demand import LIFE_S, Demand
+from p4qos._services.rate_delay.thinning import Thinning
 
 UPDATE_S = 0.4  # the paper's T
-LIFE_S = 2**20 * 1e-6  # its E, as in the P4 source
 CELLS = 32768  # its b
 
 _FIRST_COUNTS = (1.0, 4.0)  # of R and D, while neither has a flow
 _MOST_OCCUPIED = 1 - 1 / CELLS  # a full vector says no more than one with a single free cell
 _LEAST_LIMIT_BPS = 128e3  # so that no call, and no first window of TCP, is ever over its limit
 _GATE_FRAMES = 4  # above D's buffer
+_RESERVE = 0.5  # of D's cap: the rest is kept for flows within their limit
+_SIZE_GAIN = 0.1
 
 
 def flows_in(live_cells: float) -> float:
@@ -43,12 +46,15 @@ class RateDelay(Law):
         self._now_s = self._updated_s = 0.0
         self._totals = np.zeros((2, len(policy.classes)))  # flow time and bytes sent
         self._history: deque[tuple[float, Floats]] = deque([(0.0, self._totals)])
-        self._lower_at_s = math.inf
+        self._lower_at_s = self._limit_bps = math.inf
+        self._demand = Demand(self._d)
+        self._thinning = Thinning(self._d)
+        self._frame_bytes = float(FULL_FRAME_BYTES)
 
         queue = np.where(self._is_d, self._d, np.argmin(self._is_d))
         # Within its assured rate D goes first. All the rest is R's, and what R leaves is D's again.
         self.standing = replace(self.standing, queue=queue, priority=self._is_d.astype(np.int64))
-        self._rate_bps = self._d_rate_bps(*_FIRST_COUNTS)
+        self._divide(*_FIRST_COUNTS)
         self.standing = self._decision = self._serving(self._admitting(self.standing, math.inf))
 
     def step(self, sample: Sample) -> Decision:
@@ -57,6 +63,7 @@ class RateDelay(Law):
         self._history.append((self._now_s, self._totals))
         while self._history[1][0] <= self._now_s - LIFE_S:
             self._history.popleft()
+        self._follow_demand(sample)
 
         if self._now_s >= self._lower_at_s:
             self._lower_at_s = math.inf
@@ -66,6 +73,25 @@ class RateDelay(Law):
             self._update(sample)
         return self._decision
 
+    def _follow_demand(self, sample: Sample) -> None:
+        """At every sample, so that flows which all turn greedy are seen before the limit cuts them off."""
+        d, filled = self._d, self._demand.fills_share
+        self._thinning.observe(sample)
+        if sample.offered_packets[d]:
+            self._frame_bytes += _SIZE_GAIN * (
+                sample.offered_bytes[d] / sample.offered_packets[d] - self._frame_bytes
+            )
+        if self._limit_bps == math.inf:
+            return
+        is_gated = backlog_of(sample, self.policy.link).sum() > self._decision.gate[d]
+        is_thinned = self._thinning.weight > 0
+        self._demand.observe(
+            self._now_s, sample, self._share_bps, self._d_flows, is_gated=is_gated, is_thinned=is_thinned
+        )
+        if self._demand.fills_share != filled:
+            self._thinning.stop()
+            self._decision = self._admitting(self._decision, self._limit_bps)
+
     def _update(self, sample: Sample) -> None:
         then_s, then = self._history[0]
         live_cells, sent_rates = (self._totals - then) / max(self._now_s - then_s, LIFE_S)
@@ -73,11 +99,13 @@ class RateDelay(Law):
         counts = (max(r_flows, 1.0), max(d_flows, 1.0)) if r_flows or d_flows else _FIRST_COUNTS
 
         self._deadline_s = self._bound_s - min(sample.latency_s, MOST_LATENCY * self._bound_s)
-        self._rate_bps = self._d_rate_bps(*counts)
+        self._divide(*counts)
+        is_needed = r_flows > 0 and self._demand.fills_share and self._share_bps < self._rate_bps
+        self._thinning.update(self._share_bps, is_needed=is_needed)
         # No D flow may send more than it would get in R, which includes the share that D leaves unused.
         r_bps = max(self._link_bps - self._rate_bps, 8 * sent_rates[~self._is_d].sum())
-        limit_bps = max(r_bps / counts[0], _LEAST_LIMIT_BPS) if r_flows else math.inf
-        self._decision = self._admitting(self._decision, limit_bps)
+        self._limit_bps = max(r_bps / counts[0], _LEAST_LIMIT_BPS) if r_flows else math.inf
+        self._decision = self._admitting(self._decision, self._limit_bps)
 
         # The paper flushes D when its share falls. Here the old rate stays until its packets are gone.
         if self._rate_bps < self._decision.assured_bps[self._d]:
@@ -85,11 +113,12 @@ class RateDelay(Law):
         else:
             self._decision = self._serving(self._decision)
 
-    def _d_rate_bps(self, r_flows: float, d_flows: float) -> float:
-        """Eq. 7. The paper shuts D out where that cannot clear a frame in time; here it gets that much."""
-        share_bps = self._link_bps * d_flows / (d_flows + self._k * r_flows)
+    def _divide(self, r_flows: float, d_flows: float) -> None:
+        """Eq. 7. Where D's share cannot clear a frame in time, the paper shuts D out; here it goes faster."""
+        self._d_flows = d_flows
+        self._share_bps = self._link_bps * d_flows / (d_flows + self._k * r_flows)
         one_frame_bps = 8 * FULL_FRAME_BYTES / max(self._clearing_s(), TINY)
-        return max(share_bps, min(one_frame_bps, self._link_bps / (1 + self._k)))
+        self._rate_bps = max(self._share_bps, min(one_frame_bps, self._link_bps / (1 + self._k)))
 
     def _clearing_s(self) -> float:
         """What is left of the bound after one frame of R that has just started."""
@@ -106,12 +135,18 @@ class RateDelay(Law):
         """Eqs. 8 to 11. D's last frame may have overdrawn its rate, so the cap is one frame less."""
         link = self.policy.link
         cap_bytes = max(self._rate_bps / 8 * self._clearing_s() - FULL_FRAME_BYTES, 1.0)
-        unit_bytes = FULL_FRAME_BYTES if link.in_packets else 1
+        unit_bytes = self._frame_bytes if link.in_packets else 1
         d_buffer = min((cap_bytes + FULL_FRAME_BYTES) / unit_bytes, link.buffer / 2)
         # A port that holds more than D's buffer has R waiting. Only then is a flow held to its limit.
-        gate = min(d_buffer + _GATE_FRAMES * link.full_frame, link.buffer - d_buffer)
+        weight = self._thinning.weight
+        gate = min(d_buffer + (1 if weight else _GATE_FRAMES) * link.full_frame, link.buffer - d_buffer)
+        # If the flows have a right to all of the share, packets over the limit fill what others leave of it.
+        is_lenient = self._demand.fills_share and not weight
+        reserve = math.ceil(_RESERVE * cap_bytes / unit_bytes) if is_lenient else 0.0
         return replace(
             decision,
+            drop_weight=self._is_d * weight,
+            reserve=self._is_d * float(reserve),
             cap_bytes=np.where(self._is_d, cap_bytes, np.inf),
             deadline_s=np.where(self._is_d, self._deadline_s, np.inf),
             limit=np.where(self._is_d, link.buffer, link.buffer - d_buffer),
