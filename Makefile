@@ -56,6 +56,7 @@ INSTALL := $(BIN)/uv pip install --quiet --compile-bytecode --python $(BIN)/pyth
 	@echo "Installing p4qos into .venv and building its native parts"
 	$(INSTALL) --no-build-isolation-package p4qos --reinstall-package p4qos --editable . \
 		--config-settings build-dir=build/native --config-settings cmake.define.CMAKE_EXPORT_COMPILE_COMMANDS=ON
+	$(BIN)/python -m compileall -q controller/p4qos
 	@touch $@
 
 .venv/%-tools: pyproject.toml | $(BIN)/uv

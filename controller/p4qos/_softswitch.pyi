@@ -10,6 +10,17 @@ _Rates: TypeAlias = tuple[float, int, float, int]
 #: Port, bytes, length on the wire.
 _Frame: TypeAlias = tuple[int, bytes, int]
 
+class Feeder:
+    """Sends frames to one destination, with zeros for what a capture left out, and counts them."""
+
+    packets: int
+    total_bytes: int
+    @property
+    def cut_packets(self) -> int: ...
+    def __init__(self, switch: Switch, port: int, destination: bytes, head_bytes: int) -> None: ...
+    def send(self, frame: bytes, length: int) -> None: ...
+    def send_records(self, data: bytes, interfaces: int, most_bytes: int) -> tuple[int, int]: ...
+
 def frame_fields(frame: bytes, /) -> bytes:
     """`Fields` of softswitch/lab/frame.h."""
 

@@ -20,8 +20,9 @@ from p4qos._policy.load import load_policy, load_scenario
 from p4qos._policy.scenario import Cable, End, Host, Scenario, Topology
 from p4qos._results.recorder import Recorder
 from p4qos._results.tables import Columns
-from p4qos._runs.classify import LOOP_IN, IdleSwitch, Place
+from p4qos._runs.classify import LOOP_IN, Place
 from p4qos._runs.explain import described_frame
+from p4qos._runs.idle_switch import IdleSwitch
 from p4qos._softswitch import circulate
 from p4qos._targets.sim import Simulation
 

@@ -2,15 +2,23 @@
 
 from __future__ import annotations
 
+import atexit
+import gc
 import json
+import os
+import sys
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from dataclasses import asdict
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
 from p4qos._cli import options
-from p4qos._cli.terminal import console, table
+
+if TYPE_CHECKING:
+    from p4qos._runs.classify import Counts
 
 
 def command(
@@ -22,23 +30,59 @@ def command(
     program: options.ProgramFolder = None,
 ) -> None:
     """Run a capture through the compiled P4 program, and count its packets by class."""
-    from p4qos._packets.capture import read_capture
-    from p4qos._pipeline.program import load_program
-    from p4qos._policy.load import load_policy
-    from p4qos._runs.classify import Place, count_classes
-
-    loaded = load_policy(policy)
-    counts = count_classes(loaded, read_capture(capture), load_program(program), Place.of(loaded, port, at))
+    with _without_collector():
+        counts = _count(policy, capture, program, port, at)
     if counts.cut_packets:
-        console(stderr=True).print(
+        print(
             f"warning: the capture cut {counts.cut_packets} packets within their headers, and the missing "
-            "fields were read as 0; capture with a snap length of 128 or more"
+            "fields were read as 0; capture with a snap length of 128 or more",
+            file=sys.stderr,
         )
     if as_json:
         classes = {name: asdict(count) for name, count in counts.classes.items()}
         refused = {"refused": asdict(counts.refused)} if counts.refused.packets else {}
         print(json.dumps({"packets": counts.packets, "classes": classes, **refused}))
+    else:
+        _show(counts)
+
+
+@contextmanager
+def _without_collector() -> Iterator[None]:
+    """Loading is most of this command's time. It leaves many objects and no garbage, nor does counting."""
+    gc.disable()
+    atexit.register(gc.freeze)  # Python would go through them all once more as it exits
+    try:
+        yield
+    finally:
+        gc.enable()
+
+
+def _count(policy: str, capture: Path, program: Path | None, port: int, at: str | None) -> Counts:
+    from p4qos._pipeline.program import load_program
+    from p4qos._policy.load import load_policy
+    from p4qos._runs.classify import Place, count_classes
+
+    loaded = load_policy(policy)
+    with _progress(capture) as progress:
+        return count_classes(loaded, capture, load_program(program), Place.of(loaded, port, at), progress)
+
+
+@contextmanager
+def _progress(capture: Path) -> Iterator[Callable[[int], None] | None]:
+    """Takes the bytes read. A pipe has no size, and so no bar."""
+    if not (sys.stderr.isatty() and os.path.isfile(capture)):  # noqa: PTH113 (it never raises)
+        yield None
         return
+    from p4qos._cli.terminal import progress
+
+    size_bytes = capture.stat().st_size
+    with progress("Classifying", 100, "%") as draw:
+        yield lambda read_bytes: draw(100 * read_bytes // size_bytes)
+
+
+def _show(counts: Counts) -> None:
+    from p4qos._cli.terminal import console, table
+
     grid = table("Class", "Packets", "Bytes", "Of all bytes")
     for column in grid.columns[1:]:
         column.justify = "right"

@@ -17,6 +17,7 @@ from p4qos._lab.job import LARGEST_FRAME_BYTES, Needs
 from p4qos._lab.probe import has_ipv6
 from p4qos._packets.closed_loop import TIMESTAMPS_BYTES, Flows, mean_burst_bytes, payload_sizes, plan_flows
 from p4qos._packets.frames import HEAD_BYTES, read_headers
+from p4qos._packets.replay import replay
 from p4qos._packets.traffic import (
     MOST_LISTED_FLOWS,
     TCP,
@@ -26,7 +27,6 @@ from p4qos._packets.traffic import (
     flow_ports,
     flow_rtts_s,
     frame_sizes,
-    replay,
     udp_head,
 )
 from p4qos._policy.classify import Headers
@@ -110,7 +110,7 @@ class TrafficPlan:
         if frame_bytes > LARGEST_FRAME_BYTES:
             raise InputError(
                 f"traffic.{index} has a frame of {frame_bytes} bytes; the lab takes {LARGEST_FRAME_BYTES}",
-                fix="use --target sim, or make the capture with segmentation offloads off",
+                fix="use --target sim",
             )
         self._largest_bytes = max(self._largest_bytes, frame_bytes)
 

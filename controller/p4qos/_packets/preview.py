@@ -8,7 +8,8 @@ from itertools import islice
 
 from p4qos._packets.frames import HEAD_BYTES, read_headers
 from p4qos._packets.landing import Route, landings, route_of
-from p4qos._packets.traffic import mean_rate_bps, replay
+from p4qos._packets.replay import capture_warnings, replay
+from p4qos._packets.traffic import mean_rate_bps
 from p4qos._policy import describe, paths
 from p4qos._policy.doubts import PORT_ADVICE, meant_as_transport_port
 from p4qos._policy.model import TrafficClass
@@ -60,7 +61,8 @@ def _span(scenario: Scenario, index: int) -> tuple[float, float, float]:
 def traffic_warnings(scenario: Scenario) -> list[str]:
     """Each is "file:line: text", as a scenario's notes are."""
     found = [*_absent_ports(scenario), *_untested_classes(scenario)]
-    return list(dict.fromkeys(f"{origin}: {text}" if origin else text for origin, text in found))
+    texts = (f"{origin}: {text}" if origin else text for origin, text in found)
+    return [*capture_warnings(scenario), *dict.fromkeys(texts)]
 
 
 def _absent_ports(scenario: Scenario) -> Iterator[tuple[str, str]]:
@@ -93,6 +95,8 @@ def _untested_classes(scenario: Scenario) -> Iterator[tuple[str, str]]:
         reach((landing.route, landing.back), scenario.traffic[landing.source].stop_s)
     for index, source in enumerate(scenario.traffic):
         if source.kind == "capture" and any(stops_s.get(name, 0) <= scenario.warmup_s for name in promised):
+            if source.file and not source.file.is_file():  # a pipe can be read only once
+                return
             frames = replay(scenario, index)
             flows = {read_headers(frame.head(HEAD_BYTES)) for _, frame in islice(frames, _MOST_FRAMES)}
             if next(frames, None):

@@ -4,14 +4,12 @@ from __future__ import annotations
 
 import hashlib
 import struct
-from collections.abc import Iterator
 from dataclasses import replace
 from ipaddress import ip_address
 
 import numpy as np
 from numpy.typing import NDArray
 
-from p4qos._packets.capture import Frame, read_capture
 from p4qos._policy.classify import Headers
 from p4qos._policy.scenario import Scenario, Source
 
@@ -144,23 +142,6 @@ def flow_rtts_s(scenario: Scenario, index: int, count: int) -> NDArray[np.float6
     """The round trips without queueing of a source's first `count` flows."""
     draws = np.random.default_rng(source_seed(scenario.seed, index))
     return draws.uniform(*scenario.traffic[index].rtt_s, count)
-
-
-def replay(scenario: Scenario, index: int) -> Iterator[tuple[float, Frame]]:
-    """A capture's packets at their own spacing from the source's start, between the MACs of its two hosts."""
-    source = scenario.traffic[index]
-    assert source.file is not None
-    macs = {host.name: bytes.fromhex(host.mac.replace(":", "")) for host in scenario.topology.hosts}
-    addresses = macs[source.dst] + macs[source.src]
-    first_ns: int | None = None
-    time_s = source.start_s
-    for frame in read_capture(source.file):
-        first_ns = frame.time_ns if first_ns is None else first_ns
-        # Captures from several interfaces or cores are slightly out of order.
-        time_s = max(time_s, source.start_s + (frame.time_ns - first_ns) / 1e9)
-        if time_s >= min(source.stop_s, scenario.duration_s):
-            return
-        yield time_s, Frame(frame.time_ns, addresses + frame.data[12:], max(frame.length, 14))
 
 
 def _bursts(source: Source, mean_bits: float, link_bps: float) -> tuple[float, float]:

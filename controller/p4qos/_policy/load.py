@@ -9,20 +9,18 @@ import os
 from collections.abc import Iterable, Mapping
 from dataclasses import replace
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from p4qos._errors import InputError
 from p4qos._policy.formats.policy import PolicySection
-from p4qos._policy.formats.scenario import ScenarioSection
-from p4qos._policy.formats.topology import TopologySection
 from p4qos._policy.model import Policy
 from p4qos._policy.reading import files
 from p4qos._policy.reading.overrides import apply_override, key_of, replaced
 from p4qos._policy.reading.tree import Budget, Map, Place, adopt, fold, quote
 from p4qos._policy.resolve.policy import resolve_policy
-from p4qos._policy.resolve.scenario import resolve_scenario
-from p4qos._policy.resolve.topology import resolve_topology
-from p4qos._policy.scenario import Scenario, Topology
+
+if TYPE_CHECKING:  # a command that reads only a policy starts sooner without the other two formats
+    from p4qos._policy.scenario import Scenario, Topology
 
 Document = str | os.PathLike[str] | Mapping[str, Any]
 
@@ -53,6 +51,9 @@ def load_any(document: Document, overrides: Iterable[str] = ()) -> Policy | Scen
     if _kind(root) == "scenario":
         return _scenario(root, overrides, None)
     if _kind(root) == "topology":
+        from p4qos._policy.formats.topology import TopologySection
+        from p4qos._policy.resolve.topology import resolve_topology
+
         _take_as(root, "topology", overrides)
         return resolve_topology(TopologySection.read(root, root.place))
     return _policy(root, overrides)
@@ -65,6 +66,9 @@ def _policy(root: Map, overrides: Iterable[str]) -> Policy:
 
 
 def _scenario(root: Map, overrides: Iterable[str], seed: int | None) -> Scenario:
+    from p4qos._policy.formats.scenario import ScenarioSection
+    from p4qos._policy.resolve.scenario import resolve_scenario
+
     _take_as(root, "scenario", overrides := tuple(overrides))
     if seed is not None:
         if ("seed",) in map(key_of, overrides) and root.get(root.find("seed") or "") not in (seed, None):

@@ -88,6 +88,7 @@ class Source:
     codec: Literal["amr", "g711", "g729a"] = "amr"  # voip
     jitter_buffer_s: float = 0.060  # voip
     file: Path | None = None  # capture
+    mtu_bytes: int | None = None  # capture: of the network that it was made on
 
 
 @dataclass(frozen=True)

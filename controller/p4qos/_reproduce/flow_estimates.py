@@ -19,7 +19,8 @@ from p4qos._policy.model import HeavyHitters
 from p4qos._reproduce.experiment import Experiment, Row, Trial, at_least, at_most, percent
 from p4qos._results.recorder import Recorder
 from p4qos._results.tables import LAYOUTS, MemorySink
-from p4qos._runs.classify import LOOP_IN, IdleSwitch, Place
+from p4qos._runs.classify import LOOP_IN, Place
+from p4qos._runs.idle_switch import IdleSwitch
 
 _FLOWS = 100_000
 _PERIOD_BYTES = 125_000_000  # a second of a full 1 Gbit/s link

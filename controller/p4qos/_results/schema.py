@@ -142,6 +142,7 @@ class Summary(TypedDict):
             Field(description="`run` if the figures cannot be trusted; `nothing_exercised` if they can."),
         ]
     ]
+    warnings: NotRequired[Annotated[list[str], Field(description="What was said about the run's input.")]]
     utilization: Share
     classes: dict[str, ClassFigures]
     ports: Annotated[dict[str, PortFigures], Field(min_length=1)]

@@ -1,24 +1,33 @@
-"""Puts single frames through the compiled program, set up as the controller would set it up."""
+"""Counts frames by the class that the compiled program gives them.
+
+The program runs at full speed, and its own registers count. It gets the policy's rules and no law, so that
+the command need not load the controller or numpy: that would take longer than most captures do.
+"""
 
 from __future__ import annotations
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field, replace
+from functools import partial
+from pathlib import Path
 
-from p4qos._control.commands import Commands, ManagedPort, SwitchLayout
-from p4qos._control.steering import Steering
 from p4qos._errors import InputError
-from p4qos._packets.capture import Frame
-from p4qos._packets.frames import HEAD_BYTES, read_headers
-from p4qos._pipeline.entities import MeterEntry
+from p4qos._packets.capture import Frame, read_capture
+from p4qos._packets.frames import HEAD_BYTES
+from p4qos._pipeline import tables
+from p4qos._pipeline.entities import Entity
 from p4qos._pipeline.program import Program
+from p4qos._pipeline.wire import ROWS, SLOTS_PER_ROW
 from p4qos._policy.model import Policy
-from p4qos._softswitch import Trace
+from p4qos._policy.rules import expand
+from p4qos._softswitch import Feeder, Switch, frame_fields
 from p4qos._targets.executor import Executor
 
 LOOP_OUT, LOOP_IN = 300, 301
+#: The destination that every frame is given, which leads to the managed port. No rule can match on it.
+RECEIVER = bytes.fromhex("0200000000fe")
 _MOST_PORTS = 255
-_RECEIVER = "02:00:00:00:00:fe"
+_TALLY = 1 << 32  # a register has the bytes above this, and the packets below
 
 
 @dataclass(frozen=True)
@@ -47,48 +56,14 @@ class Place:
         return cls(switch or "s1", in_port, int(port))
 
 
-class IdleSwitch:
-    """A switch whose queues are always empty. Every frame is bound for the managed port."""
-
-    def __init__(self, policy: Policy, program: Program, place: Place, *, protect_neighbours: bool) -> None:
-        managed = ManagedPort(place.out_port, LOOP_OUT, LOOP_IN)
-        ports = (place.in_port, place.out_port)
-        layout = SwitchLayout(place.switch, ports, (managed,), {_RECEIVER: place.out_port})
-        self.policy = policy.at(place.switch, place.out_port)
-        self.setup = Steering(policy, layout).setup()
-        self.executor = Executor(program)
-        self.executor.apply(self.setup)
-        if not protect_neighbours:
-            # With no share for ARP and ND, they are classified like any other frame.
-            meters = [each for each in self.setup.writes if isinstance(each, MeterEntry)]
-            starved = [replace(each, burst_bytes=1) for each in meters if each.meter == "neighbour_share"]
-            self.executor.apply(Commands(writes=list(starved)))
-        self._port = place.in_port
-        self._receiver = bytes.fromhex(_RECEIVER.replace(":", ""))
-
-    def addressed(self, head: bytes) -> bytes:
-        """With the destination that leads to the managed port. No rule can match on it."""
-        return self._receiver[: len(head)] + head[6:]
-
-    def trace(self, frame: Frame) -> Trace:
-        """The first pass. The second follows at once, so that the frame leaves no backlog."""
-        switch = self.executor.switch
-        trace = switch.trace(self._port, self.addressed(frame.head(HEAD_BYTES)), 0, frame.length)
-        for port, stamped, length in trace.frames:
-            if port == LOOP_OUT:
-                switch.process(LOOP_IN, stamped, 0, length)
-        return trace
-
-
-def class_lookup(trace: Trace) -> tuple[str, int | None, str, dict[str, int]] | None:
-    """The lookup that gave the frame its class. There is none for a frame that the switch refused."""
-    return next((lookup for lookup in trace.lookups if lookup[2].rpartition(".")[2] == "set_class"), None)
-
-
 @dataclass
 class Count:
     packets: int = 0
     bytes: int = 0
+
+    def add(self, packets: int, more_bytes: int) -> None:
+        self.packets += packets
+        self.bytes += more_bytes
 
 
 @dataclass
@@ -102,19 +77,56 @@ class Counts:
         return self.refused.packets + sum(count.packets for count in self.classes.values())
 
 
-def count_classes(policy: Policy, frames: Iterable[Frame], program: Program, place: Place) -> Counts:
-    switch = IdleSwitch(policy, program, place, protect_neighbours=False)
-    counts = Counts({name: Count() for name in switch.policy.names})
-    by_index = list(counts.classes.values())
-    for frame in frames:
-        lookup = class_lookup(switch.trace(frame))
-        count = by_index[lookup[3]["traffic_class"]] if lookup else counts.refused
-        count.packets += 1
-        count.bytes += frame.length
-        counts.cut_packets += is_cut(frame)
+def count_classes(
+    policy: Policy,
+    capture: Path,
+    program: Program,
+    place: Place,
+    progress: Callable[[int], None] | None = None,
+) -> Counts:
+    local = policy.at(place.switch, place.out_port)
+    executor = Executor(program)
+    executor.write(_entities(local, place, untrusted=policy.at(place.switch, place.in_port).untrusted))
+    counts = Counts({name: Count() for name in local.names})
+    feeder = Feeder(executor.switch, place.in_port, RECEIVER, HEAD_BYTES)
+    for frame in read_capture(capture, progress, partial(feeder.send_records, most_bytes=_TALLY - 1)):
+        if feeder.total_bytes + frame.length >= _TALLY:
+            _collect(executor.switch, feeder, counts)
+        feeder.send(frame.data, frame.length)
+    _collect(executor.switch, feeder, counts)
+    counts.cut_packets = feeder.cut_packets
     return counts
+
+
+def _entities(policy: Policy, place: Place, *, untrusted: bool) -> Iterator[Entity]:
+    """Each class has a limit of 0, so a frame is counted and then dropped, and needs no second pass."""
+    yield tables.edge_port(place.in_port, untrusted=untrusted)
+    yield tables.forward(int.from_bytes(RECEIVER), place.out_port)
+    yield tables.managed_port(place.out_port, 0, LOOP_OUT, 0, buffer_in_bytes=False)
+    # With no share for ARP and ND, they are classified like any other frame.
+    yield replace(tables.neighbour_share(0, policy.link.rate_bps), burst_bytes=1)
+    yield from tables.classifier(0, expand(policy), range(len(policy.classes)))
+    for slot, each in enumerate(policy.classes):
+        levels = len(each.precedences) or 1
+        for level in range(levels):
+            yield tables.profile(0, slot, tables.Treatment(limit=0), precedence=level, precedences=levels)
+
+
+def _collect(switch: Switch, feeder: Feeder, counts: Counts) -> None:
+    """Empties the registers into `counts`. What was sent and reached no class was refused."""
+    tallies = switch.read_registers("arrivals")
+    fates = len(tallies) // (ROWS * SLOTS_PER_ROW)
+    for slot, count in enumerate(counts.classes.values()):
+        cells = range(slot * fates, (slot + 1) * fates)
+        class_bytes, packets = divmod(sum(tallies[cell] for cell in cells), _TALLY)
+        count.add(packets, class_bytes)
+        counts.refused.add(-packets, -class_bytes)
+        for cell in cells:
+            switch.write_register("arrivals", cell, 0)
+    counts.refused.add(feeder.packets, feeder.total_bytes)
+    feeder.packets = feeder.total_bytes = 0
 
 
 def is_cut(frame: Frame) -> bool:
     """Whether the zeros that stand in for the rest of the frame are read as header fields."""
-    return len(frame.data) < frame.length and read_headers(frame.data) != read_headers(frame.head(HEAD_BYTES))
+    return len(frame.data) < frame.length and frame_fields(frame.data) != frame_fields(frame.head(HEAD_BYTES))

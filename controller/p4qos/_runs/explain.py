@@ -19,7 +19,8 @@ from p4qos._policy.fields import KEYS, TABLE, Header
 from p4qos._policy.load import load_policy
 from p4qos._policy.model import Match, Policy
 from p4qos._policy.ranges import Family
-from p4qos._runs.classify import LOOP_OUT, IdleSwitch, Place, class_lookup, is_cut
+from p4qos._runs.classify import LOOP_OUT, Place, is_cut
+from p4qos._runs.idle_switch import IdleSwitch, class_lookup
 from p4qos._softswitch import Trace
 
 _FIELDS = [field.name for field in TABLE if field.header]

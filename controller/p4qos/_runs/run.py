@@ -244,6 +244,7 @@ def _record(plan: Plan, sink: Callable[[str], Sink], packets: bool, progress: Pr
     recorder = Recorder(plan.scenario, target, sink, clock=clock, packets=packets, progress=progress)
     if plan.fallback is not None:
         recorder.note("fallback", plan.fallback)
+    recorder.note("warnings", plan.warnings)
     if target not in IN_LAB:
         from p4qos._targets.sim import Simulation
 

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterable
 from typing import TYPE_CHECKING
 
 from p4qos._errors import InputError
@@ -37,10 +38,14 @@ class Executor:
             for write in commands.registers:
                 self.switch.write_register(write.register, write.index, write.value)
         except ExecutorError as error:
-            raise InputError(
-                f"the P4 program does not take the controller's write: {error}",
-                fix="keep the names, keys and sizes of the program's tables, meters and registers",
-            ) from None
+            raise _refusal(error) from None
+
+    def write(self, entities: Iterable[Entity]) -> None:
+        try:
+            for entity in entities:
+                self._write(entity)
+        except ExecutorError as error:
+            raise _refusal(error) from None
 
     def _write(self, entity: Entity) -> None:
         if isinstance(entity, TableEntry):
@@ -64,3 +69,10 @@ class Executor:
                 self.switch.write_multicast_group(entity.group, [])
         gone = {entity.key for entity in entities}
         self.entries = {number: entry for number, entry in self.entries.items() if entry.key not in gone}
+
+
+def _refusal(error: ExecutorError) -> InputError:
+    return InputError(
+        f"the P4 program does not take the controller's write: {error}",
+        fix="keep the names, keys and sizes of the program's tables, meters and registers",
+    )

@@ -1,14 +1,26 @@
 """`p4qos classify` and `p4qos explain`, as a user runs them."""
 
+import gzip
 import json
+import os
+import pty
+import random
+import subprocess
+import sys
 
 import pytest
 
 from p4qos._cli import main
+from p4qos._errors import InputError
+from p4qos._packets.capture import read_capture
 from p4qos._packets.frames import read_headers
+from p4qos._pipeline.program import load_program
 from p4qos._policy.classify import classify
 from p4qos._policy.load import load_policy
-from support.captures import ethernet, pcap, udp, udp6
+from p4qos._runs.classify import Place, count_classes
+from p4qos._softswitch import Feeder
+from p4qos._targets.executor import Executor
+from support.captures import ethernet, pcap, pcapng, udp, udp6
 
 POLICY = """\
 link: {rate: 20Mbit, buffer: 5 packets}
@@ -86,6 +98,76 @@ def test_a_capture_cut_within_the_headers_keeps_its_dscp_and_is_warned_of(p4qos)
     _, output, errors = p4qos("classify", [ethernet(udp(46))[:20]], "--json", length=1000)
     assert counted(output) == {"voice": 1}
     assert "cut 1 packets within their headers" in errors
+
+
+def test_classify_gives_the_class_that_explain_finds_under_the_whole_controller(p4qos, tmp_path):
+    (tmp_path / "policy.yaml").write_text(
+        POLICY.replace("dscp: ef}", "dscp: [ef, af11, af13]}, precedences: {af11: 100%, af13: 50%}")
+        + "  s1:5: {untrusted: true}\n"
+    )
+    frames = [ethernet(udp(14)), ethernet(udp6(dport=5060)), ethernet(udp(46))]  # the last is not trusted
+    for frame, port, name in zip(frames, "115", ("voice", "sip", "rest"), strict=True):
+        assert json.loads(p4qos("explain", [frame], "--json", "--port", port)[1])["class"] == name
+        assert counted(p4qos("classify", [frame], "--json", "--port", port)[1]) == {name: 1}
+
+
+@pytest.mark.parametrize("write", [pcap, pcapng])
+def test_the_native_shortcut_counts_as_the_reader_does(tmp_path, write):
+    """It takes only files in the machine's byte order. These are longer than the reader's buffer."""
+    kinds = [ethernet(udp(46)), ethernet(udp6(dport=5060)), ethernet(udp(dport=5060))[:35], ARP, b"abc"]
+    packets = [(0, frame, 400 if len(frame) > 3 else 0) for frame in kinds] * 400
+    (tmp_path / "policy.yaml").write_text(POLICY)
+    policy, found = load_policy(tmp_path / "policy.yaml"), []
+    for data in (write(packets, order=">"), write(packets), gzip.compress(write(packets))):
+        (tmp_path / "a").write_bytes(data)
+        found.append(count_classes(policy, tmp_path / "a", load_program(), Place.of(policy, 1, None)))
+    assert found[0] == found[1] == found[2]
+    assert (found[0].packets, found[0].classes["sip"].bytes, found[0].cut_packets) == (2000, 160_000, 400)
+
+
+def test_the_native_shortcut_hides_no_damage(tmp_path):
+    switch, draws, taken = Executor(load_program()).switch, random.Random(3), []
+
+    def outcome(*, is_native):
+        feeder = Feeder(switch, 1, bytes(6), 2000)
+
+        def shortcut(data, interfaces):
+            taken.append(feeder.send_records(data, interfaces, 2**32) if is_native else (0, 0))
+            return taken[-1]
+
+        try:
+            for frame in read_capture(tmp_path / "a", shortcut=shortcut):
+                feeder.send(frame.data, frame.length)
+        except InputError as error:
+            return error.cause
+        return feeder.packets, feeder.total_bytes, feeder.cut_packets
+
+    for _ in range(400):
+        data = bytearray(draws.choice([pcap, pcapng])([(0, ethernet(udp())[:36], 90)] * 5))
+        for _ in range(2):
+            data[draws.randrange(len(data))] = draws.choice([0, 1, 12, 255, draws.randrange(256)])
+        (tmp_path / "a").write_bytes(data[: draws.choice([len(data), draws.randrange(len(data))])])
+        assert outcome(is_native=True) == outcome(is_native=False)
+    assert sum(packets for _, packets in taken) > 400
+
+
+def test_more_bytes_than_a_register_holds_are_counted(p4qos):
+    output = p4qos("classify", [ethernet(udp(46)), ARP] * 10_000, "--json", length=500_000)[1]
+    assert json.loads(output)["classes"]["voice"] == {"packets": 10_000, "bytes": 5 * 10**9}
+    assert "refused" not in output
+
+
+def test_classify_shows_a_bar_on_a_terminal_and_never_loads_numpy(p4qos, tmp_path):
+    assert p4qos("classify", [ARP] * 5000)[2] == ""
+    script = "import sys, p4qos._cli as cli; sys.exit(cli.main() or 'numpy' in sys.modules)"
+    command = [sys.executable, "-c", script, "classify", "policy.yaml", "a.pcap", "--json"]
+    screen, terminal = pty.openpty()
+    with os.fdopen(screen, "rb", 0) as shown, os.fdopen(terminal, "wb") as errors:
+        output = subprocess.check_output(
+            command, cwd=tmp_path, stderr=errors, env=os.environ | {"TERM": "xterm"}
+        )
+        assert b"Classifying" in shown.read(4096)
+    assert counted(output) == {"rest": 5000}
 
 
 def test_explain_shows_headers_rule_class_and_queue(p4qos):

@@ -14,6 +14,10 @@ FRAME = ethernet(udp())
 PACKETS = [(5000.25, FRAME, len(FRAME)), (5001.5, FRAME[:37], 1500)]
 
 
+def versioned(data, at, major, minor):
+    return data[:at] + struct.pack("<HH", major, minor) + data[at + 4 :]
+
+
 @pytest.fixture
 def read(tmp_path):
     def frames(data):
@@ -80,6 +84,10 @@ def test_a_capture_may_hold_no_packets(read, write):
         (pcap([]) + struct.pack("<4I", 0, 0, 2**31, 60), "a length of 2147483648"),
         (pcapng(PACKETS)[:-4] + bytes(4), "two lengths differ"),
         (pcapng([]) + packet_block(0, FRAME, 42, number=3), "interface 3"),
+        (pcap([]) + struct.pack("<4I", 0, 0, 0, 2**32 - 1), "a packet of 4294967295 bytes"),
+        (versioned(pcap(PACKETS), 4, 3, 0), "unknown major version: the file is pcap 3.0"),
+        (versioned(pcapng(PACKETS), 12, 2, 0), "unknown major version: the file is pcapng 2.0"),
+        (pcapng(PACKETS) + versioned(pcapng([]), 12, 0, 9), "unknown major version: the file is pcapng 0.9"),
         (pcap(PACKETS, 127), "link type 127"),
     ],
     ids=lambda value: value if isinstance(value, str) else "",
@@ -89,6 +97,10 @@ def test_a_file_that_cannot_be_read_says_why(read, data, cause):
         read(data)
     assert refusal.value.file.endswith("capture")
     assert refusal.value.fix
+
+
+def test_a_later_minor_version_is_read(read):
+    assert read(versioned(pcap(PACKETS), 4, 2, 5)) == read(versioned(pcapng(PACKETS), 12, 1, 2)) != []
 
 
 def test_a_missing_file_says_so(tmp_path):

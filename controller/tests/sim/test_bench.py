@@ -1,6 +1,7 @@
 """`p4qos bench` reports figures, and what it cannot measure. No test here judges a speed."""
 
 import json
+import shutil
 
 from p4qos._bench.figures import Figure
 from p4qos._cli import main
@@ -24,6 +25,15 @@ def test_ns2_is_skipped_where_it_is_not_installed(capsys, monkeypatch):
     monkeypatch.setenv("PATH", "")
     assert main(["bench", "ns2"]) == 0
     assert "ns-2 is not installed" in capsys.readouterr().out
+
+
+def test_classify_is_compared_with_tshark_only_where_that_is_installed(capsys, monkeypatch):
+    if shutil.which("tshark"):
+        assert main(["bench", "classify", "--quick", "--json"]) == 0
+        assert [each["unit"] for each in json.loads(capsys.readouterr().out)["figures"]] == ["s", "times"]
+    monkeypatch.setenv("PATH", "")
+    assert main(["bench", "classify"]) == 0
+    assert "tshark is not on the PATH" in capsys.readouterr().out
 
 
 def test_an_unknown_name_lists_the_known_ones(capsys):

@@ -28,6 +28,7 @@ _IMIX = ((64, 7 / 12), (590, 4 / 12), (FULL_FRAME_BYTES, 1 / 12))
 _FRAME = values.bounded(
     "size", partial(units.size_bytes, bare=True), units.show_size, MIN_FRAME_BYTES, FULL_FRAME_BYTES
 )
+_MTU = values.bounded("size", partial(units.size_bytes, bare=True), units.show_size, 576, 65535)
 _ROUND_TRIP = values.time(0, 10)
 
 
@@ -167,6 +168,10 @@ class SourceSection(Section):
         "left out."
     )
     file: Text | None = key("A pcap or pcapng file, relative to the scenario.")
+    mtu: Annotated[int, _MTU] | None = key(
+        "Longer IP packets of a capture are offloaded segments, and are cut to this. If left out, 1500 B, or "
+        "the size of the capture's jumbo frames."
+    )
 
 
 class ScenarioSection(Section):

@@ -21,7 +21,7 @@ KIND_KEYS: dict[str, tuple[tuple[str, ...], tuple[str, ...]]] = {
     "poisson": (("rate",), ("size", "wave")),
     "pareto": (("rate",), ("size", "wave", "shape")),
     "onoff": ((), ("rate", "size", "wave", "on", "off", "burst")),
-    "capture": (("file",), ()),
+    "capture": (("file",), ("mtu",)),
     "voip": ((), ("codec", "jitter_buffer")),
     "tcp": ((), ("size", "cc", "burst", "off")),
     "web": (("arrivals",), ("size", "cc", "burst", "shape")),
@@ -68,6 +68,7 @@ def resolve_source(section: SourceSection, topology: Topology, duration_s: float
         codec=section.codec,
         jitter_buffer_s=section.jitter_buffer or Source.jitter_buffer_s,
         file=_capture(section),
+        mtu_bytes=section.mtu,
     )
 
 

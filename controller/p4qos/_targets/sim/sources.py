@@ -10,12 +10,12 @@ from numpy.typing import NDArray
 
 from p4qos._packets.frames import HEAD_BYTES, flow_name, read_headers
 from p4qos._packets.landing import port_groups
+from p4qos._packets.replay import replay
 from p4qos._packets.traffic import (
     PAYLOAD_SEEN_BYTES,
     arrival_spec,
     flow_headers,
     flow_ports,
-    replay,
     udp_head,
 )
 from p4qos._policy.classify import Headers

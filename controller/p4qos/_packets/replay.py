@@ -1,0 +1,197 @@
+"""Plays a capture as the wire carried it: in order of time, and in frames that fit the MTU.
+
+The file is read twice. The first reading keeps only times and sizes, and finds what deserves a warning. The
+second holds a frame only until no earlier one is left in the file. A pipe is read into memory.
+"""
+
+from __future__ import annotations
+
+import heapq
+from array import array
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+from functools import lru_cache
+from pathlib import Path
+
+import numpy as np
+from numpy.typing import NDArray
+
+from p4qos._errors import InputError
+from p4qos._packets import timestamps
+from p4qos._packets.capture import Frame, read_capture
+from p4qos._packets.offloads import Segment
+from p4qos._policy.scenario import Scenario
+
+_MTU_BYTES = 1500
+_JUMBO_MTUS = range(8800, 9217)  # no whole number of ordinary TCP segments has one of these sizes
+_LEAST_JUMBO_SHARE = 0.1  # of the long packets, where there are longer ones still
+_ETHERNET_BYTES = 14
+_MOST_LINK_BYTES = 100  # a frame may be this much longer than the MTU for its tags, labels and tunnel
+_FURTHEST_NS = 1 << 61  # so that any two times have a difference
+_MOST_NAMED = 5
+_OF_A_PIPE = (
+    "a pipe cannot be read ahead, so its frames are put in time order and cut to the MTU without a word"
+)
+
+Numbers = NDArray[np.int64]
+
+
+@dataclass(frozen=True)
+class _Survey:
+    """One value for each frame, in the file's order."""
+
+    times_ns: Numbers
+    lengths: Numbers
+    segment_bytes: Numbers  # `Segment.ip_bytes`; 0 for a short frame, or one that cannot be cut
+    damage: InputError | None  # what ended the reading early
+
+
+class _Replay:
+    def __init__(self, scenario: Scenario, index: int) -> None:
+        source = scenario.traffic[index]
+        assert source.file is not None
+        self.file = source.file
+        self._stated_mtu = source.mtu_bytes
+        self._frames: Iterable[Frame] = read_capture(self.file)
+        if self.file.is_file():
+            status = self.file.stat()
+            survey = _kept_survey(self.file, source.mtu_bytes, status.st_mtime_ns, status.st_size)
+        else:
+            self._frames = list(self._frames)
+            survey = _survey(self._frames, source.mtu_bytes)
+        self.survey = survey
+        self.mtu_bytes = source.mtu_bytes or _likely_mtu(survey.segment_bytes)
+
+        self._stray = timestamps.strays(survey.times_ns)
+        self._mended_ns = timestamps.mended(survey.times_ns, self._stray)
+        self.times_s = source.start_s + (self._mended_ns - self._mended_ns.min(initial=_FURTHEST_NS)) / 1e9
+        self._span_s = min(source.stop_s, scenario.duration_s) - source.start_s
+        self.is_sent = self.times_s < min(source.stop_s, scenario.duration_s)
+        if survey.damage and self.is_sent.all():
+            raise survey.damage
+
+    def frames(self) -> Iterator[tuple[float, Frame]]:
+        """Frames with the same time keep the file's order."""
+        times_s = np.where(self.is_sent, self.times_s, np.inf)
+        earliest_left_s = np.append(np.minimum.accumulate(times_s[::-1])[::-1], np.inf)
+        count = int(np.searchsorted(earliest_left_s, np.inf))
+        held: list[tuple[float, int, Frame]] = []
+        for number, frame in zip(range(count), self._frames, strict=False):
+            if self.is_sent[number]:
+                heapq.heappush(held, (times_s.item(number), number, frame))
+            while held and held[0][0] <= earliest_left_s.item(number + 1):
+                time_s, due, whole = heapq.heappop(held)
+                segment = self.survey.segment_bytes.item(due) > self.mtu_bytes and Segment.of(whole)
+                for part in segment.frames(self.mtu_bytes) if segment else (whole,):
+                    yield time_s, part
+
+    def warnings(self) -> Iterator[str]:
+        yield from self._of_times()
+        yield from self._of_sizes()
+        if self.survey.damage:
+            yield f"{self.survey.damage.cause}; the source stops before that"
+
+    def _of_times(self) -> Iterator[str]:
+        times_ns = self._mended_ns
+        if self._stray.any():
+            off_ns = np.abs(self.survey.times_ns - times_ns).max()
+            yield (
+                f"stray timestamp in {_named(self._stray)}, {_up_to(self._stray)}{_time(off_ns)} off "
+                "the rest; such a frame is sent with its neighbour in the file"
+            )
+        steps_ns = np.diff(times_ns, prepend=times_ns[:1])
+        if (back := steps_ns < 0).any():
+            yield (
+                f"time runs backwards at {_named(back)}, by {_up_to(back)}{_time(-steps_ns.min())}; "
+                "the frames are sent in time order"
+            )
+        if len(left := np.flatnonzero(~self.is_sent)):
+            resumes = left[times_ns[left].argmin()]
+            silence_ns = int(times_ns[resumes] - times_ns[self.is_sent].max())
+            if silence_ns > max(timestamps.jump_ns(times_ns), self._span_s * 1e9):
+                yield (
+                    f"frame {resumes + 1} follows a silence of {_time(silence_ns)}, which outlasts the "
+                    f"source; only {len(times_ns) - len(left)} of {len(times_ns)} frames are sent"
+                )
+
+    def _of_sizes(self) -> Iterator[str]:
+        sizes, mtu = self.survey.segment_bytes * self.is_sent, self.mtu_bytes
+        if self._stated_mtu is None and mtu != _MTU_BYTES:
+            yield (
+                f"packets of {mtu} B are taken for jumbo frames, and sent whole; "
+                f"if they are offloaded segments, give the source `mtu: {_MTU_BYTES}`"
+            )
+        if (cut := sizes > mtu).any():
+            advice = "" if self._stated_mtu else "; if the network had another, give the source its `mtu`"
+            yield (
+                f"offloaded segments of up to {sizes.max()} B, in {_named(cut)}, are cut to an MTU of "
+                f"{mtu} B, as on the wire{advice}"
+            )
+        if (whole := self.is_sent & (sizes == 0) & (self.survey.lengths > mtu + _MOST_LINK_BYTES)).any():
+            yield (
+                f"packets over the MTU of {mtu} B that are no TCP or UDP segments, in {_named(whole)}, "
+                "are sent whole"
+            )
+
+
+def replay(scenario: Scenario, index: int) -> Iterator[tuple[float, Frame]]:
+    """A capture's packets at their own spacing from the source's start, between the MACs of its two hosts."""
+    source = scenario.traffic[index]
+    macs = {host.name: bytes.fromhex(host.mac.replace(":", "")) for host in scenario.topology.hosts}
+    addresses = macs[source.dst] + macs[source.src]
+    for time_s, frame in _Replay(scenario, index).frames():
+        yield time_s, Frame(frame.time_ns, addresses + frame.data[12:], max(frame.length, _ETHERNET_BYTES))
+
+
+def capture_warnings(scenario: Scenario) -> list[str]:
+    """Where `replay` departs from the files. Frames are numbered from 1, as in Wireshark."""
+    found = []
+    for index, source in enumerate(scenario.traffic):
+        if source.file is not None:
+            texts = _Replay(scenario, index).warnings() if source.file.is_file() else [_OF_A_PIPE]
+            found += [f"{source.file}: {text}" for text in texts]
+    return list(dict.fromkeys(found))
+
+
+@lru_cache(maxsize=4)
+def _kept_survey(file: Path, mtu_bytes: int | None, *_version: int) -> _Survey:
+    return _survey(read_capture(file), mtu_bytes)
+
+
+def _survey(frames: Iterable[Frame], mtu_bytes: int | None) -> _Survey:
+    longest_bytes = (mtu_bytes or _MTU_BYTES) + _ETHERNET_BYTES
+    rows, damage = array("q"), None
+    try:
+        for frame in frames:
+            segment = frame.length > longest_bytes and Segment.of(frame)
+            time_ns = max(-_FURTHEST_NS, min(frame.time_ns, _FURTHEST_NS))
+            rows.extend((time_ns, frame.length, segment.ip_bytes if segment else 0))
+    except InputError as error:
+        damage = error
+    times_ns, lengths, segment_bytes = np.frombuffer(rows, np.int64).reshape(-1, 3).T
+    return _Survey(times_ns, lengths, segment_bytes, damage)
+
+
+def _likely_mtu(segment_bytes: Numbers) -> int:
+    """A file does not say its MTU. On a jumbo network, the longest packets or many of the long have it."""
+    sizes, counts = np.unique(segment_bytes[segment_bytes > _MTU_BYTES], return_counts=True)
+    for size, count in zip(sizes[::-1].tolist(), counts[::-1].tolist(), strict=True):
+        if size in _JUMBO_MTUS and (size == sizes[-1] or count > max(1, _LEAST_JUMBO_SHARE * counts.sum())):
+            return int(size)
+    return _MTU_BYTES
+
+
+def _named(chosen: NDArray[np.bool_]) -> str:
+    numbers = np.flatnonzero(chosen) + 1
+    more = f" and {len(numbers) - _MOST_NAMED} more" if len(numbers) > _MOST_NAMED else ""
+    return f"frame{'s' * (len(numbers) > 1)} {', '.join(map(str, numbers[:_MOST_NAMED]))}{more}"
+
+
+def _up_to(chosen: NDArray[np.bool_]) -> str:
+    return "up to " * int(chosen.sum() > 1)
+
+
+def _time(time_ns: int) -> str:
+    units = {"years": 31_557_600e9, "days": 86_400e9, "hours": 3600e9, "s": 1e9, "ms": 1e6, "us": 1e3}
+    unit = next((unit for unit, size in units.items() if time_ns >= 2 * size), "us")
+    return f"{time_ns / units[unit]:.4g} {unit}"
