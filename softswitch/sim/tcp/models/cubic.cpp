@@ -52,7 +52,9 @@ class Cubic : public LinuxSender {
     }
     reno_ += kRenoGain * static_cast<double>(delivered) / now;
     const double beyond_s = now_s - epoch_s_ + least_rtt_s_ - plateau_after_s_;
-    const double target = plateau_ + kScale * beyond_s * beyond_s * beyond_s;
+    // Linux rounds towards the plateau, so that a window short of it seems to have got there. Under steady losses it
+    // can then stay a fifth above the response function.
+    const double target = std::floor(plateau_ + kScale * beyond_s * beyond_s * beyond_s);
     double gain = std::max({target - now, std::floor(reno_) - now, 0.01});  // in the next round trip
     if (peak_ == 0) gain = std::max(gain, now / 20);                        // the path's limit is still unknown
     return std::max<std::int64_t>(static_cast<std::int64_t>(now / gain), 2);
