@@ -13,9 +13,10 @@ ClosedLoop::ClosedLoop(Open open, Framer framer, const std::vector<FlowPlan>& pl
       flows_(plans.size()),
       unstarted_(plans.size()) {
   for (std::size_t flow = 0; flow < plans.size(); ++flow) flows_[flow].plan = plans[flow];
-  std::iota(unstarted_.rbegin(), unstarted_.rend(), 0);
-  std::stable_sort(unstarted_.begin(), unstarted_.end(),
-                   [&](std::uint32_t a, std::uint32_t b) { return plans[a].start_s > plans[b].start_s; });
+  std::iota(unstarted_.begin(), unstarted_.end(), 0);
+  std::sort(unstarted_.begin(), unstarted_.end(), [&](std::uint32_t a, std::uint32_t b) {
+    return std::pair(plans[a].start_s, a) > std::pair(plans[b].start_s, b);
+  });
   await_start();
 }
 

@@ -187,13 +187,12 @@ bool LinuxSender::take(std::int64_t written, double now_s, Transmission& next) {
 
 // The window halves for each timeout's worth of silence, down to the first (RFC 2861).
 void LinuxSender::resume(double now_s) {
-  double idle_s = now_s - last_sent_s_;
+  const double idle_s = now_s - last_sent_s_;
   on_idle(idle_s, now_s);
   if (idle_s <= round_trip_.timeout_s()) return;
   if (!reducing()) threshold_ = std::max(threshold_, 3 * window_ / 4);
-  for (; idle_s > round_trip_.timeout_s() && window_ > kFirstWindow; idle_s -= round_trip_.timeout_s()) {
-    window_ = std::max(window_ / 2, kFirstWindow);
-  }
+  const auto halvings = static_cast<unsigned>(std::min(idle_s / round_trip_.timeout_s(), 62.0));
+  window_ = std::max(window_ >> halvings, std::min(window_, kFirstWindow));
 }
 
 void LinuxSender::note_use(bool filled) {

@@ -30,7 +30,7 @@ class NewReno : public Sender {
 
   void acknowledge(const Message& ack, double now_s) override {
     const bool echo = (ack.flags & kEce) != 0;
-    if (echo && (ack.number > recover_ || cause_ == Cause::kTimeout)) on_mark();
+    if (echo && (ack.number > recover_ || cause_ == Cause::kTimeout)) on_mark(now_s);
     if (ack.number == acked_ && acked_ < sent_) on_duplicate(now_s);
     if (ack.number <= acked_) return;
 
@@ -100,11 +100,12 @@ class NewReno : public Sender {
   }
 
   // A window of one cannot shrink, so the timer grows in its place (RFC 3168, 6.1.2).
-  void on_mark() {
+  void on_mark(double now_s) {
     if (window_ <= 1 && marked_at_one_) back_off();
     marked_at_one_ = window_ <= 1;
     cause_ = Cause::kMark;
     halve();
+    if (timeout_s_ == kNeverS) restart_timer(now_s);  // a late echo in a pause must not close the window for good
   }
 
   // Whether the next segment may go.
