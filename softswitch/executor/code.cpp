@@ -6,19 +6,31 @@ namespace p4qos::executor {
 namespace {
 
 constexpr int kTemporaries = 1024;
-constexpr std::size_t kMaxInstructions = 200'000;
+constexpr std::size_t kMaxInstructions = 500'000;
 
 }  // namespace
 
+Word evaluate(Op op, Word a, Word b, Word c) {
+#define P4QOS_CASE(name, formula) \
+  case Op::name: return formula;
+  switch (op) {
+    P4QOS_FORMULAS(P4QOS_CASE)
+    P4QOS_TESTS(P4QOS_CASE)
+    default: return 0;
+  }
+#undef P4QOS_CASE
+}
+
 Slot Slots::add(int count) {
   const std::size_t first = values.size();
-  if (first + count > UINT16_MAX) refuse("a program with this many fields and constants");
+  if (first + count > UINT16_MAX - kPathSlots) refuse("a program with this many fields and constants");
   values.resize(first + count);
   return static_cast<Slot>(first);
 }
 
 void Slots::end_fields() {
   first_temporary = add(kTemporaries);
+  first_looked_up = add(1 + kMaxDataWords);
   first_constant = add(0);
 }
 
@@ -49,35 +61,15 @@ Slot Assembler::compute(Op op, Slot a, Slot b, Slot c, Word mask, std::int32_t n
 }
 
 Label Assembler::label() {
-  placed_.push_back(false);
-  return static_cast<Label>(placed_.size() - 1);
-}
-
-void Assembler::place(Label label) {
-  placed_[label] = true;
-  jump(label, Op::Place);
+  places_.push_back(-1);
+  return static_cast<Label>(places_.size() - 1);
 }
 
 Code Assembler::finish() {
-  emit({Op::Stop});
-  placed_.clear();
-  return std::exchange(code_, {});
-}
-
-void link(Code& code) {
-  std::map<Label, std::int32_t> places;
-  Code linked;
-  for (const Instruction& instruction : code) {
-    if (instruction.op == Op::Place) {
-      places[instruction.n] = static_cast<std::int32_t>(linked.size());
-    } else {
-      linked.push_back(instruction);
-    }
+  for (std::int32_t i = 0; i < here(); ++i) {
+    if (has_target(code_[i].op)) code_[i].n = places_[code_[i].n] - i;
   }
-  for (std::int32_t i = 0; i < static_cast<std::int32_t>(linked.size()); ++i) {
-    if (has_target(linked[i].op)) linked[i].n = places.at(linked[i].n) - i;
-  }
-  code = std::move(linked);
+  return std::move(code_);
 }
 
 }  // namespace p4qos::executor

@@ -20,10 +20,10 @@ void within(const char* kind, const Json& name, const Work& work) {
 
 class Compiler {
  public:
-  Compiler(Program& program, bool traced)
-      : program_(program), root_(program.root), layout_(program.layout), traced_(traced), code_(program.slots) {}
+  explicit Compiler(Program& program)
+      : program_(program), root_(program.root), layout_(program.layout), code_(program.slots) {}
 
-  Pipelines compile();
+  void compile();
 
  private:
   // One header, or the member of a stack at an index that only the packet decides.
@@ -47,6 +47,7 @@ class Compiler {
   Value read_bits(const Field& field);
   Value validity(const Header& header);
   Value slot_value(Slot slot, int bits = 64) { return values_.leaf(Expression::kSlots, bits, slot); }
+  Value entry_data(int offset, int bits) { return slot_value(program_.slots.first_looked_up + 1 + offset, bits); }
   Value same_headers(const Header& a, const Header& b);
   Slot word(const Json& operand) { return values_.word(value(operand)); }
   HeaderChoice headers(const Json& operand);
@@ -72,7 +73,6 @@ class Compiler {
 
   // serialize.cpp
   void put(Value value, int width);
-  void put_unchanged(const Header& header, int from, int to);
   void put_fields(const Header& header, const std::vector<const Field*>& fields);
   void put_header(const Header& header);
   Value calculation(const Json& name);
@@ -82,6 +82,7 @@ class Compiler {
   // parser.cpp
   void parser();
   void parser_operation(const Json& description);
+  void require_bytes(Slot count);
   void extract(Header& header, const Json* varbit_bits);
   Value lookahead(const Json& reference, bool checked);
   void transitions(const Json& state, const Graph& states);
@@ -94,17 +95,17 @@ class Compiler {
   void table(const Json& description, const Graph& nodes);
   Slot lookup(const Table& table, int index, const Json& description);
   void start_egress();
+  void stop(Ending ending) { code_.emit({Op::Stop, kZero, kEgressPort, kTruncation, kZero, ending}); }
+  void stop_if(Op test, Slot a, Slot b, Ending ending);
 
   Program& program_;
   const Json& root_;
   Layout& layout_;
-  bool traced_;
   Assembler code_;
   Expressions values_{code_};
   const Table::Action* action_ = nullptr;  // whose parameters are in reach
   std::map<Word, Label> rejections_;       // by error code
   Label parsed_ = 0;
-  bool in_egress_ = false;
   std::size_t serialized_bits_ = 0;
 };
 

@@ -24,22 +24,48 @@ std::vector<const Json*> successors(const Json& node) {
 
 }  // namespace
 
-Pipelines Compiler::compile() {
-  Pipelines result;
+// A packet that asks for no copy, digest or further pass goes from the parser to its port without a stop.
+void Compiler::compile() {
+  const Slot egress_spec = program_.egress_spec.slot;
+  const Slot drop = code_.constant(kDropPort);
+  program_.starts[kParserAlone] = code_.here();
   parser();
-  result.parser = code_.finish();
+  stop(kParsed);
+
+  program_.starts[kArrival] = program_.starts[kIngress] = code_.here();
   parser();
   pipeline("ingress");
-  result.ingress = code_.finish();
+  code_.emit({Op::NoteMetadata});
+  code_.free_temporaries();
+  Slot requests = program_.mcast_grp.slot;
+  for (const Slot request : {kCloneSession, kDigestList, kResubmitList}) {
+    requests = code_.compute(Op::Or, requests, request);
+  }
+  stop_if(Op::IfUnequal, requests, kZero, kIngressRequest);
+  stop_if(Op::IfEqual, egress_spec, drop, kDropped);
+  code_.move(kEgressPort, egress_spec);
+  code_.move(program_.instance_type.slot, kZero);
+
+  program_.starts[kEgress] = code_.here();
   start_egress();
   pipeline("egress");
-  result.egress = code_.finish();
+  stop_if(Op::IfUnequal, kCloneSession, kZero, kEgressClone);
+
+  program_.starts[kDeparser] = code_.here();
+  stop_if(Op::IfEqual, egress_spec, drop, kDropped);
   checksums(false);
   for (const Json& call : root_["deparsers"].at(0).optional("primitives").items()) primitive(call);
-  result.checksums = code_.finish();
   deparser();
-  result.deparser = code_.finish();
-  return result;
+  stop_if(Op::IfUnequal, kRecirculateList, kZero, kRecirculation);
+  stop(kSent);
+  program_.code = code_.finish();
+}
+
+void Compiler::stop_if(Op test, Slot a, Slot b, Ending ending) {
+  const Label otherwise = code_.label();
+  code_.jump(otherwise, opposite(test), a, b);
+  stop(ending);
+  code_.place(otherwise);
 }
 
 Compiler::Graph Compiler::sorted(const Json& start, const std::function<const Json&(const Json& name)>& find,
@@ -62,7 +88,6 @@ Compiler::Graph Compiler::sorted(const Json& start, const std::function<const Js
 
 // The queue is always empty, so a packet leaves it in the microsecond in which it came.
 void Compiler::start_egress() {
-  in_egress_ = true;
   const Field* priority = layout_.standard("priority");
   code_.free_temporaries();
   for (const auto& [name, source] : {std::pair<const char*, Slot>{"egress_port", kEgressPort},
@@ -118,12 +143,13 @@ Slot Compiler::lookup(const Table& table, int index, const Json& description) {
   if (table.key_words > kMaxKeyWords) refuse("a key this long");
   key.resize(key.size() + 2, kZero);
   for (int i = 3; i < table.key_words; i += 3) code_.emit({Op::Key, kZero, key[i], key[i + 1], key[i + 2], i});
-  const Slot chosen = code_.compute(Op::Lookup, key[0], key[1], key[2], kOnes, index);
-  if (traced_) code_.emit({Op::NoteLookup, kZero, kZero, kZero, kZero, index});
+  const Slot chosen = program_.slots.first_looked_up;
+  code_.emit({Op::Lookup, chosen, key[0], key[1], key[2], index});
+  code_.emit({Op::NoteLookup, kZero, kZero, kZero, kZero, index});
   if (table.has_meters) {
     const Json& meter = root_["meter_arrays"].find("name", description["direct_meters"]);
     const Label miss = code_.label();
-    values_.jump_if(values_.leaf(Expression::kData, 1, kZero), false, miss);
+    values_.jump_if(entry_data(0, 1), false, miss);
     const Slot colour = code_.compute(Op::DirectMeter, code_.constant(meter["type"].text() == "bytes" ? 1 : 0));
     write(layout_.field(meter["result_target"]), slot_value(colour, 2));
     code_.place(miss);
@@ -151,7 +177,7 @@ void Compiler::table(const Json& description, const Graph& nodes) {
     within("action", (*action_->body)["name"], [this] { action(*action_->body); });
     action_ = nullptr;
     code_.jump(nodes.end, Op::IfUnequal, kExited);
-    if (by_hit && !fixed) values_.jump_if(values_.leaf(Expression::kData, 1, kZero), true, nodes.label(*next[0]));
+    if (by_hit && !fixed) values_.jump_if(entry_data(0, 1), true, nodes.label(*next[0]));
     code_.jump(nodes.label(*next[by_hit ? 1 : i]));
   }
 }

@@ -181,7 +181,6 @@ Slot Expressions::compute(Value value, int index) {
     case Expression::kSlots: return static_cast<Slot>(value->slot + index);
     case Expression::kPacket: return load(value->slot, value->offset + std::max(left - 64, 0), std::min(left, 64));
     case Expression::kVarbit: return code_.compute(Op::LoadVarbit, value->slot, value->slot + 1, kZero, kOnes, index);
-    case Expression::kData: return code_.compute(Op::Data, kZero, kZero, kZero, kOnes, value->offset + index);
     case Expression::kBinary: return compute_binary(value, index);
     case Expression::kShiftLeft: return window(value->a, 64 * index - value->offset);
     case Expression::kShiftRight: return window(value->a, 64 * index + value->offset);

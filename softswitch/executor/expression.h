@@ -14,7 +14,6 @@ struct Expression {
     kSlots,   // held in slots from `slot` on
     kPacket,  // `bits` bits of the packet, `offset` bits after the position in `slot`
     kVarbit,
-    kData,  // the matched entry's words from `offset` on
     kBinary,
     kShiftLeft,  // by `offset`
     kShiftRight,

@@ -19,19 +19,10 @@ Layout::Layout(const Json& root, Slots& slots) {
       if (instance["metadata"].flag() != metadata) continue;
       add_header(instance, root["header_types"].find("name", instance["header_type"]), slots);
     }
-    if (!metadata) break;
-    const std::size_t packet_headers = root["headers"].items().size() - headers.size();
-    end_of_metadata = next_status_ =
-        slots.add(static_cast<int>(2 * (packet_headers + root.optional("header_stacks").items().size())));
-    first_header_field = slots.add(0);
+    if (metadata) end_of_metadata = slots.add(0);
   }
   for (const Json& description : root.optional("header_stacks").items()) {
-    HeaderGroup& added = stacks_.emplace_back(group(description, root["headers"]));
-    added.next = next_status_++;
-    for (Header* member : added.members) {
-      if (std::exchange(member->stack_used, next_status_) != kZero) fail("two stacks hold", member->name);
-    }
-    ++next_status_;
+    stacks_.emplace_back(group(description, root["headers"])).next = slots.add();
   }
   for (const Json& description : root.optional("header_unions").items()) {
     const HeaderGroup& added = unions_.emplace_back(group(description, root["headers"]));
@@ -68,7 +59,6 @@ void Layout::add_header(const Json& instance, const Json& type, Slots& slots) {
       member.width = description.at(1).integer(0, kMaxBits);
     }
     member.slot = slots.add(member.is_varbit ? 2 : words_for(member.width));
-    member.stored = added.is_metadata || added.varbit != nullptr;
     added.fixed_bits += member.width;
   }
   if (added.varbit != nullptr) {
@@ -77,8 +67,7 @@ void Layout::add_header(const Json& instance, const Json& type, Slots& slots) {
   }
   if (added.is_metadata) return;
   if (added.fixed_bits > kMaxBits) refuse("a header as long as", added.name);
-  added.valid = {"$valid$", &added, 1, 0, next_status_++, false, false, true};
-  added.origin = next_status_++;
+  added.valid = {"$valid$", &added, 1, 0, slots.add()};
 }
 
 HeaderGroup Layout::group(const Json& description, const Json& instances) {

@@ -20,7 +20,6 @@ struct Field {
   Slot slot = kZero;
   bool is_signed = false;
   bool is_varbit = false;
-  bool stored = false;  // otherwise nothing writes it, and optimised code reads it from the packet
 };
 
 struct Header {
@@ -31,8 +30,6 @@ struct Header {
   Field valid;
   Field* varbit = nullptr;
   int fixed_bits = 0;
-  Slot origin = kZero;          // where it was extracted; 0, in front of the packet, holds zeros
-  Slot stack_used = kZero;      // in a stack: set once any member has been valid
   std::vector<Header*> rivals;  // the other members of its union
 };
 
@@ -56,16 +53,14 @@ class Layout {
   HeaderGroup& header_union(const Json& name);
 
   std::deque<Header> headers;
-  // From kFirstField on lie the metadata, then the validity and origin of each header, then the headers' fields.
+  // From kFirstField on lie the metadata, then the headers.
   Slot end_of_metadata = 0;
-  Slot first_header_field = 0;
 
  private:
   void add_header(const Json& instance, const Json& type, Slots& slots);
   HeaderGroup group(const Json& description, const Json& instances);
 
   std::vector<HeaderGroup> stacks_, unions_;
-  Slot next_status_ = 0;
 };
 
 }  // namespace p4qos::executor

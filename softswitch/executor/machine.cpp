@@ -3,8 +3,6 @@
 namespace p4qos::executor {
 namespace {
 
-constexpr int kMaxParserLoops = 10'000;
-
 // Appends bits to a buffer.
 struct BitWriter {
   std::uint8_t* start;
@@ -24,6 +22,11 @@ struct BitWriter {
     }
     for (std::size_t i = 0; i < size; i += kBlock) std::memcpy(start + position / 8 + i, bytes + i, kBlock);
     position += 8 * size;
+  }
+
+  void copy_payload(const std::uint8_t* bytes, std::size_t count) {
+    std::memcpy(start + size(), bytes, count);
+    position = 8 * (size() + count);
   }
 
   [[nodiscard]] std::size_t size() const { return (position + 7) / 8; }
@@ -65,14 +68,30 @@ void Machine::note_lookup(const Table& table, const Table::Entry& entry) const {
       {table.name, entry.data[0] != 0 ? std::optional(entry.id) : std::nullopt, table.describe(entry)});
 }
 
-// Handlers jump straight to the next handler, which the processor predicts better than one shared switch.
-std::size_t Machine::run(const Code& code) {
+void Machine::note_metadata() const {
+  for (const auto& [name, code] : program.errors) {
+    if (code == slots[program.parser_error.slot]) trace->parser_error = name;
+  }
+  for (const Header& header : program.layout.headers) {
+    if (!header.is_metadata) continue;
+    for (const Field& field : header.fields)
+      trace->metadata.emplace_back(header.name + "." + field.name, value_of(field));
+  }
+}
+
+// Handlers jump straight to the next handler, which the processor predicts better than one shared switch. The empty
+// assembly differs in each, or GCC would merge their ends into one jump again.
+Machine::Result Machine::run(Start start) {
 // NOLINTNEXTLINE(bugprone-macro-parentheses): a label cannot be in parentheses
 #define P4QOS_ADDRESS(name) &&name,
 #define P4QOS_ADDRESS_OF(name, formula) P4QOS_ADDRESS(name)
   static const void* const kHandlers[] = {P4QOS_OPS(P4QOS_ADDRESS, P4QOS_ADDRESS_OF)};
-// NOLINTNEXTLINE(bugprone-macro-parentheses)
-#define P4QOS_GO(distance) goto* kHandlers[static_cast<int>((in += (distance))->op)]
+#define P4QOS_GO(distance)                                                  \
+  {                                                                         \
+    const void* next = kHandlers[static_cast<int>((in += (distance))->op)]; \
+    asm("" : "+r"(next) : "i"(__COUNTER__));                                \
+    goto* next;                                                             \
+  }
 #define P4QOS_YIELD(value)     \
   s[in->d] = (value)&in->mask; \
   P4QOS_GO(1)
@@ -89,26 +108,26 @@ std::size_t Machine::run(const Code& code) {
     P4QOS_GO(1);               \
   }
 
-  const Instruction* in = code.data();
+  const Instruction unspecialised{Op::Leave, kZero, kZero, kZero, kZero, program.starts[start]};
+  const Instruction* in = takes_paths && paths.pay_off() ? paths.enter(start) : &unspecialised;
   Word* const s = slots;
   const std::uint8_t* const packet = input;
   BitWriter writer{output};
   Table::Entry* entry = nullptr;
   Word key[kMaxKeyWords + 2];
-  int loops = 0;
   P4QOS_GO(0);
 
   P4QOS_FORMULAS(P4QOS_FORMULA)
   P4QOS_TESTS(P4QOS_TEST)
 Jump:
   P4QOS_GO(in->n);
-Loop:
-  if (++loops < kMaxParserLoops) P4QOS_GO(in->n);
-  P4QOS_GO(1);
-Extract:  // needs a bytes and takes b; d is where they start
-  if (end - cursor < s[in->a]) P4QOS_GO(in->n);
-  s[in->d] = std::exchange(cursor, cursor + s[in->b]);
-  P4QOS_GO(1);
+Explore:
+  in = paths.extend(start, in);
+  P4QOS_GO(0);
+Leave:  // for instruction n of the program's own code
+  wrote_fields = true;
+  in = &program.code[in->n];
+  P4QOS_GO(0);
 Load:  // the word n bytes after position a, less its last b bits
   P4QOS_YIELD(load_big_endian(packet + s[in->a] + in->n) >> s[in->b]);
 LoadVarbit:
@@ -119,16 +138,17 @@ Key:  // words n to n + 2 of the next lookup's key
   key[in->n + 1] = s[in->b];
   key[in->n + 2] = s[in->c];
   P4QOS_GO(1);
-Lookup:
+Lookup:  // yields the action, and in the slots after it the entry's data
   key[0] = s[in->a];
   key[1] = s[in->b];
   key[2] = s[in->c];
   entry = &program.table_index[in->n]->lookup(key);
   ++entry->count.packets;
   entry->count.bytes += wire_size;
+  for (std::size_t i = 0, words = entry->data.size(); i < words; i += kBlock / sizeof(Word)) {
+    std::memcpy(s + in->d + 1 + i, &entry->data[i], kBlock);
+  }
   P4QOS_YIELD(entry->action);
-Data:
-  P4QOS_YIELD(entry->data[in->n]);
 DirectMeter:  // of bytes if a is set
   P4QOS_YIELD(entry->meter.mark(s[kNowUs], s[in->a] != 0 ? wire_size : 1));
 
@@ -154,12 +174,11 @@ Random:
 Put:
   writer.put(s[in->a] & in->mask, in->n);
   P4QOS_GO(1);
-Copy:  // if c is set, the b bytes that start n after position a
-  if (s[in->c] != 0) writer.copy(packet + s[in->a] + in->n, s[in->b]);
+Copy:  // the b bytes that start n after position a
+  writer.copy(packet + s[in->a] + in->n, s[in->b]);
   P4QOS_GO(1);
-PutPayload:
-  writer.position = 8 * writer.size();
-  writer.copy(packet + cursor, end - cursor);
+PutPayload:  // all from there on
+  writer.copy_payload(packet + s[in->a] + in->n, s[kEnd] - s[in->a] - in->n);
   P4QOS_GO(1);
 Hash:  // of all that was put, which it takes away
   s[in->d] = program.hashes[in->n](writer.start, writer.size()) & in->mask;
@@ -172,8 +191,12 @@ NoteHeader:
 NoteLookup:
   if (trace != nullptr) note_lookup(program.tables[in->n], *entry);
   P4QOS_GO(1);
+NoteMetadata:  // which ends the trace
+  if (trace != nullptr) note_metadata();
+  trace = nullptr;
+  P4QOS_GO(1);
 Stop:
-  return writer.size();
+  return {static_cast<Ending>(in->n), static_cast<std::uint32_t>(s[in->a]), writer.size(), s[in->b]};
 }
 
 }  // namespace p4qos::executor

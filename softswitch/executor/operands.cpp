@@ -35,8 +35,7 @@ int width_operand(const Json& operand) {
 
 Value Compiler::read_bits(const Field& field) {
   if (field.is_varbit) return values_.leaf(Expression::kVarbit, field.width, field.slot);
-  if (field.stored || traced_) return slot_value(field.slot, field.width);
-  return values_.leaf(Expression::kPacket, field.width, field.header->origin, field.offset);
+  return slot_value(field.slot, field.width);
 }
 
 Value Compiler::read(const Field& field) {
@@ -61,7 +60,7 @@ Value Compiler::value(const Json& operand) {
   if (type == "runtime_data" || type == "local") {
     const int count = action_ == nullptr ? 0 : static_cast<int>(action_->parameters.size());
     const int index = content.integer(0, count - 1);
-    return values_.leaf(Expression::kData, action_->parameters[index].width, kZero, action_->parameters[index].offset);
+    return entry_data(action_->parameters[index].offset, action_->parameters[index].width);
   }
   if (type == "stack_field") {
     return choose(last_of(layout_.stack(content.at(0))),
@@ -201,7 +200,6 @@ void Compiler::store(Field& field, Value value) {
 
 void Compiler::write(Field& field, Value value) {
   if (field.is_varbit || &field == &field.header->valid) refuse("a computed value in", field.name);
-  field.stored = true;
   store(field, value);
 }
 

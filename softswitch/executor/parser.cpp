@@ -2,6 +2,11 @@
 #include "executor/compiler.h"
 
 namespace p4qos::executor {
+namespace {
+
+constexpr int kMaxParserLoops = 10'000;
+
+}  // namespace
 
 Word Compiler::error_code(const char* error) {
   const auto found = program_.errors.find(error);
@@ -27,6 +32,8 @@ void Compiler::parser() {
       });
   rejections_.clear();
   parsed_ = code_.label();
+  code_.move(kCursor, code_.constant(kPacketStart));
+  code_.move(kLoops, kZero);
   for (const Json* state : states.order) {
     within("parser state", (*state)["name"], [&] {
       code_.place(states.label((*state)["name"]));
@@ -75,12 +82,17 @@ void Compiler::parser_operation(const Json& description) {
     const Slot bits = word(arguments.at(0));
     code_.jump(rejection("ParserInvalidArgument"), Op::IfUnequal, code_.compute(Op::And, bits, code_.constant(7)));
     const Slot bytes = code_.compute(Op::Shr, bits, code_.constant(3));
-    code_.emit({Op::Extract, code_.temporary(), bytes, bytes, kZero, rejection("PacketTooShort")});
+    require_bytes(bytes);
+    code_.emit({Op::Add, kCursor, kCursor, bytes});
   } else if (op == "primitive") {
     primitive(arguments.at(0));
   } else {
     refuse("the parser operation", op);
   }
+}
+
+void Compiler::require_bytes(Slot count) {
+  code_.jump(rejection("PacketTooShort"), Op::IfLess, kEnd, code_.compute(Op::Add, kCursor, count));
 }
 
 void Compiler::extract(Header& header, const Json* varbit_bits) {
@@ -96,24 +108,24 @@ void Compiler::extract(Header& header, const Json* varbit_bits) {
     size = code_.compute(Op::Add, size, extra);
     const Label fits = code_.label();
     code_.jump(fits, Op::IfNotLess, code_.constant(header.varbit->width / 8), extra);
-    code_.emit({Op::Extract, code_.temporary(), size, kZero, kZero, rejection("PacketTooShort")});
+    require_bytes(size);
     code_.jump(rejection("HeaderTooShort"));
     code_.place(fits);
   }
-  code_.emit({Op::Extract, header.origin, size, size, kZero, rejection("PacketTooShort")});
+  require_bytes(size);
   set_valid(header, true);
-  Slot origin = header.origin;
+  Slot origin = kCursor;
   for (Field& field : header.fields) {
     if (field.is_varbit) {
       if (field.offset % 8 != 0) refuse("a start within a byte for the varbit", field.name);
       code_.emit({Op::Add, field.slot, origin, code_.constant(field.offset / 8)});
       code_.move(field.slot + 1, extra);
       origin = code_.compute(Op::Add, origin, extra);
-    } else if (field.stored || traced_) {
+    } else {
       store(field, values_.leaf(Expression::kPacket, field.width, origin, field.offset));
     }
   }
-  if (!traced_) return;
+  code_.emit({Op::Add, kCursor, kCursor, size});
   std::int32_t index = 0;
   while (&layout_.headers[index] != &header) ++index;
   code_.emit({Op::NoteHeader, kZero, kZero, kZero, kZero, index});
@@ -125,10 +137,8 @@ Value Compiler::lookahead(const Json& reference, bool checked) {
   const int offset = reference.at(0).integer(0, kMaxBits);
   const int width = reference.at(1).integer(0, kMaxBits);
   program_.lookahead_bytes = std::max<std::size_t>(program_.lookahead_bytes, (offset + width + 7) / 8);
-  const Slot here = code_.temporary();
-  code_.emit(
-      {Op::Extract, here, code_.constant(checked ? (width + 7) / 8 : 0), kZero, kZero, rejection("PacketTooShort")});
-  return values_.leaf(Expression::kPacket, width, here, offset);
+  if (checked) require_bytes(code_.constant((width + 7) / 8));
+  return values_.leaf(Expression::kPacket, width, kCursor, offset);
 }
 
 void Compiler::transitions(const Json& state, const Graph& states) {
@@ -153,7 +163,8 @@ void Compiler::transitions(const Json& state, const Graph& states) {
   }
   const auto go = [&](Label target) {
     if (!code_.is_placed(target)) return code_.jump(target);
-    code_.jump(target, Op::Loop);
+    code_.emit({Op::Add, kLoops, kLoops, code_.constant(1)});
+    code_.jump(target, Op::IfLess, kLoops, code_.constant(kMaxParserLoops));
     code_.jump(rejection("ParserTimeout"));
   };
   Label otherwise = states.end;

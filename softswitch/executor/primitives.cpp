@@ -41,7 +41,6 @@ void Compiler::primitive(const Json& call) {
   } else if (op == "clone_ingress_pkt_to_egress" || op == "clone_egress_pkt_to_egress") {
     code_.emit({Op::Or, kCloneSession, word(arguments.at(0)), code_.constant(kCloneRequested), kZero, 0, 0xFFFF});
     request(kCloneList, 1);
-    program_.clones_in_egress |= in_egress_;
   } else if (op == "generate_digest") {
     request(kDigestList, 1);
   } else if (op == "resubmit") {
@@ -119,7 +118,6 @@ bool Compiler::header_primitive(const std::string& op, const Json& arguments) {
 void Compiler::set_valid(Header& header, bool valid) {
   if (header.is_metadata) return;
   code_.move(header.valid.slot, code_.constant(valid ? 1 : 0));
-  if (valid && header.stack_used != kZero) code_.move(header.stack_used, code_.constant(1));
   for (const Header* rival : header.rivals) {
     if (valid) code_.move(rival->valid.slot, kZero);
   }

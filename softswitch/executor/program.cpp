@@ -44,75 +44,13 @@ std::vector<FieldList> read_lists(const Json& descriptions, Layout& layout) {
     FieldList list{description["name"].text(), static_cast<Word>(description["id"].integer()), {}};
     for (const Json& element : description["elements"].items()) {
       if (element["type"].text() != "field") refuse("an element that is no field in", list.name);
-      Field& field = layout.field(element["value"]);
+      const Field& field = layout.field(element["value"]);
       if (field.is_varbit) refuse("a varbit in", list.name);
-      field.stored = true;
       list.fields.push_back(&field);
     }
     lists.push_back(std::move(list));
   }
   return lists;
-}
-
-void mark(SlotSet& set, const std::vector<FieldList>& lists, std::uint8_t value) {
-  for (const FieldList& list : lists) {
-    for (const Field* field : list.fields) std::fill_n(set.begin() + field->slot, words_for(field->width), value);
-  }
-}
-
-// The blocks of slots that a packet may read before it writes them.
-std::vector<Slot> blocks_to_clear(const SlotSet& needed, Slot end) {
-  std::vector<Slot> blocks;
-  for (Slot slot = 0; slot < end; ++slot) {
-    if (needed[slot] != 0 && (blocks.empty() || slot >= blocks.back() + kClearedSlots)) blocks.push_back(slot);
-  }
-  return blocks;
-}
-
-// Adds the slots that are read between pipelines.
-SlotSet with_requests(const Program& program, SlotSet set) {
-  std::fill(set.begin() + kCloneSession, set.begin() + kFirstField, 1);
-  set[program.egress_spec.slot] = set[program.mcast_grp.slot] = 1;
-  mark(set, program.field_lists, 1);
-  mark(set, program.digest_lists, 1);
-  return set;
-}
-
-SlotSet wanted_after_egress(const Program& program, const SlotSet& emitted) {
-  SlotSet wanted = needed_by(program.fast.checksums, program.slots, with_requests(program, emitted));
-  if (program.clones_in_egress) std::fill_n(wanted.begin(), program.slots.first_temporary, 1);
-  return with_requests(program, wanted);
-}
-
-SlotSet wanted_after_ingress(const Program& program, const SlotSet& emitted) {
-  return with_requests(program, needed_by(program.fast.egress, program.slots, wanted_after_egress(program, emitted)));
-}
-
-// From the last pipeline to the first, since each must leave only what the next one reads.
-void optimize_pipelines(Program& program) {
-  Slots& slots = program.slots;
-  Pipelines& code = program.fast;
-  const SlotSet none(slots.first_constant);
-  optimize(code.deparser, slots, none, none);
-  SlotSet emitted = needed_by(code.deparser, slots, none);
-  optimize(code.checksums, slots, none, with_requests(program, emitted));
-  optimize(code.egress, slots, none, wanted_after_egress(program, emitted));
-  const SlotSet wanted = wanted_after_ingress(program, emitted);
-  optimize(code.parser, slots, none, wanted);
-
-  SlotSet zero = none;
-  std::fill(zero.begin() + kExited, zero.begin() + program.layout.first_header_field, 1);
-  mark(zero, program.field_lists, 0);
-  for (const auto& given :
-       {program.ingress_port, program.packet_length, program.instance_type, program.ingress_timestamp}) {
-    zero[given.slot] = 0;
-  }
-  optimize(code.ingress, slots, zero, wanted);
-
-  // Only a valid header is emitted, and whatever made it valid wrote all its fields.
-  std::fill(emitted.begin() + program.layout.first_header_field, emitted.end(), 0);
-  program.cleared =
-      blocks_to_clear(needed_by(code.ingress, slots, wanted_after_ingress(program, emitted)), slots.first_temporary);
 }
 
 }  // namespace
@@ -141,14 +79,7 @@ Program::Program(std::string_view json) : root(read_root(json)), layout(root, sl
       within("table", table["name"], [&] { table_index.push_back(&tables.emplace_back(table, root, layout)); });
     }
   }
-  traced = Compiler(*this, true).compile();  // first, because it finds the fields that are written
-  fast = Compiler(*this, false).compile();
-  optimize_pipelines(*this);
-  for (Pipelines* pipelines : {&fast, &traced}) {
-    for (Code* code :
-         {&pipelines->ingress, &pipelines->parser, &pipelines->egress, &pipelines->checksums, &pipelines->deparser})
-      link(*code);
-  }
+  Compiler(*this).compile();
 }
 
 }  // namespace p4qos::executor

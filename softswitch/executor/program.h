@@ -21,15 +21,15 @@ struct FieldList {
   std::vector<const Field*> fields;
 };
 
-struct Pipelines {
-  Code ingress;  // begins with the parser
-  Code parser;   // alone, for a clone of the packet as it came in
-  Code egress;
-  Code checksums;  // and whatever else the deparser does before it emits
-  Code deparser;
+// Where the code can be entered.
+enum Start {
+  kArrival,      // the parser, for a packet whose fields are all zero but for those that the switch gives it
+  kIngress,      // the same place, for any other packet
+  kParserAlone,  // for a clone of the packet as it came in
+  kEgress,
+  kDeparser,
+  kStarts
 };
-
-constexpr int kClearedSlots = 8;
 
 struct Program {
   explicit Program(std::string_view json);
@@ -53,14 +53,12 @@ struct Program {
     Word mask = 0;
   } ingress_port, packet_length, instance_type, ingress_timestamp, egress_spec, mcast_grp, egress_rid, parser_error;
 
-  Pipelines fast;
-  std::vector<Slot> cleared;  // for each packet, `fast` needs zeros in the kClearedSlots slots from each of these
-  Pipelines traced;           // not optimised, and with every field in its slots
+  Code code;
+  std::array<std::int32_t, kStarts> starts{};
 
   // What the code may touch beyond the packet's own bytes.
   std::size_t lookahead_bytes = 0;
   std::size_t serialized_bytes = 0;
-  bool clones_in_egress = false;
 };
 
 }  // namespace p4qos::executor

@@ -1,12 +1,7 @@
-// Fields become bytes for hashes, for checksums and in the deparser. What no code writes is copied from the packet.
+// Fields become bytes for hashes, for checksums and in the deparser.
 #include "executor/compiler.h"
 
 namespace p4qos::executor {
-namespace {
-
-constexpr int kMaxPutBits = 56;  // with the 7 bits that may be left over, one word
-
-}  // namespace
 
 void Compiler::put(Value value, int width) {
   while (width > 0) {
@@ -17,52 +12,27 @@ void Compiler::put(Value value, int width) {
   }
 }
 
-void Compiler::put_unchanged(const Header& header, int from, int to) {
-  const auto put_bits = [&](int start, int end) {
-    put(values_.leaf(Expression::kPacket, end - start, header.origin, start), end - start);
-  };
-  const int first = (from + 7) / 8;
-  const int last = to / 8;
-  if (last <= first || (to - from <= kMaxPutBits && (from % 8 != 0 || to % 8 != 0))) return put_bits(from, to);
-  put_bits(from, 8 * first);
-  code_.emit({Op::Copy, kZero, header.origin, code_.constant(last - first), code_.constant(1), first});
-  put_bits(8 * last, to);
-}
-
 // The fields of an invalid header are left out.
 void Compiler::put_fields(const Header& header, const std::vector<const Field*>& fields) {
   const Label done = code_.label();
   values_.jump_if(validity(header), false, done);
-  int from = 0, to = 0;  // a run of bits that is still as it was in the packet
   for (const Field* field : fields) {
     serialized_bits_ += field->width;
-    const bool unchanged = !field->stored && !traced_;
-    if (!unchanged || field->offset != to) {
-      put_unchanged(header, from, to);
-      from = to = field->offset;
-    }
-    if (unchanged) {
-      to += field->width;
-    } else if (field->is_varbit) {
-      code_.emit({Op::Copy, kZero, field->slot, static_cast<Slot>(field->slot + 1), code_.constant(1)});
+    if (field->is_varbit) {
+      code_.emit({Op::Copy, kZero, field->slot, static_cast<Slot>(field->slot + 1)});
     } else {
       put(read_bits(*field), field->width);
     }
   }
-  put_unchanged(header, from, to);
   code_.place(done);
 }
 
 void Compiler::put_header(const Header& header) {
   if (header.fixed_bits % 8 != 0) refuse("a partial byte in the header", header.name);
   std::vector<const Field*> fields;
-  bool unchanged = !traced_ && !header.is_metadata;
-  for (const Field& field : header.fields) {
-    fields.push_back(&field);
-    unchanged &= !field.stored;
-  }
-  if (!unchanged) return put_fields(header, fields);
-  code_.emit({Op::Copy, kZero, header.origin, code_.constant(header.fixed_bits / 8), header.valid.slot});
+  fields.reserve(header.fields.size());
+  for (const Field& field : header.fields) fields.push_back(&field);
+  put_fields(header, fields);
 }
 
 Value Compiler::calculation(const Json& name) {
@@ -92,7 +62,7 @@ Value Compiler::calculation(const Json& name) {
     }
   }
   end_run();
-  if (payload) code_.emit({Op::PutPayload});
+  if (payload) code_.emit({Op::PutPayload, kZero, kCursor});
   program_.serialized_bytes = std::max(program_.serialized_bytes, serialized_bits_ / 8);
   program_.hashes.push_back(hash_function(description["algo"].text()));
   const auto index = static_cast<std::int32_t>(program_.hashes.size() - 1);
@@ -120,19 +90,12 @@ void Compiler::checksums(bool verify) {
 }
 
 void Compiler::deparser() {
-  Slot stack = kZero;  // one test skips a stack that was never used
-  Label after_stack = code_.label();
   serialized_bits_ = 0;
   for (const Json& name : root_["deparsers"].at(0)["order"].items()) {
-    const Header& header = layout_.header(name);
-    if (header.stack_used != std::exchange(stack, header.stack_used)) {
-      code_.place(std::exchange(after_stack, code_.label()));
-      if (stack != kZero && !traced_) code_.jump(after_stack, Op::IfEqual, stack);
-    }
     code_.free_temporaries();
-    put_header(header);
+    put_header(layout_.header(name));
   }
-  code_.place(after_stack);
+  code_.emit({Op::PutPayload, kZero, kCursor});
   program_.serialized_bytes = std::max(program_.serialized_bytes, serialized_bits_ / 8);
 }
 

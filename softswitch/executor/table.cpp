@@ -29,6 +29,11 @@ Number truncated(const Json& text, int width) {
   return number;
 }
 
+int in_whole_blocks(std::size_t words) {
+  constexpr std::size_t block = kBlock / sizeof(Word);
+  return static_cast<int>((words + block - 1) / block * block);
+}
+
 }  // namespace
 
 Table::Table(const Json& source, const Json& root, Layout& layout) : name(source["name"].text()), description(&source) {
@@ -45,7 +50,9 @@ Table::Table(const Json& source, const Json& root, Layout& layout) : name(source
     for (const Json& parameter : body["runtime_data"].items()) {
       action.parameters.push_back({parameter["name"].text(), parameter["bitwidth"].integer(0, kMaxBits), offset});
       offset += words_for(action.parameters.back().width);
+      if (offset > kMaxDataWords) refuse("this many parameters for", action.name);
     }
+    data_words = std::max(data_words, in_whole_blocks(offset));
   }
   const Json& default_entry = source["default_entry"];
   read_call(program_default_, default_entry);
@@ -108,6 +115,7 @@ void Table::read_call(Entry& entry, const Json& call) const {
       const Json& text = call["action_data"].at(&parameter - action.parameters.data());
       for (const Word word : truncated(text, parameter.width)) entry.data.push_back(word);
     }
+    entry.data.resize(in_whole_blocks(entry.data.size()));
     return;
   }
   fail("an entry names an action that the table lacks");
@@ -125,6 +133,7 @@ void Table::set_call(Entry& entry, const ActionCall& call) const {
     for (int i = 0; i < words_for(parameter.width); ++i) data.push_back(word_of(given->second, i));
   }
   entry.action = &action - actions.data();
+  data.resize(in_whole_blocks(data.size()));
   entry.data = std::move(data);
 }
 
@@ -138,7 +147,7 @@ ActionCall Table::describe(const Entry& entry) const {
 }
 
 std::optional<std::size_t> Table::fixed_action() const {
-  if (!key_fields.empty() || !default_fixed_ || default_.data.size() > 1) return std::nullopt;
+  if (!key_fields.empty() || !default_fixed_ || !actions[default_.action].parameters.empty()) return std::nullopt;
   return default_.action;
 }
 
@@ -221,6 +230,52 @@ void Table::list_rows() {
   }
 }
 
+void Table::forget_answers() {
+  answers_ = {};
+  tested_ = {};
+  remembers_ = true;
+  const auto test = [this](int word, Word mask) {
+    remembers_ &= word < kRememberedWords;
+    if (remembers_) tested_[word] |= mask;
+  };
+  for (const Group& group : groups_) {
+    for (const Part& part : group.parts) test(part.word, part.mask);
+  }
+  for (const KeyField& field : key_fields) {
+    for (const Piece& piece : field.pieces) {
+      if (field.kind == Kind::kRange) test(piece.word, piece.mask << piece.shift);
+    }
+  }
+}
+
+Table::Entry& Table::search(const Word* key) {
+  if (!rows_.empty()) {
+    for (const Row& row : rows_) {
+      if ((key[0] & row.mask) == row.value) return *row.entry;
+    }
+    return default_;
+  }
+  Entry* found = nullptr;
+  for (const Group& group : groups_) {
+    if (found != nullptr && found->priority >= group.best) break;
+    Word hash = 0;
+    for (const Part& part : group.parts) hash = mix(hash, key[part.word] & part.mask);
+    for (Entry* entry = group.buckets[hash >> group.shift]; entry != nullptr; entry = entry->next) {
+      Word differs = 0;
+      const Word* value = entry->value.data();
+      for (const Part& part : group.parts) differs |= (key[part.word] & part.mask) ^ *value++;
+      for (const Range& range : entry->ranges) {
+        const Word field = key[range.piece.word] >> range.piece.shift & range.piece.mask;
+        differs |= static_cast<Word>(field < range.low || field > range.high);
+      }
+      if (differs != 0) continue;
+      if (found == nullptr || entry->priority > found->priority) found = entry;
+      break;
+    }
+  }
+  return found != nullptr ? *found : default_;
+}
+
 Table::Entry& Table::insert(Pattern pattern) {
   Entry& entry = entries_[pattern.identity] = std::move(pattern.entry);
   auto group = group_of(pattern.parts);
@@ -235,6 +290,7 @@ Table::Entry& Table::insert(Pattern pattern) {
   group->best = std::max(group->best, entry.priority);
   for (; group != groups_.begin() && group[-1].best < group->best; --group) std::swap(group[-1], *group);
   list_rows();
+  forget_answers();
   return entry;
 }
 
@@ -262,6 +318,7 @@ bool Table::erase(const EntryKey& key) {
   if (--group->size == 0) groups_.erase(group);
   entries_.erase(present);
   list_rows();
+  forget_answers();
   return true;
 }
 

@@ -1,7 +1,8 @@
 // A match-action table of any match kind. Entries with the same mask share a hash table, and those are searched in
-// order of their best priority.
+// order of their best priority. Recent answers are remembered by the bits of the key that some entry looks at.
 #pragma once
 
+#include <array>
 #include <map>
 
 #include "executor/externs.h"
@@ -57,7 +58,7 @@ class Table {
     Word low, high;
   };
   struct Entry {
-    std::vector<Word> data;  // 1 for a hit, then the parameters
+    std::vector<Word> data;  // 1 for a hit, then the parameters, in whole blocks
     Word action = 0;
     std::vector<Word> value;  // for each part of its group
     std::vector<Range> ranges;
@@ -88,6 +89,7 @@ class Table {
   std::vector<KeyField> key_fields;
   std::vector<Action> actions;
   int key_words = 0;
+  int data_words = 0;  // the most that an entry has
   bool has_counters = false;
   bool has_meters = false;
 
@@ -110,6 +112,12 @@ class Table {
     Word mask, value;
     Entry* entry;
   };
+  static constexpr int kRememberedWords = 3, kAnswerBits = 6;
+  using ShortKey = std::array<Word, kRememberedWords>;
+  struct Answer {
+    ShortKey key;
+    Entry* entry;
+  };
   struct Pattern {
     std::vector<Part> parts;
     Entry entry;
@@ -126,9 +134,14 @@ class Table {
   std::vector<Group>::iterator group_of(const std::vector<Part>& parts);
 
   void list_rows();
+  void forget_answers();
+  Entry& search(const Word* key);
 
   std::vector<Group> groups_;
   std::vector<Row> rows_;  // a small table with a key of one word is quicker to read from the top
+  ShortKey tested_{};
+  bool remembers_ = true;  // unless an entry looks beyond a short key
+  std::array<Answer, 1 << kAnswerBits> answers_{};
   std::map<std::vector<Word>, Entry> entries_;
   Entry default_, program_default_;
   std::size_t capacity_ = 0;
@@ -138,31 +151,14 @@ class Table {
 };
 
 inline Table::Entry& Table::lookup(const Word* key) {
-  if (!rows_.empty()) {
-    for (const Row& row : rows_) {
-      if ((key[0] & row.mask) == row.value) return *row.entry;
-    }
-    return default_;
+  const Word a = key[0] & tested_[0], b = key[1] & tested_[1], c = key[2] & tested_[2];
+  Answer& answer = answers_[mix(0, a + 3 * b + 5 * c) >> (64 - kAnswerBits)];
+  if (answer.entry != nullptr && ((answer.key[0] ^ a) | (answer.key[1] ^ b) | (answer.key[2] ^ c)) == 0) {
+    return *answer.entry;
   }
-  Entry* found = nullptr;
-  for (const Group& group : groups_) {
-    if (found != nullptr && found->priority >= group.best) break;
-    Word hash = 0;
-    for (const Part& part : group.parts) hash = mix(hash, key[part.word] & part.mask);
-    for (Entry* entry = group.buckets[hash >> group.shift]; entry != nullptr; entry = entry->next) {
-      Word differs = 0;
-      const Word* value = entry->value.data();
-      for (const Part& part : group.parts) differs |= (key[part.word] & part.mask) ^ *value++;
-      for (const Range& range : entry->ranges) {
-        const Word field = key[range.piece.word] >> range.piece.shift & range.piece.mask;
-        differs |= static_cast<Word>(field < range.low || field > range.high);
-      }
-      if (differs != 0) continue;
-      if (found == nullptr || entry->priority > found->priority) found = entry;
-      break;
-    }
-  }
-  return found != nullptr ? *found : default_;
+  Entry& entry = search(key);
+  if (remembers_) answer = {{a, b, c}, &entry};
+  return entry;
 }
 
 }  // namespace p4qos::executor

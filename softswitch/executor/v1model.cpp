@@ -27,8 +27,7 @@ void V1Model::load(const std::uint8_t* bytes, std::size_t size, std::size_t wire
   if (size > 0) std::memcpy(&input_[kPacketStart], bytes, size);
   for (std::size_t i = 0; i < program_.lookahead_bytes; i += kBlock) std::memset(&input_[end + i], 0, kBlock);
   machine_.input = input_.data();
-  machine_.cursor = kPacketStart;
-  machine_.end = end;
+  slots_[kEnd] = end;
   machine_.wire_size = wire_size;
 }
 
@@ -36,25 +35,24 @@ void V1Model::load(const std::uint8_t* bytes, std::size_t size, std::size_t wire
 void V1Model::prepare_output() {
   if (outputs_.size() == frames_.size()) outputs_.emplace_back();
   std::vector<std::uint8_t>& buffer = outputs_[frames_.size()];
-  const std::size_t room = program_.serialized_bytes + machine_.end - kPacketStart + 2 * kBlock;
+  const std::size_t room = program_.serialized_bytes + slots_[kEnd] - kPacketStart + 2 * kBlock;
   if (buffer.size() < room) buffer.resize(room);
   machine_.output = buffer.data();
 }
 
 const std::vector<Frame>& V1Model::process(const Frame& in, Word now_ns, Trace* trace) {
   const Word now_us = now_ns / 1000;
+  if (std::exchange(machine_.wrote_fields, false)) std::fill_n(slots_, state_size_, 0);
   load(in.data, in.size, std::max(in.size, in.wire_size));
-  if (trace != nullptr) std::fill_n(slots_, state_size_, 0);
-  for (const Slot first : program_.cleared) std::memset(slots_ + first, 0, kClearedSlots * sizeof(Word));
   slots_[kNowUs] = now_us;
   ingress_port_ = in.port;
   set(program_.ingress_port, in.port);
   set(program_.ingress_timestamp, now_us);
   frames_.clear();
-  code_ = trace != nullptr ? &program_.traced : &program_.fast;
+  machine_.takes_paths = trace == nullptr;
   machine_.trace = trace;
   copies_left_ = kMaxCopies;
-  ingress();
+  ingress(kArrival);
   while (true) {
     const bool for_egress = to_egress_.first != to_egress_.last;
     Queue& queue = for_egress ? to_egress_ : to_ingress_;
@@ -62,26 +60,41 @@ const std::vector<Frame>& V1Model::process(const Frame& in, Word now_ns, Trace* 
     const Waiting& next = queue.items[queue.first++];
     std::copy(next.slots.begin(), next.slots.end(), slots_);
     if (for_egress) {
-      machine_.cursor = next.cursor;
-      prepare_output();
-      egress();
+      run(kEgress);
     } else {
       load(next.bytes.data(), next.bytes.size(), next.wire_size);
-      ingress();
+      ingress(kIngress);
     }
   }
 }
 
-void V1Model::ingress() {
+void V1Model::ingress(Start start) {
   slots_[kLength] = machine_.wire_size;
   set(program_.packet_length, machine_.wire_size);
+  run(start);
+}
+
+void V1Model::run(Start start) {
   prepare_output();
-  machine_.run(code_->ingress);
-  if (machine_.trace != nullptr) finish_trace();
-  if (slots_[kCloneSession] != 0) clone(kIngressClone);
+  const Machine::Result result = machine_.run(start);
+  if (result.ending == kDropped) return;
+  if (result.ending == kIngressRequest) return grant_requests();
+  if (result.ending == kEgressClone) {
+    clone(kClonedInEgress);
+    return run(kDeparser);
+  }
+  const std::size_t unseen = machine_.wire_size - (slots_[kEnd] - kPacketStart);
+  const std::size_t wire_size = std::min<Word>(result.size + unseen, ~result.truncation);
+  const Frame frame{result.port, machine_.output, std::min(result.size, wire_size), wire_size};
+  if (result.ending == kRecirculation) return queue_for_ingress(frame, slots_[kRecirculateList], kRecirculated);
+  frames_.push_back(frame);
+}
+
+void V1Model::grant_requests() {
+  if (slots_[kCloneSession] != 0) clone(kClonedInIngress);
   if (slots_[kDigestList] != 0) note_digest();
   if (slots_[kResubmitList] != 0) {
-    const Frame original{0, machine_.input + kPacketStart, machine_.end - kPacketStart, machine_.wire_size};
+    const Frame original{0, machine_.input + kPacketStart, slots_[kEnd] - kPacketStart, machine_.wire_size};
     return queue_for_ingress(original, slots_[kResubmitList], kResubmitted);
   }
   if (const Word group = slots_[program_.mcast_grp.slot]; group != 0) {
@@ -92,23 +105,7 @@ void V1Model::ingress() {
   if (slots_[kEgressPort] == kDropPort) return;
   set(program_.instance_type, kNormal);
   if (to_egress_.first != to_egress_.last) return queue_for_egress();  // behind its clones
-  egress();
-}
-
-void V1Model::egress() {
-  machine_.run(code_->egress);
-  if (slots_[kCloneSession] != 0) clone(kEgressClone);
-  if (slots_[program_.egress_spec.slot] == kDropPort) return;
-  if (code_->checksums.size() > 1) machine_.run(code_->checksums);
-  const std::size_t headers = machine_.run(code_->deparser);
-  const std::size_t payload = machine_.end - machine_.cursor;
-  const std::size_t unseen = machine_.wire_size - (machine_.end - kPacketStart);
-  if (payload > 0) std::memcpy(machine_.output + headers, machine_.input + machine_.cursor, payload);
-  const std::size_t wire_size = std::min<Word>(headers + payload + unseen, ~slots_[kTruncation]);
-  const Frame frame{static_cast<std::uint32_t>(slots_[kEgressPort]), machine_.output,
-                    std::min(headers + payload, wire_size), wire_size};
-  if (slots_[kRecirculateList] != 0) return queue_for_ingress(frame, slots_[kRecirculateList], kRecirculated);
-  frames_.push_back(frame);
+  run(kEgress);
 }
 
 void V1Model::preserve(Word list, const Word* from, Word* to) const {
@@ -121,13 +118,11 @@ void V1Model::preserve(Word list, const Word* from, Word* to) const {
 
 void V1Model::clone(InstanceType type) {
   const Word session = std::exchange(slots_[kCloneSession], 0) - kCloneRequested;
-  const std::size_t cursor = machine_.cursor;
   original_.assign(slots_, slots_ + state_size_);
-  if (type == kIngressClone) {
+  if (type == kClonedInIngress) {
     std::fill(slots_ + kExited, slots_ + state_size_, 0);
     set(program_.ingress_port, ingress_port_);
-    machine_.cursor = kPacketStart;
-    machine_.run(code_->parser);
+    machine_.run(kParserAlone);
     slots_[kLength] = machine_.wire_size;
   }
   std::fill(slots_ + kFirstField, slots_ + program_.layout.end_of_metadata, 0);
@@ -135,7 +130,6 @@ void V1Model::clone(InstanceType type) {
   set(program_.instance_type, type);
   queue_copies(clone_sessions, session);
   std::copy(original_.begin(), original_.end(), slots_);
-  machine_.cursor = cursor;
 }
 
 void V1Model::queue_copies(const std::map<Word, std::vector<Replica>>& sets, Word id) {
@@ -154,7 +148,6 @@ void V1Model::queue_for_egress() {
   --copies_left_;
   Waiting& copy = to_egress_.push();
   copy.slots.assign(slots_, slots_ + state_size_);
-  copy.cursor = machine_.cursor;
 }
 
 void V1Model::queue_for_ingress(const Frame& frame, Word list, InstanceType type) {
@@ -193,18 +186,6 @@ std::vector<Digest> V1Model::take_digests() {
   }
   digests_.clear();
   return taken;
-}
-
-void V1Model::finish_trace() {
-  Trace& trace = *std::exchange(machine_.trace, nullptr);
-  for (const auto& [name, code] : program_.errors) {
-    if (code == slots_[program_.parser_error.slot]) trace.parser_error = name;
-  }
-  for (const Header& header : program_.layout.headers) {
-    if (!header.is_metadata) continue;
-    for (const Field& field : header.fields)
-      trace.metadata.emplace_back(header.name + "." + field.name, machine_.value_of(field));
-  }
 }
 
 }  // namespace p4qos::executor

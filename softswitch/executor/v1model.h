@@ -19,8 +19,7 @@ class V1Model {
   // A packet that waits for ingress or egress.
   struct Waiting {
     std::vector<Word> slots;
-    std::size_t cursor = 0;           // for egress, whose packet is still the input
-    std::vector<std::uint8_t> bytes;  // for ingress
+    std::vector<std::uint8_t> bytes;  // for ingress; that of egress is still the input
     std::size_t wire_size = 0;
   };
   // Keeps its buffers from one packet to the next.
@@ -29,23 +28,22 @@ class V1Model {
     std::size_t first = 0, last = 0;
     Waiting& push();
   };
-  enum InstanceType : Word { kNormal, kIngressClone, kEgressClone, kRecirculated = 4, kReplicated, kResubmitted };
+  enum InstanceType : Word { kNormal, kClonedInIngress, kClonedInEgress, kRecirculated = 4, kReplicated, kResubmitted };
 
   void load(const std::uint8_t* bytes, std::size_t size, std::size_t wire_size);
   void prepare_output();
   void set(Program::Standard field, Word value) const { slots_[field.slot] = value & field.mask; }
-  void ingress();
-  void egress();
+  void ingress(Start start);
+  void run(Start start);
+  void grant_requests();
   void clone(InstanceType type);
   void queue_copies(const std::map<Word, std::vector<Replica>>& sets, Word id);
   void queue_for_egress();
   void queue_for_ingress(const Frame& frame, Word list, InstanceType type);
   void preserve(Word list, const Word* from, Word* to) const;
   void note_digest();
-  void finish_trace();
 
   Program& program_;
-  const Pipelines* code_ = nullptr;
   Machine machine_;
   Word* slots_;
   std::size_t state_size_;  // the slots that belong to a packet

@@ -1,5 +1,5 @@
 // Feeds the executor damaged programs and random packets; the sanitizers catch what goes wrong. Each packet also runs
-// through both the optimised and the traced code, which must agree.
+// along a specialised path and, traced, through the program's own code. The two must agree.
 //
 // usage: fuzz SEED ROUNDS PROGRAM.json...
 #include <cstdio>
@@ -126,7 +126,7 @@ class Fuzzer {
   static void require(bool agree, const std::string& text, const Packet& bytes) {
     if (agree) return;
     std::ofstream("fuzz-failure.json") << text;
-    std::printf("optimised and traced code differ on fuzz-failure.json, by the packet ");
+    std::printf("specialised and traced code differ on fuzz-failure.json, by the packet ");
     for (const std::uint8_t byte : bytes) std::printf("%02x", byte);
     std::printf("\n");
     std::exit(1);
