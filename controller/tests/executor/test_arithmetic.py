@@ -1,11 +1,10 @@
 """Random programs of assignments and branches, against Python's unbounded integers."""
 
-import json
 import operator
 import random
 
 from p4qos._softswitch import ExecutorError, Switch
-from support.features import features_json
+from support.programs import program
 
 FIELDS = {"a": 1, "b": 7, "c": 13, "d": 32, "e": 63, "f": 64, "g": 64, "h": 65, "i": 128, "j": 131}
 SIGNED = {"c", "g", "h"}
@@ -80,31 +79,6 @@ def number(draw, depth):
     return node(op, operator.invert, left) if op == "~" else node(op, int, condition(draw, depth - 1))
 
 
-def program(primitives):
-    features = json.loads(features_json())
-    fields = [[name, width, name in SIGNED] for name, width in FIELDS.items()]
-    extract = {"op": "extract", "parameters": [{"type": "regular", "value": "numbers"}]}
-    start = {"name": "start", "parser_ops": [extract], "transition_key": [], "transitions": []}
-    table = {"name": "t", "type": "simple", "max_size": 1, "key": [], "actions": ["run"], "action_ids": [0]}
-    table |= {"next_tables": {"run": None}, "default_entry": {"action_id": 0, "action_const": True}}
-    return {
-        "__meta__": features["__meta__"],
-        "errors": features["errors"],
-        "header_types": [*features["header_types"], {"name": "numbers_h", "fields": fields}],
-        "headers": [
-            {"name": "standard_metadata", "header_type": "standard_metadata", "metadata": True},
-            {"name": "numbers", "header_type": "numbers_h", "metadata": False},
-        ],
-        "parsers": [{"init_state": "start", "parse_states": [start]}],
-        "deparsers": [{"order": ["numbers"]}],
-        "actions": [{"name": "run", "id": 0, "runtime_data": [], "primitives": primitives}],
-        "pipelines": [
-            {"name": "ingress", "init_table": "t", "tables": [table], "conditionals": []},
-            {"name": "egress", "init_table": None, "tables": [], "conditionals": []},
-        ],
-    }
-
-
 def statement(draw, position):
     """Its JSON, and a function that changes the fields and returns the next position."""
     if draw.random() < 0.3:
@@ -130,7 +104,7 @@ def check(seed):
     draw = random.Random(seed)
     calls, steps = zip(*(statement(draw, position) for position in range(6)), strict=True)
     try:
-        switch = Switch(json.dumps(program(calls)))
+        switch = Switch(program([[name, width, name in SIGNED] for name, width in FIELDS.items()], calls))
     except ExecutorError as error:
         assert "wider than 64 bits is not implemented" in str(error)
         return False
@@ -140,7 +114,7 @@ def check(seed):
         while position < len(steps):
             position = steps[position](fields)
         wanted = [(0, packed(fields), len(packet))]
-        assert switch.trace(0, packet).frames == wanted, f"seed {seed}, not optimised"
+        assert switch.trace(0, packet).frames == wanted, f"seed {seed}, not specialised"
         assert switch.process(0, packet) == wanted, f"seed {seed}"
     return True
 

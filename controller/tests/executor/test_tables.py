@@ -41,9 +41,11 @@ def test_the_longest_prefix_wins(switch):
         assert answer(switch, Request(Feature.LPM, wide=address ^ (2**127 >> shared))).result == length
 
 
-def test_ternary_lookups_agree_with_a_linear_search_while_entries_come_and_go(switch):
+@pytest.mark.parametrize("short", [False, True], ids=["whole key", "a start that is remembered"])
+def test_ternary_lookups_agree_with_a_linear_search_while_entries_come_and_go(switch, short):
     draw = random.Random(1)
     bits = {"wide": (0, 63, 64, 127), "x": (0, 31), "result": (0, 63)}
+    bits = {"wide": bits["wide"]} if short else bits
 
     def sparse(field):
         return sum(draw.getrandbits(1) << bit for bit in bits[field])
@@ -57,7 +59,7 @@ def test_ternary_lookups_agree_with_a_linear_search_while_entries_come_and_go(sw
     for priority in draw.sample(range(1, 1000), 300):
         match = {field: (sparse(field), sparse(field)) for field in bits}
         match["small"] = tuple(sorted(draw.choices(range(8), k=2)))
-        if draw.random() < 0.5:
+        if draw.random() < 0.5 and not short:
             match["flags"] = draw.randrange(2)
         rules[priority] = match
         switch.write_entry("ternary_table", match, "answer", {"value": priority}, priority)
