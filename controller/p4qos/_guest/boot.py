@@ -33,7 +33,7 @@ _POLL_S = 0.05
 _PR_SET_PDEATHSIG = 1
 _LAST_LINES = 8
 _SETTINGS = {
-    "TMPDIR": "/dev/shm",
+    "TMPDIR": "/tmp",
     "PYTHONHASHSEED": "0",
     "PYTHONDONTWRITEBYTECODE": "1",
     "P4QOS_REALTIME": "1",

@@ -12,6 +12,8 @@ from pathlib import Path
 
 _MOUNTS = {"/proc": "proc", "/sys": "sysfs", "/dev": "devtmpfs", "/dev/shm": "tmpfs", "/dev/pts": "devpts"}
 _EXCHANGE = Path("/dev/exchange")
+_HOSTS_TMP = Path("/dev/tmp")
+_READ_ONLY = 1
 _MNT_DETACH = 2
 _POWER_OFF = 0x4321FEDC
 
@@ -25,6 +27,12 @@ def main(scratch: str, order_text: str) -> None:
     for place, kind in _MOUNTS.items():
         _mount(kind, Path(place))
     Path("/dev/fd").symlink_to("/proc/self/fd")
+
+    # BMv2 writes to /tmp whatever TMPDIR says. What the host has there, perhaps p4qos itself, stays in sight.
+    _mount("hostfs", _HOSTS_TMP, "/tmp", _READ_ONLY)
+    _mount("tmpfs", Path("/tmp"))
+    for entry in _HOSTS_TMP.iterdir():
+        Path("/tmp", entry.name).symlink_to(entry)
 
     # Once these are open, nothing else of the host's can be written.
     _mount("hostfs", _EXCHANGE, scratch)
@@ -50,9 +58,9 @@ def main(scratch: str, order_text: str) -> None:
     _libc.reboot(_POWER_OFF)
 
 
-def _mount(kind: str, place: Path, options: str = "") -> None:
+def _mount(kind: str, place: Path, options: str = "", flags: int = 0) -> None:
     place.mkdir(exist_ok=True)
-    if _libc.mount(kind.encode(), bytes(place), kind.encode(), 0, os.fsencode(options)):
+    if _libc.mount(kind.encode(), bytes(place), kind.encode(), flags, os.fsencode(options)):
         raise OSError(ctypes.get_errno(), os.strerror(ctypes.get_errno()), str(place))
 
 

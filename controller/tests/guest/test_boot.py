@@ -70,6 +70,7 @@ def test_a_guest_has_no_network_and_writes_only_what_it_was_given(scratch, tmp_p
             ls /sys/class/net
             grep hostfs /proc/mounts | cut -d' ' -f2,4 | cut -d, -f1
             touch '{tmp_path}/written'
+            touch /tmp/scratch-of-the-guest || exit
             sleep 1000
             exit 7
         """
@@ -77,6 +78,6 @@ def test_a_guest_has_no_network_and_writes_only_what_it_was_given(scratch, tmp_p
         guest = subprocess.run(command, pass_fds=[given.fileno(), writing], capture_output=True, text=True)
         os.close(writing)
         assert pipe.read() == b"in and out"
-    assert (guest.returncode, guest.stdout) == (7, "lo\n/ ro\n")
+    assert (guest.returncode, guest.stdout) == (7, "lo\n/ ro\n/dev/tmp ro\n")
     assert "Read-only file system" in guest.stderr and not (tmp_path / "written").exists()
     assert not list(scratch.iterdir())

@@ -31,7 +31,8 @@ def test_linux_tcp_repeats_from_its_summary_byte_for_byte(tmp_path, monkeypatch,
     assert Path("again/packets.csv").read_bytes() == Path("first/packets.csv").read_bytes()
 
 
-def test_a_decision_takes_effect_after_the_control_latency():
+@pytest.mark.parametrize("target", ["embedded", pytest.param("bmv2", marks=pytest.mark.bmv2)])
+def test_a_decision_takes_effect_after_the_control_latency(target):
     class Shuts(p4qos.Law):
         """Lets nothing in from the first sample that shows traffic."""
 
@@ -44,7 +45,7 @@ def test_a_decision_takes_effect_after_the_control_latency():
     scenario = document(
         {"kind": "cbr", "rate": "2Mbit"}, duration="0.5s", warmup="0s", control_latency="150ms"
     )
-    results = p4qos.run(scenario, target="embedded", clock="virtual", law=Shuts, packets=True)
+    results = p4qos.run(scenario, target=target, clock="virtual", law=Shuts, packets=True)
     packets, series = results.table("packets"), results.table("series")
     decided_s = series["time_s"][series["offered_bps"] > 0].min()
     assert packets["arrival_s"][packets["fate"] == "dropped"].min() - decided_s == pytest.approx(
