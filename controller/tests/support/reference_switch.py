@@ -68,6 +68,19 @@ def call(stream, method, number, text=None):
     )
 
 
+def deepen_queues(process):
+    """BMv2 opens its Thrift port a moment before it adds the service that has this call."""
+    deadline = time.monotonic() + PATIENCE_S
+    while True:
+        with connect(process, THRIFT_PORT) as connection, connection.makefile("rwb") as thrift:
+            try:
+                return call(thrift, "simple_switch:set_all_egress_queue_depths", 1 << 20)
+            except AssertionError:
+                if time.monotonic() > deadline:
+                    raise
+        time.sleep(0.05)
+
+
 def feed(pipe, port, packets):
     with pipe:
         for order, (ingress, data) in enumerate(packets):
@@ -123,8 +136,8 @@ def serve():
         connect(process, GRPC_PORT).close()
         if job.writes:
             install(job)
+        deepen_queues(process)
         with connect(process, THRIFT_PORT) as connection, connection.makefile("rwb") as thrift:
-            call(thrift, "simple_switch:set_all_egress_queue_depths", 1 << 20)
             for feeder in feeders:
                 feeder.start()
             wait_for_output(process, job.expected)
