@@ -113,7 +113,8 @@ def _attempt(
         outcome.rows.extend(experiment.measure(trial))
     except probe.HostTooSlow as failure:
         assert spare is not None
-        show.warn(f"gave up on {venue} in real time: {failure.cause}")
+        advice = ". For Linux itself, add --clock virtual" if spare == ON_SIM else ""
+        show.warn(f"gave up on {venue} in real time: {failure.cause}{advice}")
         trial.discard()
         outcome = _attempt(experiment, spare, None, quick, out)
         outcome.fallback = {"target": venue.target, "reason": failure.cause}

@@ -77,7 +77,7 @@ def main(parent: str, order_text: str) -> int:
             copier.join()
         if status := (scratch / "status").read_text():
             return int(status)
-        said = (scratch / "console").read_text(errors="replace").strip().partition("Call Trace:")[0]
+        said = (scratch / "console").read_text(errors="replace").strip().partition("\nCPU: ")[0]
         print("the guest's kernel stopped:", *said.splitlines()[-_LAST_LINES:], sep="\n", file=sys.stderr)
         return 3
 

@@ -42,7 +42,7 @@ def choose(target: str, clock: str | None, scenarios: Sequence[Scenario]) -> Cho
     except Error as error:
         if spare is not None:
             return Choice(spare, f"{error.cause}{advice(spare, scenarios)}")
-        if isinstance(error, RunError) and (missing := probe.guest_kernel()):
+        if _suit_a_guest(scenarios) and (missing := probe.guest_kernel()):
             error.fix = f"{error.fix}; or for a virtual clock, {missing.fix}"
         raise
     return Choice(venue, reason, spare)
@@ -70,19 +70,20 @@ def advice(spare: Venue, scenarios: Sequence[Scenario]) -> str:
     """What a user should know of where `auto` went, as the end of a sentence."""
     if spare != ON_SIM:
         return "; the scenario needs Linux itself"
-    if any(_is_refused(Venue(EMBEDDED.name, "virtual"), each) for each in scenarios):
+    if not _suit_a_guest(scenarios):
         return ""
     has_tcp = any(source.kind in ("tcp", "web") for each in scenarios for source in each.traffic)
     first = "run `p4qos kernel build` once and " if probe.guest_kernel() else ""
     return f"; for Linux's own {'TCP' if has_tcp else 'queues'}, {first}add --clock virtual"
 
 
-def _is_refused(venue: Venue, scenario: Scenario) -> bool:
+def _suit_a_guest(scenarios: Sequence[Scenario]) -> bool:
     try:
-        probe.require_traffic(venue, scenario)
+        for scenario in scenarios:
+            probe.require_traffic(Venue(EMBEDDED.name, "virtual"), scenario)
     except Error:
-        return True
-    return False
+        return False
+    return True
 
 
 def _require(venue: Venue, scenarios: Sequence[Scenario]) -> None:
