@@ -17,7 +17,7 @@ if TYPE_CHECKING:
 DEFAULT = "guarantees"
 _PACKAGE = "p4qos._services"
 
-Part = Literal["settings", "checks", "law", "promises", "experiments"]
+Part = Literal["settings", "checks", "law", "promises", "experiments", "tofino"]
 
 
 @dataclass(frozen=True)

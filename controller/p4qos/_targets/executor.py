@@ -7,6 +7,8 @@ from typing import TYPE_CHECKING
 
 from p4qos._errors import InputError
 from p4qos._pipeline.entities import Entity, MeterEntry, TableEntry
+from p4qos._pipeline.probes import WRITE_OFF, register_write
+from p4qos._pipeline.wire import CPU_PORT
 from p4qos._softswitch import ExecutorError, Switch
 
 if TYPE_CHECKING:
@@ -36,7 +38,10 @@ class Executor:
             if commands.deletes:
                 self._delete(commands.deletes)
             for write in commands.registers:
-                self.switch.write_register(write.register, write.index, write.value)
+                if write.register == WRITE_OFF:  # no register, but an operation of the program's
+                    self.switch.process(CPU_PORT, register_write(write))
+                else:
+                    self.switch.write_register(write.register, write.index, write.value)
         except ExecutorError as error:
             raise _refusal(error) from None
 

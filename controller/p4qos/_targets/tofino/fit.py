@@ -12,8 +12,8 @@ from p4qos._control.flows.port import is_watched
 from p4qos._control.virtual_queue import least_buffer_bytes, tick_shift
 from p4qos._pipeline.wire import ONE, TICK_SHIFTS
 from p4qos._policy.model import FULL_FRAME_BYTES, HeavyHitters, Link, Policy, TrafficClass
-from p4qos._policy.reading.units import rounded, show_fraction, show_number, show_rate, show_size, show_time
-from p4qos._policy.registry import Service, services
+from p4qos._policy.reading.units import show_fraction, show_number, show_rate, show_size, show_time
+from p4qos._policy.registry import Service, having, load, services
 from p4qos._policy.rules import expand
 from p4qos._targets.tofino.chip import CLOCK_UNIT_US, LARGEST_WEIGHT, RULES, TOFINO1, TOFINO2, Chip
 from p4qos._targets.tofino.flows import whole_buckets
@@ -79,8 +79,7 @@ def _port(policy: Policy, chip: Chip) -> Iterator[Finding]:
     yield _rate(policy.link.rate_bps, chip)
     yield _buffer(policy.link, chip)
     yield _interval(policy)
-    if policy.service == "rate-delay":
-        yield _least_share(policy.link)
+    yield from _limits(policy)
     for traffic_class in policy.classes:
         for finding in _promises(traffic_class, chip):
             yield finding._replace(value=f"{traffic_class.name} {finding.value}")
@@ -149,13 +148,13 @@ def _buffer(link: Link, chip: Chip) -> Finding:
     )
 
 
-def _least_share(link: Link) -> Finding:
-    """The first packet of a tick is never refused, and under an overload of D it is mostly one of D."""
-    tick_s = 2 ** tick_shift(link.rate_bps, link.buffer_bytes, FULL_FRAME_BYTES) * CLOCK_UNIT_US * 1e-6
-    least = show_rate(rounded(8 * FULL_FRAME_BYTES / tick_s))
-    return Finding(
-        "rate-delay k", "rounded", f"a rough ratio under overload, where D's share is below {least}"
-    )
+def _limits(policy: Policy) -> Iterator[Finding]:
+    """What the service itself says that it cannot keep without the real backlog."""
+    if policy.service in having("tofino"):
+        link = policy.link
+        tick_s = 2 ** tick_shift(link.rate_bps, link.buffer_bytes, FULL_FRAME_BYTES) * CLOCK_UNIT_US * 1e-6
+        for value, detail in load(policy.service, "tofino").limits(policy, tick_s):
+            yield Finding(value, "rounded", detail)
 
 
 def _interval(policy: Policy) -> Finding:
