@@ -5,10 +5,12 @@
 #include "../shared/allowance.p4"
 #include "../shared/spread.p4"
 #include "backlog.p4"
+#include "guard.p4"
+#include "learnt_cap.p4"
 #include "measure.p4"
 #include "virtual_queue.p4"
 
-control Admit(inout qos_t qos, inout work_h work, in bit<2> ecn, inout stamp_h stamp) {
+control Admit(inout qos_t qos, inout work_h work, inout guard_h guard, in bit<2> ecn, inout stamp_h stamp) {
     apply {
         work.slot = (bit<32>)qos.slot;
         port_backlog.read(work.port_backlog, work.row);
@@ -23,7 +25,17 @@ control Admit(inout qos_t qos, inout work_h work, in bit<2> ecn, inout stamp_h s
         if (work.is_virtual == 1) {
             CheckVirtualQueue.apply(qos, work, stamp.arrival_us);
         } else {
+            work.level = work.buffer_in_bytes == 1 ? work.port_backlog[63:32] : work.port_backlog[31:0];
+            if (work.is_guarded == 1) {
+                SelectGuard.apply(qos, work, guard);
+            }
             CheckBacklog.apply(qos, work);
+            if (qos.profile.deadline_us != 0) {
+                CheckLearntCap.apply(qos, work);
+            }
+            if (guard.isValid() && guard.shares_drops == 1) {
+                DeferDrop.apply(qos, work, guard);
+            }
         }
 
         if (qos.profile.mark_ecn == 1 && qos.fate == DROPPED_BY_WEIGHT && ecn != ECN_NOT_ECT) {
@@ -42,6 +54,10 @@ control Admit(inout qos_t qos, inout work_h work, in bit<2> ecn, inout stamp_h s
             if (wanted && work.granted == 0) {
                 qos.fate = ADMITTED;
             }
+        }
+
+        if (guard.isValid() && guard.byte_time != 0) {
+            KeepFloors.apply(qos, work, guard, stamp.arrival_us);
         }
 
         CountArrival.apply(qos, work, stamp);

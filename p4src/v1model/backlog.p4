@@ -4,10 +4,9 @@
 
 #include "registers.p4"
 
-// Reads the profile and qos.candidate. Writes qos.fate.
+// Reads the profile, work.level and qos.candidate. Writes qos.fate.
 control CheckBacklog(inout qos_t qos, inout work_h work) {
     apply {
-        work.level = work.buffer_in_bytes == 1 ? work.port_backlog[63:32] : work.port_backlog[31:0];
         if (work.level > qos.profile.limit) {
             qos.fate = DROPPED_BY_OVERFLOW;
         } else if (qos.profile.cap_bytes != 0 || qos.candidate == 1 && work.level > qos.profile.gate) {
@@ -19,8 +18,8 @@ control CheckBacklog(inout qos_t qos, inout work_h work) {
             if (qos.profile.cap_bytes != 0 && work.class_backlog[63:32] >= qos.profile.cap_bytes) {
                 qos.fate = DROPPED_BY_CAP;
             } else if (qos.candidate == 1 && work.level > qos.profile.gate) {
-                work.level = work.buffer_in_bytes == 1 ? work.class_backlog[63:32] : work.class_backlog[31:0];
-                if (work.level >= qos.profile.reserve) {
+                work.class_level = work.buffer_in_bytes == 1 ? work.class_backlog[63:32] : work.class_backlog[31:0];
+                if (work.class_level >= qos.profile.reserve) {
                     qos.fate = DROPPED_BY_WEIGHT;
                 }
             }

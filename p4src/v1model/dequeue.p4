@@ -6,6 +6,8 @@
 #include "../shared/allowance.p4"
 #include "backlog.p4"
 #include "flows/track.p4"
+#include "guard.p4"
+#include "learnt_cap.p4"
 #include "measure.p4"
 #include "rewrite.p4"
 
@@ -34,7 +36,9 @@ control Dequeue(inout headers_t hdr, inout metadata_t meta, inout standard_metad
             LeaveBacklog.apply(meta.work, hdr.stamp.sequence);
             if (hdr.stamp.deadline_us != 0) {
                 CheckDeadline.apply(meta.qos, meta.work, hdr.stamp);
+                LearnCap.apply(meta.qos, meta.work, hdr.stamp.deadline_us, std.packet_length - STAMP_BYTES);
             }
+            ServeFloor.apply(meta.qos, meta.work, std.ingress_global_timestamp, std.packet_length - STAMP_BYTES);
 
             if (meta.qos.fate == DROPPED_BY_DEADLINE) {
                 mark_to_drop(std);

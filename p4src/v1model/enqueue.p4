@@ -12,7 +12,8 @@
 #include "rewrite.p4"
 
 control Enqueue(inout headers_t hdr, inout metadata_t meta, inout standard_metadata_t std) {
-    action manage(row_t row, bit<9> loop_port, bit<8> ruleset, bit<1> counts_flows, bit<1> buffer_in_bytes) {
+    action manage(row_t row, bit<9> loop_port, bit<8> ruleset, bit<1> counts_flows, bit<1> buffer_in_bytes,
+                  bit<1> is_guarded, bit<1> is_fifo) {
         std.egress_spec = loop_port;
         meta.qos.row = row;
         meta.qos.ruleset = ruleset;
@@ -20,6 +21,8 @@ control Enqueue(inout headers_t hdr, inout metadata_t meta, inout standard_metad
         meta.work.row = (bit<32>)row;
         meta.work.buffer_in_bytes = buffer_in_bytes;
         meta.work.is_virtual = 0;
+        meta.work.is_guarded = is_guarded;
+        meta.work.is_fifo = is_fifo;
         meta.work.counts_flows = counts_flows;
         meta.work.frame = std.packet_length ++ 32w1;
         hdr.stamp.setValid();
@@ -31,7 +34,7 @@ control Enqueue(inout headers_t hdr, inout metadata_t meta, inout standard_metad
     }
 
     action manage_virtually(row_t row, bit<9> loop_port, bit<8> ruleset, bit<1> counts_flows) {
-        manage(row, loop_port, ruleset, counts_flows, 1);
+        manage(row, loop_port, ruleset, counts_flows, 1, 0, 0);
         meta.work.is_virtual = 1;
     }
 
@@ -67,7 +70,7 @@ control Enqueue(inout headers_t hdr, inout metadata_t meta, inout standard_metad
                 if (meta.work.counts_flows == 1) {
                     CountFlows.apply(hdr, meta);
                 }
-                Admit.apply(meta.qos, meta.work, meta.ecn, hdr.stamp);
+                Admit.apply(meta.qos, meta.work, meta.guard, meta.ecn, hdr.stamp);
                 stamp_for((bit<8>)meta.qos.profile.queue);
                 if (meta.qos.fate != ADMITTED) {
                     mark_to_drop(std);

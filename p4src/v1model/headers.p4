@@ -17,6 +17,10 @@ const bit<9> CPU_PORT = 510;
 // two readings, modulo 2^64, is right across a wrap of either half.
 typedef bit<64> tally_t;
 
+// Microseconds with 20 binary places, modulo 2^64. Only differences count.
+typedef int<64> moment_t;
+#define MOMENT(us) ((moment_t)((bit<64>)(us) << 20))
+
 // Goes in front of a frame while it is in the queue loop, and carries what the second pass needs.
 header stamp_h {
     bit<48> arrival_us;
@@ -141,14 +145,41 @@ header work_h {
     bit<32> bin_count;
     bit<32> tick;     // of the virtual queue's clock
     bit<32> armed;    // not 0 while the flow is owed a mark
+    moment_t now;
+    moment_t clock;  // of a class: see guard.p4
+    moment_t lag;    // of that clock behind the time
+    moment_t cost;   // of this frame on that clock
+    bit<64> byte_time;  // on that clock
+    bit<64> learnt_cap;
+    bit<64> queued;  // what that is compared with, in its unit
     bit<32> balance;  // of an account
-    bit<32> level;    // a backlog in the buffer's unit
+    bit<32> level;    // the port's backlog in the buffer's unit
+    bit<32> class_level;
     bit<1> granted;
     bit<1> buffer_in_bytes;  // otherwise packets
     bit<1> is_virtual;       // admit as Tofino does
     bit<1> counts_flows;
+    bit<1> is_guarded;
+    bit<1> is_fifo;  // all classes share one queue
     bit<2> colour;
-    bit<2> padding;
+}
+
+// See guard.p4. Valid for the packets of a guarded port.
+header guard_h {
+    bit<32> onset;       // in the buffer's unit
+    bit<32> deferrals;   // drops that the class may owe before this precedence has to take them
+    bit<64> byte_time;   // 0 for no clock
+    moment_t lead;       // how far the clock may be from the time
+    moment_t most_lead;  // the same for the best protected precedence, and a frame more
+    moment_t patience;
+    moment_t congested_patience;
+    bit<32> owed;
+    bit<32> other;  // the slot of the floor that is furthest behind
+    moment_t other_lag;
+    bit<1> shares_drops;  // the class has precedences
+    bit<1> yields;
+    bit<1> is_congested;
+    bit<5> padding;
 }
 
 const bit<8> KEPT_WHEN_FLOODED = 1;
@@ -156,6 +187,7 @@ const bit<8> KEPT_WHEN_FLOODED = 1;
 struct metadata_t {
     qos_t qos;
     work_h work;
+    guard_h guard;
     flow_work_h flow;
     count_work_h count;
     ipv4_tuple_h ipv4_tuple;

@@ -22,8 +22,17 @@ register<bit<32>>(SLOTS * 16) delay_histogram;  // by slot and bin
 // Both passes. Tofino has no such registers, and uses a virtual queue.
 register<tally_t>(ROWS) port_backlog;
 register<tally_t>(SLOTS) departed;  // the sequence of the last packet to leave the queue
+register<bit<64>>(SLOTS) learnt_cap;  // see learnt_cap.p4
+register<bit<1>>(ROWS) fifo_ports;
 
-// In their place, when a port is managed as on Tofino.
+// On a guarded port.
+register<bit<1>>(ROWS) congested;
+register<bit<32>>(SLOTS) drops_owed;
+register<moment_t>(SLOTS) class_clock;
+register<bit<64>>(SLOTS) floor_byte_time;
+register<bit<32>>(ROWS) furthest_behind;  // a slot
+
+// In place of the backlogs, when a port is managed as on Tofino.
 register<bit<32>>(ROWS) last_tick;
 register<bit<32>>(ROWS) virtual_backlog;  // in bytes
 

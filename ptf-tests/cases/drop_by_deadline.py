@@ -20,3 +20,14 @@ class OtherClassesHaveNoDeadline(SwitchTest):
     def runTest(self):
         self.treat("voice", deadline_s=0.008)
         self.assert_frame(self.release(self.offer(udp()).aged(60)), udp())
+
+
+class LatePacketTeachesACapAndAnEarlyOneLiftsIt(SwitchTest):
+    def runTest(self):
+        self.treat("voice", deadline_s=600)
+        late, early = self.offer(udp(EF)), self.offer(udp(EF))
+        self.assertIsNone(self.release(late.aged(600)))
+        self.assertEqual([self.offer(udp(EF)) is not None for _ in range(2)], [True, False])
+        self.assertEqual(self.counts("voice").cap_drops, (1, 100))
+        self.assert_frame(self.release(early), udp(EF))
+        self.assertEqual([self.offer(udp(EF)) is not None for _ in range(2)], [True, True])

@@ -37,6 +37,7 @@ class TofinoTarget:
     has_loop = False
     lacks: Mapping[str, str] = {
         "forgeries": "the stamp never leaves the chip, and there are no probes",
+        "guard": "ingress cannot see the real backlog",
         "neighbours": "ARP and neighbour discovery have no queue of their own",
         "ipv6_extensions.PortsBehindExtensions": "the parser passes only extension headers of 8 bytes",
         "malformed_frames": "a MAC pads or drops short frames, and long extension headers are not read",

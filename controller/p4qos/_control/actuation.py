@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from operator import attrgetter
 from typing import Any
 
@@ -18,10 +18,11 @@ from p4qos._policy.model import FULL_FRAME_BYTES, Policy
 
 _TREATMENT_FIELDS = tables.Treatment._fields[:-1]  # the last, mark_ecn, is not an array
 _treatment_arrays = attrgetter(*_TREATMENT_FIELDS)
-_service_arrays = attrgetter("queue", "priority", "assured_bps", "share_bps")
+_guarding_arrays = attrgetter("cap_bytes", "worst_part", *tables.Guarding._fields)
 
 # A queue must be able to catch up on its assured rate, after it ran empty or waited behind a higher priority.
 _ASSURED_BURST_FRAMES = 24
+_DEFERRALS = 64  # for each better precedence: enough for chance, while the worse ones have a tenth to spare
 
 
 class Actuator:
@@ -39,12 +40,14 @@ class Actuator:
         self._flow_rules: list[TableEntry] = []
 
     def carry_out(self, decision: Decision, commands: Commands) -> None:
-        if self._is_new("service", _service_arrays(decision)):
-            self._set_queues(decision, commands)
-        if self._is_new(
-            "treatment", _treatment_arrays(decision), decision.mark_ecn, decision.precedence_limits
-        ):
-            self._set_profiles(decision, commands)
+        guard = decision._guard
+        first = (guard.first_bps, guard.burst_bytes) if guard else (decision.assured_bps,)
+        service = (decision.queue, decision.priority, decision.share_bps, *first)
+        if self._is_new("service", service):
+            self._set_queues(service, commands)
+        treatment = _treatment_arrays(decision) + (_guarding_arrays(guard) if guard else ())
+        if self._is_new("treatment", treatment, decision.mark_ecn, decision.precedence_limits):
+            self._set_profiles(treatment, (decision.mark_ecn, decision.precedence_limits), commands)
         limits = decision.flow_limit_bps
         if (limits is not None or self._flow_rules) and self._is_new("flows", (decision.queue, limits)):
             self._set_flow_rules(decision, commands)
@@ -76,47 +79,79 @@ class Actuator:
         ]
         commands.writes += self._flow_rules
 
-    def _set_queues(self, decision: Decision, commands: Commands) -> None:
+    def _set_queues(self, arrays: tuple[object, ...], commands: Commands) -> None:
         queues: dict[int, QueueSetting] = {}
-        for queue, priority, assured, share in self._by_class(_service_arrays(decision)):
+        for queue, priority, share, assured, *given in self._by_class(arrays):
             if queue in queues:
                 continue
             if not (0 <= queue < len(self._slots) and 0 <= assured < math.inf and 0 <= share < math.inf):
                 raise self._refusal(f"queue {queue}, assured_bps {assured} and share_bps {share}")
-            burst = _ASSURED_BURST_FRAMES * FULL_FRAME_BYTES + assured / 8 * self._catch_up_s
+            burst = (
+                given[0]
+                if given
+                else _ASSURED_BURST_FRAMES * FULL_FRAME_BYTES + assured / 8 * self._catch_up_s
+            )
             queues[int(queue)] = QueueSetting(self._slots[int(queue)], int(priority), assured, burst, share)
         commands.queues[self._port] = self._queues = tuple(queues.values())
 
-    def _set_profiles(self, decision: Decision, commands: Commands) -> None:
-        flags = (decision.mark_ecn, decision.precedence_limits)
-        for index, values in enumerate(self._by_class(_treatment_arrays(decision))):
+    def _set_profiles(self, arrays: tuple[object, ...], flags: tuple[bool, bool], commands: Commands) -> None:
+        mark_ecn, precedence_limits = flags
+        for index, values in enumerate(self._by_class(arrays)):
             if values + flags == self._treatments[index]:
                 continue
             self._treatments[index] = values + flags
-            treatment = tables.Treatment._make((*values, decision.mark_ecn))
+            treatment = tables.Treatment._make((*values[: len(_TREATMENT_FIELDS)], mark_ecn))
             if not all(value >= 0 for value in values):  # NaN fails this too
                 raise self._refusal(repr(treatment).removeprefix("Treatment"))
-            self._profiles[index] = self._entries(index, treatment, decision.precedence_limits)
+            treatment = treatment._replace(queue=self._slots[int(treatment.queue)])
+            if guarding := values[len(_TREATMENT_FIELDS) :]:
+                self._profiles[index] = list(self._guarded_entries(index, treatment, *guarding))
+            else:
+                self._profiles[index] = list(self._entries(index, treatment, precedence_limits))
             commands.writes += self._profiles[index]
 
-    def _entries(self, index: int, treatment: tables.Treatment, precedence_limits: bool) -> list[TableEntry]:
+    def _entries(
+        self, index: int, treatment: tables.Treatment, precedence_limits: bool
+    ) -> Iterator[TableEntry]:
         traffic_class = self._policy.classes[index]
         thresholds = [level.threshold for level in traffic_class.precedences] or [math.inf]
-        queue = self._slots[int(treatment.queue)]
-        entries = []
         for precedence, threshold in enumerate(thresholds):
             limit = min(treatment.limit, threshold * self._buffer if precedence_limits else math.inf)
-            entries.append(
-                tables.profile(
-                    self._row,
-                    self._slots[index],
-                    tables.Treatment(limit, queue, *treatment[2:]),
-                    precedence=precedence,
-                    precedences=len(thresholds),
-                    set_dscp=traffic_class.set_dscp,
-                )
+            yield tables.profile(
+                self._row,
+                self._slots[index],
+                treatment._replace(limit=limit),
+                precedence=precedence,
+                precedences=len(thresholds),
+                set_dscp=traffic_class.set_dscp,
             )
-        return entries
+
+    def _guarded_entries(
+        self, index: int, treatment: tables.Treatment, cap_bytes: float, worst_part: float, *guarding: float
+    ) -> Iterator[TableEntry]:
+        """The weight picks among all precedences alike, and the guard passes the drops down."""
+        traffic_class, slot = self._policy.classes[index], self._slots[index]
+        worst = max(len(traffic_class.precedences) - 1, 0)
+        for precedence in range(worst + 1):
+            part = 1 - (1 - worst_part) * precedence / max(worst, 1)
+            own = treatment._replace(cap_bytes=cap_bytes * part)
+            yield tables.profile(
+                self._row,
+                slot,
+                own,
+                precedence=precedence,
+                precedences=precedence + 1,
+                set_dscp=traffic_class.set_dscp,
+            )
+            deferrals = (worst - precedence) * _DEFERRALS if worst else None
+            yield tables.guard(
+                self._row,
+                slot,
+                tables.Guarding(*guarding),
+                precedence=precedence,
+                deferrals=deferrals,
+                part=part,
+            )
 
     def _by_class(self, arrays: tuple[object, ...]) -> list[tuple[float, ...]]:
         try:

@@ -11,7 +11,7 @@ from collections.abc import Sequence
 import numpy as np
 from numpy.typing import NDArray
 
-from p4qos._laws.base import Floats
+from p4qos._laws.base import Decision
 from p4qos._pipeline.entities import RegisterWrite
 from p4qos._pipeline.probes import CLASS_COLUMNS, WRITE_OFF
 from p4qos._policy.model import FULL_FRAME_BYTES
@@ -31,7 +31,7 @@ class HostLoss:
         self._before: NDArray[np.uint64] | None = None
 
     def check(
-        self, counters: NDArray[np.uint64], interval_s: float, assured_bps: Floats
+        self, counters: NDArray[np.uint64], interval_s: float, decision: Decision
     ) -> list[RegisterWrite]:
         """A class's packets are lost if none left although the scheduler owed it many frames."""
         self._waited_s += interval_s
@@ -45,7 +45,11 @@ class HostLoss:
 
         left_bytes = (now[..., _DEPARTED] - before[..., _DEPARTED]) >> np.uint64(32)
         link_had_room = left_bytes.sum(axis=-1, keepdims=True) * 8.0 < self._link_bps * waited_s / 2
-        was_owed = assured_bps * waited_s / 8 > _CONVINCING_FRAMES * FULL_FRAME_BYTES
+        # An assured rate still waits for the higher priorities.
+        priority = np.asarray(decision.priority)
+        ahead_bytes = (left_bytes[..., None] * (priority[..., None] < priority[..., None, :])).sum(axis=-2)
+        was_owed = decision.assured_bps * waited_s / 8 > _CONVINCING_FRAMES * FULL_FRAME_BYTES
+        was_owed = was_owed & (ahead_bytes * 8.0 < self._link_bps * waited_s / 2)
         lost = (before[..., _BACKLOG] != 0) & (left_bytes == 0) & (link_had_room | was_owed)
         sequences = before[..., _ADMITTED][lost].tolist()
         return [

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
 from dataclasses import fields
+from typing import Any
 
 from p4qos._control.actuation import Actuator
 from p4qos._control.commands import Commands, Listener, Snapshot
@@ -13,7 +14,7 @@ from p4qos._control.host_loss import HostLoss
 from p4qos._control.sampling import Sampler, by_port
 from p4qos._control.virtual_queue import VirtualActuator
 from p4qos._errors import RunError
-from p4qos._laws.base import Decision, Law
+from p4qos._laws.base import Decision, Guard, Law
 from p4qos._pipeline.wire import SLOTS_PER_ROW
 
 
@@ -26,6 +27,8 @@ class Loop:
         self.slots = tuple(slots)
         self.ports = dict(ports)
         self.counts_flows = law.standing.flow_limit_bps is not None
+        self.guarded = law.standing._guard is not None
+        self.is_fifo = len(set(law.standing.queue)) == 1
         self.rows = tuple(ports)
         self.slots_read = max(slots) + 1
         self.gathering = Gathering(self.rows, self.slots_read)
@@ -76,18 +79,21 @@ class Loop:
             flows.step(self.rows[position], seen, decided, commands)
             if listener is not None:
                 listener(self._names[position], seen, decided)
-        commands.registers += self._host_loss.check(
-            self._sampler.counters, sample.interval_s, decision.assured_bps
-        )
+        commands.registers += self._host_loss.check(self._sampler.counters, sample.interval_s, decision)
 
 
 def _split(decision: Decision, ports: int) -> list[Decision]:
-    """A field without a port axis holds for every port."""
-    values = {field.name: getattr(decision, field.name) for field in fields(decision)}
-    by_row = [name for name, value in values.items() if getattr(value, "ndim", 0) == 2]
+    guards = _rows(decision._guard, ports) if decision._guard else [{}] * ports
     decisions = []
-    for row in range(ports):
-        own = values | {name: values[name][row] for name in by_row}
+    for row, (own, guard) in enumerate(zip(_rows(decision, ports), guards, strict=True)):
         own["relaxations"] = tuple(each for each in decision.relaxations if each.row == row)
+        own["_guard"] = Guard(**guard) if guard else None
         decisions.append(type(decision)(**own))
     return decisions
+
+
+def _rows(whole: Decision | Guard, ports: int) -> list[dict[str, Any]]:
+    """A field without a port axis holds for every port."""
+    values = {field.name: getattr(whole, field.name) for field in fields(whole)}
+    by_row = [name for name, value in values.items() if getattr(value, "ndim", 0) == 2]
+    return [values | {name: values[name][row] for name in by_row} for row in range(ports)]

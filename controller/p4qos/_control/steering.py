@@ -199,6 +199,8 @@ class Steering:
                     ruleset,
                     buffer_in_bytes=in_bytes,
                     virtual=self._virtual,
+                    fifo=self._loop_of_row[row].is_fifo,
+                    guarded=self._loop_of_row[row].guarded,
                     counts_flows=self._loop_of_row[row].counts_flows,
                 )
             )

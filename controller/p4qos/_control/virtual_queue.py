@@ -35,6 +35,8 @@ _LEAST_OF_RESERVE = 0.25
 _WORTH_A_RESIZE = 0.04
 _WORTH_A_RATE, _WORTH_A_BURST = 0.02, 0.25  # writing a meter fills its bucket
 _MOST_OF_ASSURED = 0.97  # a cap's meter must stay under the rate that serves it, also when it is stale
+_WEIGHT_GAIN, _LEAST_WEIGHT, _MOST_WEIGHT, _LOSS_MEMORY_S = 1.15, 0.1, 0.95, 0.4
+_MOST_UNGUARDED_GATE, _MOST_UNGUARDED_LIMIT = 0.77, 0.96  # of the buffer
 _NO_CAP = (500e9, 1e6)  # bytes per second that no pipe reaches, and a burst
 
 
@@ -70,6 +72,10 @@ class VirtualActuator(Actuator):
         self._backlog_bytes = np.zeros(len(slots))
         self._policing = Policing(policy)
 
+        self._has_precedences = any(each.precedences for each in policy.classes)
+        self._offered = self._dropped = np.zeros(len(slots))  # packets, with the older ones faded
+        self._weight_scale = _MOST_WEIGHT
+
         self._trim = self._steady_trim = 0.0
         self._unreviewed_s = self._excess_byte_s = 0.0
         self._seen = np.zeros(2)  # bytes and packets, with the older ones faded
@@ -79,6 +85,10 @@ class VirtualActuator(Actuator):
     def observe(self, sample: Sample, virtual_backlog: int) -> None:
         """Takes each of this port's samples before its decision is carried out."""
         self._backlog_bytes = sample.backlog_bytes
+        if self._has_precedences:
+            fading = _LOSS_MEMORY_S / (_LOSS_MEMORY_S + sample.interval_s)
+            self._offered = self._offered * fading + sample.offered_packets
+            self._dropped = self._dropped * fading + sample.dropped_packets
         self._policing.observe(sample, self._tick_bytes / self._capacity)
         is_first = not self._seen[1]
         self._seen += (sample.admitted_bytes.sum(), (sample.offered_packets - sample.dropped_packets).sum())
@@ -96,13 +106,24 @@ class VirtualActuator(Actuator):
                 self._resize(frame_bytes)
 
     def carry_out(self, decision: Decision, commands: Commands) -> None:
-        limit = np.maximum(
-            self._in_bytes(decision.limit), self._least_bytes * (np.asarray(decision.limit) > 0)
-        )
-        gate = clamp(self._in_bytes(decision.gate), self._tick_bytes, limit)
-        cap_bytes = clamp(decision.cap_bytes, self._tick_bytes, limit)
+        limit, gate = decision.limit, decision.gate
+        if decision._guard:  # the switch cannot keep the onset, so room is left for a sudden overload
+            onset, most_gate = decision._guard.onset, self._link.buffer * _MOST_UNGUARDED_GATE
+            gate = np.where(gate < limit, np.minimum(np.maximum(gate, onset), most_gate), gate)
+            limit = np.maximum(limit, np.minimum(onset, self._link.buffer * _MOST_UNGUARDED_LIMIT))
+        limit = self._in_bytes(limit)
+        limit = np.maximum(limit, self._least_bytes * (limit > 0))
+        gate = clamp(self._in_bytes(gate), self._tick_bytes, limit)
+        in_time = np.asarray(decision.deadline_s) * self._capacity - FULL_FRAME_BYTES
+        cap_bytes = np.where(np.isinf(decision.cap_bytes), in_time, decision.cap_bytes)
         converted = replace(
-            decision, limit=limit, gate=gate, cap_bytes=cap_bytes, reserve=np.zeros_like(limit)
+            decision,
+            drop_weight=self._weights(decision),
+            limit=limit,
+            gate=gate,
+            cap_bytes=clamp(cap_bytes, self._tick_bytes, limit),
+            reserve=np.zeros_like(limit),
+            _guard=None,
         )
         super().carry_out(self._policing.served(decision, converted), commands)
 
@@ -115,6 +136,17 @@ class VirtualActuator(Actuator):
     def restate(self, commands: Commands) -> None:
         commands.writes += self._wanted.values()
         super().restate(commands)
+
+    def _weights(self, decision: Decision) -> Floats:
+        """A guard passes drops down to the worse precedences. Without one, they are picked first, which tells
+        only while the weights are near the loss that is needed."""
+        if not (decision._guard and self._has_precedences):
+            return decision.drop_weight
+        duty = (self._dropped / (self._offered * decision.drop_weight + 1)).max()
+        wanted = min(duty * _WEIGHT_GAIN + _LEAST_WEIGHT, _MOST_WEIGHT)
+        if abs(wanted / self._weight_scale - 1) > _WORTH_A_RESIZE:
+            self._weight_scale = wanted
+        return decision.drop_weight * self._weight_scale
 
     def _resize(self, frame_bytes: float) -> None:
         """A buffer that is given in packets holds that many of the mean size."""
@@ -164,6 +196,8 @@ class VirtualActuator(Actuator):
             cap, deadline_s = decision.cap_bytes[position], decision.deadline_s[position]
             cap_rate = cap / deadline_s if 0 < deadline_s < math.inf else self._served[position]
             cap_rate = max(cap_rate, _MOST_OF_ASSURED * assured[position])
+            if cap == math.inf > deadline_s:  # beyond its share, it gets in only if the port drains in time
+                cap_rate, cap = self._served[position], FULL_FRAME_BYTES
             meters.append(_meter("class_cap", index, *((cap_rate, cap) if cap < math.inf else _NO_CAP)))
             meters.append(_meter("class_reserve", index, rates[position], bursts[position]))
         return meters

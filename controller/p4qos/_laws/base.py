@@ -59,6 +59,21 @@ class Relaxation:
 
 
 @dataclass(frozen=True, slots=True)
+class Guard:
+    """What a switch that sees its real backlog does besides a `Decision`. See p4src/v1model/guard.p4."""
+
+    onset: Floats  # `gate` and `limit` apply once the port has held more than this, until it is empty
+    cap_bytes: Floats  # in place of the decision's
+    worst_part: Floats  # of the cap, what the worst drop precedence may use
+    first_bps: Floats  # in the scheduler, in place of `assured_bps`
+    burst_bytes: Floats  # how far the class may run ahead of that
+    own_bps: Floats  # a floor that the switch watches, or the rate within which a class never yields
+    own_bytes: Floats  # how far the class may fall behind the first, or run ahead of the second
+    patience_s: Floats  # the class yields while a floor is this far behind; inf if it never does
+    congested_patience_s: Floats  # the same, after the onset
+
+
+@dataclass(frozen=True, slots=True)
 class Decision:
     """How the port is to serve and admit until the next decision.
 
@@ -88,6 +103,7 @@ class Decision:
     #: Set from the start, it has the switch count flows. A flow's packets beyond it are dropped while the
     #: port holds more than `gate`, in a class with no drop weight; inf only counts.
     flow_limit_bps: Floats | None = None
+    _guard: Guard | None = None  # in all of a law's decisions, or in none
 
 
 class Law:

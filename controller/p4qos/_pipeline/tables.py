@@ -8,10 +8,11 @@ from typing import NamedTuple
 
 from p4qos._pipeline.entities import MeterEntry, TableEntry
 from p4qos._pipeline.wire import FLOW_PERIOD_S, ONE, SLOTS_PER_ROW
+from p4qos._policy.model import FULL_FRAME_BYTES
 from p4qos._policy.rules import Rule
 
 _LARGEST = (1 << 31) - 1
-_LARGEST_ODDS = 64  # a weight above 64/65 picks every packet
+_LARGEST_ODDS = 1000  # so that an account fits 31 bits; a weight above 1000/1001 picks every packet
 _PATIENCE_PER_PRECEDENCE = 3
 
 # A bounded class's allowance is split between the two passes, and some is kept back for the few
@@ -19,6 +20,10 @@ _PATIENCE_PER_PRECEDENCE = 3
 _ALLOWANCE_WITHOUT_DEADLINE = 0.95
 _ALLOWANCE_BEFORE_QUEUE = 0.75
 _ALLOWANCE_AT_DEADLINE = 0.15
+
+_MOMENTS_PER_S = 1e6 * (1 << 20)
+_LONGEST_S = 3600.0
+_FLOOR_CLOCK = 0.997  # a little slower than the scheduler, so that a floor always catches up with its clock
 
 _NEIGHBOUR_SHARE = 0.005  # of the link
 _NEIGHBOUR_BURST_BYTES = 2048
@@ -36,6 +41,16 @@ class Treatment(NamedTuple):
     deadline_s: float = math.inf
     loss_allowance: float = 1.0
     mark_ecn: bool = False
+
+
+class Guarding(NamedTuple):
+    """One class's part of a `Guard`, with the same names and meanings."""
+
+    onset: float = 0.0
+    own_bps: float = 0.0
+    own_bytes: float = 0.0
+    patience_s: float = math.inf
+    congested_patience_s: float = math.inf
 
 
 def loop_port(port: int) -> TableEntry:
@@ -65,6 +80,8 @@ def managed_port(
     *,
     buffer_in_bytes: bool,
     virtual: bool = False,
+    guarded: bool = False,
+    fifo: bool = False,
     counts_flows: bool = False,
 ) -> TableEntry:
     """With `virtual`, admission goes by the virtual queue, which always counts bytes."""
@@ -73,11 +90,11 @@ def managed_port(
         ("loop_port", loop_out),
         ("ruleset", ruleset),
         ("counts_flows", int(counts_flows)),
-        ("buffer_in_bytes", int(buffer_in_bytes)),
     )
     if virtual:
-        return TableEntry("managed_port", (("port", port),), "manage_virtually", params[:-1])
-    return TableEntry("managed_port", (("port", port),), "manage", params)
+        return TableEntry("managed_port", (("port", port),), "manage_virtually", params)
+    more = (("buffer_in_bytes", int(buffer_in_bytes)), ("is_guarded", int(guarded)), ("is_fifo", int(fifo)))
+    return TableEntry("managed_port", (("port", port),), "manage", params + more)
 
 
 def flow_rule(row: int, slot: int, vector: int, limit_bps: float) -> TableEntry:
@@ -128,6 +145,7 @@ def profile(
     else:
         odds = weight / (1 - weight)
         patience = 1 + (precedences - 1 - precedence) * _PATIENCE_PER_PRECEDENCE * max(odds, 1.0)
+        patience = min(patience, _LARGEST_ODDS)
 
     has_deadline = treatment.deadline_s < math.inf
     before_queue = _ALLOWANCE_BEFORE_QUEUE if has_deadline else _ALLOWANCE_WITHOUT_DEADLINE
@@ -149,6 +167,37 @@ def profile(
     )
     match = (("row", row), ("traffic_class", slot), ("precedence", precedence))
     return TableEntry("profile", match, "set_profile", params)
+
+
+def guard(
+    row: int,
+    slot: int,
+    guarding: Guarding,
+    *,
+    precedence: int = 0,
+    deferrals: int | None = None,
+    part: float = 1,
+) -> TableEntry:
+    """A precedence of an urgent class has that `part` of its burst and its patience."""
+    yields = guarding.patience_s < math.inf
+    byte_s = 8 / guarding.own_bps / (1 if yields else _FLOOR_CLOCK) if guarding.own_bps else 0.0
+    params = (
+        ("onset", int(min(guarding.onset, _LARGEST))),
+        ("deferrals", deferrals or 0),
+        ("shares_drops", int(deferrals is not None)),
+        ("yields", int(yields)),
+        ("byte_time", _moments(byte_s)),
+        ("lead", _moments(guarding.own_bytes * byte_s * (part if yields else 1))),
+        ("most_lead", _moments((guarding.own_bytes + FULL_FRAME_BYTES) * byte_s)),
+        ("patience", _moments(guarding.patience_s * part)),
+        ("congested_patience", _moments(guarding.congested_patience_s * part)),
+    )
+    match = (("row", row), ("traffic_class", slot), ("precedence", precedence))
+    return TableEntry("guarding", match, "set_guard", params)
+
+
+def _moments(time_s: float) -> int:
+    return math.ceil(min(time_s, _LONGEST_S) * _MOMENTS_PER_S)
 
 
 def _unless_infinite(value: float) -> int:

@@ -72,7 +72,8 @@ def test_floors_that_fill_the_link_are_each_met(kind):
 def test_a_floor_holds_against_a_flood(load):
     wires = run(scenario([{"min_rate": "10Mbit"}, {}], [load, 3.0], seconds=10))
     offered = wires.offered[0] * 1024 * 8 / 9 / 20e6
-    assert wires.rate[0] == pytest.approx(min(0.5, offered), rel=0.01)
+    # Just over its floor, a class starts with its whole part of the buffer, and gives some of that back.
+    assert 0.99 <= wires.rate[0] / min(0.5, offered) <= 1.015
 
 
 def test_a_floor_inside_a_delay_ratio_holds_with_it():

@@ -13,12 +13,13 @@ import numpy as np
 from p4qos._laws.base import TINY, Floats, Sample, clamp
 from p4qos._policy.model import FULL_FRAME_BYTES
 from p4qos._services.guarantees.arrivals import ArrivalCurves
-from p4qos._services.guarantees.load import Load, total
+from p4qos._services.guarantees.load import Load, Tally, total
 from p4qos._services.guarantees.plan import Plan
 
 _HORIZON_INTERVALS = 1.25  # more than 1, since a decision takes effect some time after its snapshot
 _HORIZON_FRAMES = 4  # a scheduler cannot realise a rate over fewer
 _DAMPING = 0.1  # keeps the Newton step finite while no class follows the level
+_USUAL_S = 2.0
 _HIGHEST_LEVEL_S = 100.0
 _MOST_LEVERAGE = 20.0  # by which a step of the trim is multiplied
 _LARGEST_TRIM = 0.5  # of the class's delay, plus the horizon
@@ -30,8 +31,8 @@ AIM_WITHIN_BOUND = 0.6
 class DelayLaw:
     def __init__(self, plan: Plan, shape: tuple[int, ...]) -> None:
         self._plan = plan
-        self._curves = ArrivalCurves(shape)
-        self._horizon_s = max(
+        self.curves = ArrivalCurves(shape)
+        self.horizon_s = max(
             _HORIZON_INTERVALS * plan.policy.interval_s, _HORIZON_FRAMES * FULL_FRAME_BYTES / plan.capacity
         )
         # A class in no ratio waits as long as the middle of a group does.
@@ -41,14 +42,10 @@ class DelayLaw:
         self._longest_s = plan.max_delay_s * AIM_WITHIN_BOUND
         self._level_s = np.zeros((*shape[:-1], 1))
         self._trim_s = np.zeros(shape)
-        self._sent = np.zeros(shape)
-        self._waited_s = np.zeros(shape)
         self.target_s = np.zeros(shape)
-
-    def count(self, sample: Sample) -> None:
-        self._curves.extend(sample.interval_s, sample.admitted_bytes)
-        self._sent += sample.sent_packets
-        self._waited_s += sample.delay_sum_s
+        self._usual = np.zeros(
+            (2, *shape)
+        )  # the waits and the factors of a group's packets, summed and faded
 
     def rates(self, sample: Sample, load: Load, floor: Floats) -> Floats:
         """What each steered class should be served at, beyond its floor."""
@@ -56,34 +53,40 @@ class DelayLaw:
         wanted_s = self.factor * self._level_s
         self.target_s = np.minimum(wanted_s, self._longest_s)
         aim_s = self.target_s + self._trim_s
-        coming = arriving * self._horizon_s
-        due = sample.backlog_bytes - self._curves.since(self._horizon_s - aim_s, arriving)
-        assured = np.minimum(floor * self._horizon_s, sample.backlog_bytes + coming)
+        coming = arriving * self.horizon_s
+        due = sample.backlog_bytes - self.curves.since(self.horizon_s - aim_s, arriving)
+        assured = np.minimum(floor * self.horizon_s, sample.backlog_bytes + coming)
 
         # One Newton step on the level. A class that is at its floor or its bound does not follow it.
         slope = arriving * self.factor * self._steered
         following = slope * ((due > assured) & (wanted_s < self._longest_s))
         surplus = total((np.maximum(due, assured) - coming) * self._steered)
         step_s = surplus / total(following + slope * _DAMPING + TINY)
-        step_s = clamp(step_s, -self._level_s, self._level_s + self._horizon_s)
+        step_s = clamp(step_s, -self._level_s, self._level_s + self.horizon_s)
         self._level_s += step_s
-        rates: Floats = (due - slope * step_s - assured) / self._horizon_s
+        rates: Floats = (due - slope * step_s - assured) / self.horizon_s
         return rates
 
-    def review(self, sample: Sample, load: Load, elapsed_s: float) -> None:
+    def shortest_s(self) -> Floats:
+        """Of late, the mean wait of the class in each group that should wait least."""
+        least_factor = 1 / self._plan.delay.largest(1 / self.factor)
+        shortest_s: Floats = least_factor * self._usual[0] / (self._usual[1] + TINY)
+        return shortest_s
+
+    def review(self, sample: Sample, load: Load, tally: Tally) -> None:
         """Trims each aim for what the fluid model leaves out: whole frames, empty queues, scheduler error."""
-        together = self._plan.delay.together
-        level_s = (self._waited_s @ together) / ((self._sent * self.factor) @ together + TINY)
-        excess_s = self._waited_s - self._sent * self.factor * level_s
+        together, sent, waited_s = self._plan.delay.together, tally.sent_packets, tally.delay_sum_s
+        level_s = (waited_s @ together) / ((sent * self.factor) @ together + TINY)
+        self._usual *= _USUAL_S / (_USUAL_S + tally.elapsed_s)
+        self._usual += (waited_s @ together, (sent * self.factor) @ together)
+        excess_s = waited_s - sent * self.factor * level_s
         # A class that aims below zero is served faster than it arrives, and its delay then falls only in
         # inverse proportion to the aim. Either way a step removes about half of the error.
         leverage = clamp(-self._trim_s / (2 * self.target_s + TINY), 1.0, _MOST_LEVERAGE)
-        self._trim_s -= leverage * excess_s / (load.steady.sent_packets * elapsed_s + self._sent + 1)
+        self._trim_s -= leverage * excess_s / (load.steady.sent_packets * tally.elapsed_s + sent + 1)
         # By Little's law some class must be waiting about as long as the level says, or the level is stale.
         littles_s = sample.backlog_bytes * self._steered / (load.recent.admitted_bytes * self.factor + TINY)
-        highest_s = 2 * np.maximum.reduce(littles_s, axis=-1, keepdims=True) + self._horizon_s
+        highest_s = 2 * np.maximum.reduce(littles_s, axis=-1, keepdims=True) + self.horizon_s
         np.minimum(self._level_s, np.minimum(highest_s, _HIGHEST_LEVEL_S), out=self._level_s)
-        largest_s = _LARGEST_TRIM * self.factor * self._level_s + self._horizon_s
+        largest_s = _LARGEST_TRIM * self.factor * self._level_s + self.horizon_s
         self._trim_s = clamp(self._trim_s, -largest_s, largest_s)
-        self._sent[...] = 0
-        self._waited_s[...] = 0

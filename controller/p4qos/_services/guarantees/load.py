@@ -12,7 +12,7 @@ from p4qos._policy.model import FULL_FRAME_BYTES, Policy
 
 _RECENT_S, _RECENT_INTERVALS = 0.05, 4  # the recent average spans the longer of the two
 _STEADY_PER_RECENT = 16
-_STEP_SIGMAS = 5.0
+STEP_SIGMAS = 5.0
 
 
 class PerSecond(NamedTuple):
@@ -26,6 +26,11 @@ class PerSecond(NamedTuple):
 
 
 _counts_of = attrgetter(*PerSecond._fields)
+_SUMMED = (
+    *("offered_packets", "offered_bytes", "sent_packets", "sent_bytes"),
+    *("dropped_packets", "weight_drops", "overflow_drops", "host_drops", "delay_sum_s"),
+)
+_summed_of = attrgetter(*_SUMMED)
 
 
 class Load:
@@ -49,15 +54,40 @@ class Load:
     def notice_steps(self) -> None:
         """The load has stepped when a class's two averages differ by more than Poisson arrivals would."""
         recent, steady = self.recent.offered_packets, self.steady.offered_packets
-        variance = (np.maximum(recent, steady) + 1 / self.recent_s) / (2 * self.recent_s)
-        stepped = ((recent - steady) ** 2 > _STEP_SIGMAS**2 * variance).any(axis=-1, keepdims=True)
+        variance = self.chance_variance(steady)
+        stepped = ((recent - steady) ** 2 > STEP_SIGMAS**2 * variance).any(axis=-1, keepdims=True)
         if stepped.any():
             np.copyto(self._averages[1], self._averages[0], where=stepped)
             np.copyto(self._spans_s[1], self._spans_s[0], where=stepped)
 
+    def chance_variance(self, offered_packets: Floats) -> Floats:
+        """That of the recent average, if Poisson arrivals came at this rate or the recent one."""
+        rate = np.maximum(self.recent.offered_packets, offered_packets)
+        return (rate + 1 / self.recent_s) / (2 * self.recent_s)
+
     def frame_bytes(self) -> Floats:
         """Each class's mean frame size; that of a full frame while it is silent."""
         return (self.steady.offered_bytes + FULL_FRAME_BYTES * TINY) / (self.steady.offered_packets + TINY)
+
+
+class Tally:
+    """Some fields of the samples since the last review, summed; of `delay_max_s`, the largest."""
+
+    def __init__(self, shape: tuple[int, ...]) -> None:
+        self.elapsed_s = 0.0
+        self.delay_max_s = np.zeros(shape)
+        self._sums = np.zeros((len(_SUMMED), *shape))
+        self.offered_packets, self.offered_bytes, self.sent_packets, self.sent_bytes = self._sums[:4]
+        self.dropped_packets, self.weight_drops, self.overflow_drops, self.host_drops = self._sums[4:8]
+        self.delay_sum_s = self._sums[8]
+
+    def add(self, sample: Sample) -> None:
+        self.elapsed_s += sample.interval_s
+        self._sums += _summed_of(sample)
+        np.maximum(self.delay_max_s, sample.delay_max_s, out=self.delay_max_s)
+
+    def clear(self) -> None:
+        self.elapsed_s = self._sums[...] = self.delay_max_s[...] = 0.0
 
 
 def total(values: Floats) -> Floats:

@@ -33,6 +33,10 @@ class Ratios:
         together = (group[:, None] == group).astype(np.float64)
         return cls(factor / (together * factor).max(axis=1), together, together.sum(axis=1) > 1)
 
+    def among(self, sending: Flags) -> Flags:
+        """The classes that are tied to another that is sending."""
+        return sending & (sending @ self.together > 1)
+
     def largest(self, values: Floats) -> Floats:
         """For each class, the largest value in its group. None may be negative."""
         largest: Floats = np.maximum.reduce(values[..., None] * self.together, axis=-2)
@@ -56,15 +60,35 @@ class Plan:
 
         self.has_delay_bound = self.max_delay_s < np.inf
         self.has_loss_bound = self.max_loss < 1
-        self.has_precedences = any(traffic_class.precedences for traffic_class in policy.classes)
-        #: May use all of the buffer.
+        self.has_precedences = np.array([bool(traffic_class.precedences) for traffic_class in policy.classes])
+        #: May use all of the buffer while it keeps within its due.
         self.protected = self.has_loss_bound | (self.floor > 0)
         #: Has no loss allowance, because its delay bound outranks any bound on its loss.
         self.drops_to_be_on_time = self.has_delay_bound & self.gives_way("loss", to="delay")
         #: Served ahead of all others. A class in a delay or rate ratio has to wait its turn instead.
         self.urgent = self.has_delay_bound & ~self.delay.tied & ~self.rate.tied
+        #: Has a delay bound, and is served ahead of the others only while its ratio is not being tested.
+        self.waits_its_turn = self.has_delay_bound & ~self.urgent
         #: Served at whatever rate gives it its delay.
         self.steered = ~self.urgent & ~self.rate.tied
+        #: Has a loss bound that is not the strictest.
+        self.can_lose_more = self.has_loss_bound & (self.max_loss > self.max_loss.min())
+        self.has_ratios = bool(any_ratio.any())
+        self.watches_floors = bool(self.urgent.any() and (self.floor * ~self.urgent).any())
+        self.longest_bound_s = max(traffic_class.max_delay_s or 0.0 for traffic_class in policy.classes)
+
+        # The shortest bound is served first: no other fixed order meets more of them.
+        self.rank = np.argsort(np.argsort(self.max_delay_s, kind="stable"))
+        self.last_rank = int(self.has_delay_bound.sum())
+        self.priority = np.where(self.urgent, self.rank, self.last_rank)
+        #: [i, j] is 1 where i is served before the urgent class j.
+        self.ahead = ((self.priority[:, None] < self.priority) & self.urgent).astype(np.float64)
+
+        #: Each class's part of the buffer: its floor's, or what its delay bound can use of an equal part.
+        in_time = self.capacity * self.max_delay_s / policy.link.buffer_bytes
+        self.part = np.maximum(
+            self.floor / self.capacity, np.minimum(in_time, 1 / len(policy.classes)) * self.urgent
+        )
 
     def gives_way(self, first: Concern, to: Concern) -> bool:
         return self.policy.relax.index(first) < self.policy.relax.index(to)

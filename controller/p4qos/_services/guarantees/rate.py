@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import numpy as np
 
-from p4qos._laws.base import TINY, Flags, Floats, Sample, clamp
+from p4qos._laws.base import TINY, Flags, Floats, clamp
 from p4qos._services.guarantees.load import Load, total
 from p4qos._services.guarantees.plan import Plan
 
@@ -23,10 +23,11 @@ class RateLaw:
     def __init__(self, plan: Plan, shape: tuple[int, ...]) -> None:
         self._plan = plan
         self._debt = np.zeros(shape)
-        self._sent = np.zeros(shape)
         self._sustained = np.zeros(shape)
         #: The floors in force.
         self.floor: Floats = np.broadcast_to(plan.floor, shape)
+        #: What the loss bounds need, where they outrank the floors.
+        self.needed: Floats = np.zeros(shape)
         #: Classes that offer more than the link, so that no sacrifice could keep their loss bound.
         self.hopeless: Flags = np.zeros(shape, dtype=np.bool_)
         #: The rate of each class in a rate ratio; 0 for the others.
@@ -34,14 +35,14 @@ class RateLaw:
         #: Classes whose bounds need more than their ratio gives them.
         self.off_ratio: Flags = np.zeros(shape, dtype=np.bool_)
 
-    def spare(self) -> Floats:
-        """What the floors leave of the link."""
-        return np.maximum(self._plan.capacity - total(self.floor), self._plan.capacity * _LEAST_PART)
+    def spare(self, floor: Floats) -> Floats:
+        """What these floors leave of the link."""
+        return np.maximum(self._plan.capacity - total(floor), self._plan.capacity * _LEAST_PART)
 
-    def assured(self) -> Floats:
+    def assured(self, floor: Floats) -> Floats:
         """The urgent classes split what the floors leave. Beyond their part, they still come first."""
         urgent = self._plan.urgent
-        assured = self.floor + urgent * self.spare() / max(int(urgent.sum()), 1)
+        assured = floor + urgent * self.spare(floor) / max(int(urgent.sum()), 1)
         return assured * np.minimum(self._plan.capacity / (total(assured) + TINY), 1.0)
 
     def make_room_for_loss_bounds(self, load: Load, elapsed_s: float) -> None:
@@ -52,15 +53,13 @@ class RateLaw:
         self.hopeless = plan.has_loss_bound & (self._sustained > plan.capacity)
         if plan.gives_way("rate", to="loss"):
             kept = plan.has_loss_bound & ~self.hopeless
-            left = plan.capacity - total(np.maximum(needed * _RATE_MARGIN, plan.floor) * kept)
+            self.needed = np.minimum(needed * _RATE_MARGIN, plan.capacity) * kept
+            left = plan.capacity - total(np.maximum(self.needed, plan.floor) * kept)
             claimed = total(np.minimum(plan.floor, load.steady.offered_bytes) * ~kept)
             part = clamp(left / (claimed + TINY), _LEAST_PART, 1.0)
             self.floor = plan.floor * np.where(kept | (claimed == 0), 1.0, part)
 
-    def count(self, sample: Sample) -> None:
-        self._sent += sample.sent_bytes
-
-    def hold_ratios(self, load: Load, expected_loss: Floats) -> None:
+    def hold_ratios(self, load: Load, sent_bytes: Floats, expected_loss: Floats) -> None:
         """A group gets what its classes would under their drop weights, and divides that in its ratios."""
         plan = self._plan
         factor, together = plan.rate.factor, plan.rate.together
@@ -79,9 +78,8 @@ class RateLaw:
         # As with drops, an account of the bytes that each class is owed takes out the scheduler's error.
         share = factor * active / weight
         scale = fair * (_REPAY_RECENTS * load.recent_s) + TINY
-        debt = self._debt + share * (self._sent @ together) - self._sent
+        debt = self._debt + share * (sent_bytes @ together) - sent_bytes
         debt = clamp(debt, -scale * _MOST_LEAN, scale * _MOST_LEAN)
         self._debt = debt - share * (debt @ together)
-        self._sent[...] = 0
         lean = clamp(self._debt / scale, -_MOST_LEAN, _MOST_LEAN)
         self.held = np.maximum(fair * (1 + lean), least) * plan.rate.tied

@@ -6,53 +6,52 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from p4qos._laws.base import TINY, Flags, Floats, Relaxation, Sample
+from p4qos._laws.base import TINY, Flags, Floats, Relaxation
 from p4qos._policy.model import GuaranteeKind
 from p4qos._services.guarantees.delay import AIM_WITHIN_BOUND, DelayLaw
-from p4qos._services.guarantees.load import Load
+from p4qos._services.guarantees.load import Load, Tally
 from p4qos._services.guarantees.loss import LossLaw
 from p4qos._services.guarantees.plan import Plan
 from p4qos._services.guarantees.rate import RateLaw
 
 _NEAR_FLOOR = 1.05  # two rates within this factor count as one
 _NEAR_LOSS_BOUND = 0.6  # the switch spends only part of the bound before the queue
+_STRAY_DROPS = 8  # beyond the bound; averages that have just started make much of fewer
 _Class = tuple[int, ...]  # an index into the arrays: the port, if there are several, and the class
 
 
 class Relaxations:
     def __init__(self, plan: Plan, load: Load, delay: DelayLaw, loss: LossLaw, rate: RateLaw) -> None:
         self._plan, self._load, self._delay, self._loss, self._rate = plan, load, delay, loss, rate
-        self._longest_s = np.zeros(rate.floor.shape)
         # The bounds as they were stated, since the plan leaves out those that a ratio outranks.
         classes = plan.policy.classes
         self._max_delay_s = np.array([c.max_delay_s or np.inf for c in classes])
         self._max_loss = np.array([1.0 if c.max_loss is None else c.max_loss for c in classes])
         self._floor = np.array([c.min_rate_bps or 0.0 for c in classes]) / 8
+        self._excess_drops = np.zeros(rate.floor.shape)
 
-    def count(self, sample: Sample) -> None:
-        np.maximum(self._longest_s, sample.delay_max_s, out=self._longest_s)
+    def review(self, tally: Tally) -> tuple[Relaxation, ...]:
+        excess = self._excess_drops + tally.dropped_packets - tally.offered_packets * self._max_loss
+        self._excess_drops, longest_s = np.clip(excess, 0, 2 * _STRAY_DROPS), tally.delay_max_s
+        reasons = (*self._delay_bounds(longest_s), *self._loss_bounds(), *self._floors(), *self._ratios())
+        return tuple({(r.row, r.class_name, r.kind): r for r in reasons}.values())
 
-    def review(self) -> tuple[Relaxation, ...]:
-        reasons = (*self._delay_bounds(), *self._loss_bounds(), *self._floors(), *self._ratios())
-        found = {(r.row, r.class_name, r.kind): r for r in reasons}
-        self._longest_s[...] = 0
-        return tuple(found.values())
-
-    def _delay_bounds(self) -> Iterator[Relaxation]:
+    def _delay_bounds(self, longest_s: Floats) -> Iterator[Relaxation]:
         plan = self._plan
-        for at in _each(self._longest_s > self._max_delay_s):
+        for at in _each(longest_s > self._max_delay_s):
             if not plan.has_delay_bound[at[-1]]:
                 cause = "its ratio outranks the bound"
             elif plan.has_loss_bound[at[-1]] and plan.gives_way("delay", to="loss"):
                 cause = "its loss bound allows no more drops"
             else:
                 continue
-            waited_ms = self._longest_s[at] * 1e3
+            waited_ms = longest_s[at] * 1e3
             yield self._of(at, "max_delay", f"a packet waited {waited_ms:.3g} ms, and {cause}")
 
     def _loss_bounds(self) -> Iterator[Relaxation]:
         plan, load = self._plan, self._load
-        for at in _each(load.steady.dropped_packets > load.steady.offered_packets * self._max_loss + 1):
+        is_over = load.steady.dropped_packets > load.steady.offered_packets * self._max_loss + 1
+        for at in _each(is_over & (self._excess_drops > _STRAY_DROPS)):
             if self._rate.hopeless[at]:
                 cause = f"it offers {_rate_text(load.steady.offered_bytes[at])}, more than the link"
             elif not plan.has_loss_bound[at[-1]]:

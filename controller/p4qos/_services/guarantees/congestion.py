@@ -1,0 +1,120 @@
+"""Decides when the buffer has to be divided, and how much of it to keep from the classes that fill it.
+
+No target can push a packet out, so room for a burst must be left free beforehand. That room is lost to the
+others. So none is kept until a FIFO would have overflowed, and then what the bursts are seen to need. Only
+while a flood keeps the link full, which makes a shorter queue harmless, is every class's whole part kept.
+"""
+
+from __future__ import annotations
+
+import math
+
+import numpy as np
+
+from p4qos._laws.base import Flags, Floats, Sample, backlog_of, clamp
+from p4qos._policy.model import FULL_FRAME_BYTES
+from p4qos._services.guarantees.load import Load, Tally, total
+from p4qos._services.guarantees.plan import Plan
+
+_FIRST_S, _HOLD_S = 0.25, 3.0  # a port counts as congested for this long at the start, and after an overflow
+_BUSY = 0.95  # of the link
+_FLOOD, _FLOOD_S = 1.02, 0.4  # an overload of this size and length is not TCP probing for more
+_LEAST_HEADROOM, _MOST_HEADROOM = 0.04, 0.9  # of the buffer
+_MOST_UNPROVEN = 0.45  # where ratios need a long queue, or only an overflow speaks for more
+_LEAST_FRAMES, _LEAST_QUEUE_FRAMES = 2, 8
+_ROOM_PER_BURST = 1.5  # the next may be longer than any seen
+_GROWTH = 2.0  # at each review that follows an overflow of a protected class
+_MEMORY_S = 20.0
+_STRICT_LOSS = 0.02  # a class with such a bound cannot afford to lose one burst
+_BEARABLE_LOSS, _SAVED_S = 0.002, 1.0  # under a floor; and how long a class saves up what it can bear
+_WORTH_A_CHANGE = 0.1
+
+
+class Congestion:
+    """Amounts are fractions of the buffer."""
+
+    def __init__(self, plan: Plan, shape: tuple[int, ...]) -> None:
+        self._plan = plan
+        self._link = link = plan.policy.link
+        port = (*shape[:-1], 1)
+        frame = link.full_frame / link.buffer
+        guarded = bool((plan.protected | plan.urgent).any())
+        #: Until a port is congested, all classes may fill all but this.
+        self.last_room = min(_LEAST_FRAMES * frame + 0.01, 0.25) * guarded
+        self._least = max(_LEAST_HEADROOM * guarded, self.last_room)
+        self._most = max(min(_MOST_HEADROOM, 1 - _LEAST_QUEUE_FRAMES * frame), self._least)
+        self._most_parts = _MOST_UNPROVEN if plan.has_ratios else 1.0
+        self._peak = np.zeros(shape)
+        self._bursts = np.zeros(shape)
+        self._losses = np.zeros(shape)  # beyond what the class can bear
+        self._grown = np.zeros(port)
+        self._fifo_extra = np.zeros(port)  # what a FIFO would hold more than the port does
+        self._busy_s = np.zeros(port)
+        self._flood_s = np.full(port, _FLOOD_S)  # doubled each time that a flood turns out to be a burst
+        self._left_s = np.full(port, _FIRST_S)
+        self._harmless: Flags = np.ones(port, dtype=np.bool_)
+        #: What only protected classes may use of a congested port.
+        self.headroom = self._headroom(np.ones(shape, dtype=np.bool_))
+        #: Of that, what is kept for those of them that may lose least.
+        self.inner_room = np.full(port, self.last_room)
+
+    @property
+    def is_on(self) -> Flags:
+        return self._left_s > 0
+
+    def count(self, sample: Sample) -> None:
+        sent = sample.sent_packets if self._link.in_packets else sample.sent_bytes
+        np.maximum(self._peak, backlog_of(sample, self._link) + sent, out=self._peak)
+
+    def review(
+        self, sample: Sample, load: Load, tally: Tally, gate: Floats, floored: Flags, first: Flags
+    ) -> None:
+        """`floored` are under their floors, and `first` are urgent and to be spared."""
+        plan, link, elapsed_s = self._plan, self._link, tally.elapsed_s
+        frame_bytes = load.frame_bytes()
+        unit_bytes = frame_bytes if link.in_packets else np.ones_like(frame_bytes)
+
+        lost = total((tally.weight_drops + tally.overflow_drops) * frame_bytes / unit_bytes) / link.buffer
+        self._fifo_extra += lost
+        room = 1 - gate.min(axis=-1, keepdims=True) / link.buffer
+        overflowed = (lost > 0) & (~self.is_on | (self._fifo_extra > room))
+        self._left_s = np.where(overflowed, _HOLD_S, self._left_s - elapsed_s)
+
+        unused = plan.capacity * elapsed_s * _BUSY - FULL_FRAME_BYTES - total(tally.sent_bytes)
+        idle = (unused > 0) | (total(sample.backlog_packets) == 0)
+        self._busy_s = (self._busy_s + elapsed_s) * ~idle
+        flooded = (self._busy_s > self._flood_s) & (total(load.steady.offered_bytes) > plan.capacity * _FLOOD)
+        did_harm = self._harmless & idle & (self._fifo_extra > 0)
+        self._flood_s = np.minimum(self._flood_s * (1 + did_harm), _MEMORY_S)
+        self._harmless = flooded | self._harmless & ~did_harm
+        self._fifo_extra = np.minimum(self._fifo_extra, room) * ~idle
+
+        # A class that is served first held about what the link carries in its longest wait.
+        burst = np.minimum(self._peak, tally.delay_max_s * plan.capacity / unit_bytes) / link.buffer
+        self._peak[...] = 0
+        fading = math.exp(-elapsed_s / _MEMORY_S)
+        self._bursts = np.maximum(self._bursts * fading, burst)
+        self._bursts *= floored | first & (plan.max_loss < _STRICT_LOSS)
+        bearable = np.where(floored, _BEARABLE_LOSS, np.where(plan.has_loss_bound, plan.max_loss / 2, 1.0))
+        self._losses += tally.dropped_packets - bearable * tally.offered_packets
+        saved = bearable * load.steady.offered_packets * _SAVED_S
+        hurt = total((self._losses > 0) & (tally.overflow_drops > 0)) > 0
+        self._losses = clamp(self._losses, -saved, 0.0)
+        self._grown = np.where(
+            hurt, np.minimum(self.headroom * _GROWTH, _MOST_UNPROVEN), self._grown * fading
+        )
+
+        self.headroom = _unless_near(self._headroom(floored | first), self.headroom)
+        needed = np.maximum(total(self._bursts * floored) * _ROOM_PER_BURST, self._grown / 2)
+        needed = np.maximum(np.minimum(needed, self.headroom / 2), self.last_room)
+        self.inner_room = _unless_near(needed, self.inner_room)
+
+    def _headroom(self, within: Flags) -> Floats:
+        parts = np.minimum(total(self._plan.part * within), self._most_parts) * self._harmless
+        seen = total(self._bursts) * _ROOM_PER_BURST
+        return clamp(np.maximum(np.maximum(seen, parts), self._grown), self._least, self._most)
+
+
+def _unless_near(new: Floats, old: Floats) -> Floats:
+    """Each change is a table write for every class."""
+    return np.where((new > old * 1.02) | (new < old * (1 - _WORTH_A_CHANGE)), new, old)
