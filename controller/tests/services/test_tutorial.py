@@ -7,7 +7,6 @@ import shlex
 import shutil
 import subprocess
 import sys
-import sysconfig
 from pathlib import Path
 
 import pytest
@@ -53,7 +52,7 @@ def follow(text, root):
 
 def run(line, root):
     program, *words = shlex.split(line, comments=True)
-    folders = [str(root / "controller"), sysconfig.get_path("purelib"), sysconfig.get_path("platlib")]
+    folders = [str(root / "controller"), *sys.path]
     environment = os.environ | {"PYTHONPATH": os.pathsep.join(folders)}
     done = subprocess.run(
         PROGRAMS[program] + words, cwd=root, env=environment, capture_output=True, text=True
