@@ -52,7 +52,7 @@ class Connection {
  public:
   virtual ~Connection() = default;
 
-  // `congested` is CE, as the frame has it on arrival.
+  // `congested` is CE, as a frame on the way forth has it on arrival.
   virtual void receive(Way way, const Message& message, bool congested, double now_s, Outbox& outbox) = 0;
   // Does what is due. The first call starts the flow.
   virtual void wake(double now_s, Outbox& outbox) = 0;

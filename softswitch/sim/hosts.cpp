@@ -27,7 +27,7 @@ void Network::receive(Index index) {
   const bool hit = impairment.period != 0 && packet.way == kForth && packet.message.payload_bytes != 0 &&
                    ++impairment.packets % impairment.period == 0;
   if (!hit || impairment.marks) {
-    const bool congested = hit || is_marked(tos_of(packet.head.data(), packet.head.size()));
+    const bool congested = hit || (packet.way == kForth && is_marked(tos_of(packet.head.data(), packet.head.size())));
     sender.closed_loop->receive(flow, packet.way, packet.message, congested, now_s_);
   }
   discard(index);

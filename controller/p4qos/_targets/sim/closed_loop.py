@@ -57,6 +57,7 @@ class ClosedLoopSource:
         back = replace(plain, src=source.dst, dst=source.src, dscp=source.dscp if protocol == TCP else 0)
         self._heads = [ip_head(scenario, each, protocol) for each in (plain, back)]
         self._headers = read_headers(self._heads[0] + bytes(20))
+        self._sampled: dict[int, dict[str, list[float]]] = {}  # by flow
 
     def attach(self, network: Network, forth: Route, back: Route) -> None:
         scenario, source = self._scenario, self._source
@@ -82,9 +83,10 @@ class ClosedLoopSource:
     def sample(self, network: Network, samples: TcpSamples) -> None:
         for flow, *values in np.frombuffer(network.sample(self._index), _SAMPLE).tolist():
             row = {"time_s": network.now_s, **dict(zip((_SAMPLE.names or ())[1:], values, strict=True))}
-            columns = samples.setdefault(self.name(flow), {name: [] for name in row})
+            if flow not in self._sampled:
+                self._sampled[flow] = samples.setdefault(self.name(flow), {name: [] for name in row})
             for name, value in row.items():
-                columns[name].append(value)
+                self._sampled[flow][name].append(value)
 
     def results(self, network: Network, names: Sequence[str]) -> Iterator[Flow]:
         """Those that were active after the warm-up. A web transfer counts if it started after it."""
