@@ -30,7 +30,7 @@ def test_reno(cc, marks, p):
 
 @pytest.mark.parametrize(("p", "rtt_s"), [(1e-3, 0.01), (1e-3, 0.1), (3e-4, 0.1), (1e-4, 0.1)])
 def test_cubic(p, rtt_s):
-    """At the round trips of RFC 9438's tables. With longer ones, fast convergence leaves it up to 15 % low."""
+    """At the round trips of RFC 9438's tables. At longer ones, fast convergence leaves it up to 15 % low."""
     window = max(1.22 / p**0.5, 1.054 * (rtt_s / p) ** 0.75)
     assert mean_window("cubic", p, rtt_s, 600) == pytest.approx(window, rel=0.1)
 
