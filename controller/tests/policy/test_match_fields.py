@@ -54,6 +54,7 @@ def test_the_switch_and_the_reference_parser_read_each_field(field, host):
 
     policy = load_policy(with_classes(hit={"match": {field.name: value(3)}}, rest={"default": True}))
     for number, name in ((3, "hit"), (2, "rest")):
-        frame = described_frame([f"dst={host.format(9)}", f"{field.name}={value(number)}"])
+        given = {"dst": host.format(9), field.name: value(number)}
+        frame = described_frame([f"{key}={each}" for key, each in given.items()])
         assert explain(policy, frame, load_program(), Place("s1", 1, 2)).traffic_class == name
         assert policy.names[classify(policy, read_headers(frame.data)).class_index] == name
