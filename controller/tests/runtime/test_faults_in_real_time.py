@@ -101,7 +101,7 @@ def test_a_restart_keeps_the_pipeline_and_loses_nothing(bed, policy):
     attached = bed.wait_for("second", "attached")
     bed.wait_for_metric("second", "p4qos_sent_packets_total", 50)
     assert not attached["loaded"]
-    assert attached["updates"] <= len(CLASSES) + 1  # the profiles and a meter: no rule, no learned station
+    assert attached["updates"] <= 2 * len(CLASSES) + 1  # profiles, guards and a meter: no rule, no station
     assert bed.packets(time.time(), settle_s=0.3).between(start_s, np.inf).loss() == 0
 
 
