@@ -3,7 +3,6 @@ PYTHON ?= python3
 BIN := .venv/bin
 NATIVE := $(shell find softswitch -type f)
 CXX_FILES := $(filter %.cpp %.h,$(NATIVE))
-REAL_TIME := realtime or bmv2
 # The executor is built in a few large units, so clang-tidy finds no command of its own for json.cpp.
 JSON_HEADERS = "$$($(BIN)/python -c 'import nlohmann_json; print(nlohmann_json.get_include())')"
 
@@ -14,8 +13,8 @@ run: .venv/installed
 
 # Tests in real time run alone. Status 5 means that ARGS selected none of a kind.
 test: .venv/installed .venv/test-tools
-	$(BIN)/pytest -m "not ($(REAL_TIME))" -n auto --dist worksteal $(ARGS) || [ $$? = 5 ]
-	$(BIN)/pytest -m "$(REAL_TIME)" $(ARGS) || [ $$? = 5 ]
+	$(BIN)/pytest -m "not realtime" -n auto --dist worksteal $(ARGS) || [ $$? = 5 ]
+	$(BIN)/pytest -m realtime $(ARGS) || [ $$? = 5 ]
 
 lint: .venv/installed .venv/test-tools .venv/lint-tools
 	$(BIN)/ruff check .

@@ -16,7 +16,7 @@ def pytest_runtest_setup(item):
     for marker in item.iter_markers():
         if marker.name in PROGRAMS and shutil.which(PROGRAMS[marker.name]) is None:
             pytest.skip(f"{PROGRAMS[marker.name]} is not on the PATH")
-        if marker.name in ("realtime", "bmv2") and (obstacle := namespace_obstacle()):
+        if marker.name in ("namespaces", "realtime", "bmv2") and (obstacle := namespace_obstacle()):
             pytest.skip(obstacle)
         if marker.name == "kernel" and not kernel.path().exists():
             pytest.skip("`p4qos kernel build` has not been run")

@@ -17,7 +17,7 @@ def bmv2_switch():
         yield switch
 
 
-@pytest.fixture(params=["embedded", pytest.param("bmv2", marks=[pytest.mark.bmv2, pytest.mark.realtime])])
+@pytest.fixture(params=["embedded", pytest.param("bmv2", marks=pytest.mark.bmv2)])
 def switch(request):
     return request.getfixturevalue(f"{request.param}_switch")
 

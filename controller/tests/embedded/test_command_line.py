@@ -57,7 +57,7 @@ def test_an_address_that_cannot_be_bound_is_named(tmp_path):
     assert f"cannot serve P4Runtime on {address}" in result.stderr and "Traceback" not in result.stderr
 
 
-@pytest.mark.realtime
+@pytest.mark.namespaces
 def test_a_program_on_the_command_line_runs_at_once():
     with started(ports=1, program=SAMPLER / "sampler.json") as switch:
         switch.wires[1].send(bytes(60))

@@ -7,7 +7,7 @@ import pytest
 
 PTF_TESTS = Path(__file__).parents[3] / "ptf-tests"
 
-pytestmark = pytest.mark.realtime
+pytestmark = pytest.mark.namespaces
 
 OWN_CASE = """
 from harness.base import SwitchTest

@@ -18,7 +18,7 @@ from support import seeded_frames
 from support.features import WIDTHS, Feature, Request, features_json
 from support.reference_switch import Job, has_thrift, run_on_bmv2
 
-pytestmark = [pytest.mark.bmv2, pytest.mark.realtime]
+pytestmark = pytest.mark.bmv2
 
 PACKETS = int(os.environ.get("P4QOS_DIFFERENTIAL_PACKETS", 10_000))
 PACKETS_PER_SEED = 10_000

@@ -31,7 +31,7 @@ def test_auto_prefers_bmv2():
     assert choose("auto", None, [SCENARIO]).venue == ("bmv2", "real")
 
 
-@pytest.mark.realtime
+@pytest.mark.namespaces
 def test_without_bmv2_auto_is_embedded_and_asking_for_it_is_an_error(without_bmv2):
     assert choose("auto", None, [SCENARIO])[:2] == (
         ("embedded", "real"),

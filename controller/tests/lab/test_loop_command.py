@@ -35,7 +35,7 @@ print(json.dumps(told))
 LOOP = ["s1-i3", "s1-m3", "s1-o3", "s1-q3"]
 
 
-@pytest.mark.realtime
+@pytest.mark.namespaces
 def test_a_loop_is_made_once_carries_a_stamped_full_frame_and_is_removed_alone():
     ended = subprocess.run(
         sandboxed([sys.executable, "-c", STORY]), capture_output=True, text=True, timeout=60

@@ -139,7 +139,7 @@ def test_a_script_runs():
     runpy.run_path("script.py", run_name="__main__")
 
 
-@pytest.mark.realtime
+@pytest.mark.namespaces
 def test_ptf_cases_run():
     assert "Ran 3 tests" in python(ROOT / "ptf-tests/run.py", "--target", "embedded", "ptf/dns.py")
 
