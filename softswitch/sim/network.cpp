@@ -157,11 +157,22 @@ void Network::emit(Index source) {
   arrive(cable.node, cable.port, index);
 }
 
+// Packets drop out of the processor's cache while they wait. The next one's record was asked for a turn ago, so now it
+// can say where its bytes are. GCC would remove a call that only prefetches.
+[[gnu::always_inline]] inline void Network::prefetch(Index next, Index after) const {
+  constexpr std::size_t line = 64;
+  for (std::size_t at = 0; at <= 2 * line; at += line) {
+    __builtin_prefetch(packets_[next].head.data() + std::min(at, packets_[next].head.size()));
+    __builtin_prefetch(reinterpret_cast<const char*>(&packets_[after]) + std::min(at, sizeof(Packet)));
+  }
+}
+
 void Network::land(Index index) {
   Cable& cable = cables_[index];
   const Index packet = cable.flying.front().second;
   cable.flying.pop_front();
   if (!cable.flying.empty()) events_.push({std::max(now_s_, cable.flying.front().first), Cause::kCableEnd, index});
+  if (cable.flying.size() > 1) prefetch(cable.flying[0].second, cable.flying[1].second);
   cable.node == kNone ? receive(packet) : arrive(cable.node, cable.port, packet);
 }
 
@@ -173,6 +184,7 @@ void Network::serve(Index index) {
   link.free_s = now_s_ + sending_s;
   link.serving = !link.scheduler.empty();
   if (link.serving) events_.push({link.free_s, Cause::kLinkFree, index});
+  if (const auto& rest = link.scheduler.behind(); rest.size() > 1) prefetch(rest[0].packet, rest[1].packet);
   pass(link.node, link.loop_in, item.packet, sending_s);
 }
 

@@ -185,6 +185,7 @@ class Network {
   FlowTotals* totals(const Packet& packet);
   void fetch(Index source);
   void emit(Index source);
+  void prefetch(Index next, Index after) const;
   void land(Index cable);
   void serve(Index link);
   void arrive(Index node, std::uint32_t port, Index packet);

@@ -50,6 +50,7 @@ class Scheduler {
     const Item item = queue.items.front();
     queue.items.pop_front();
     queue.bytes -= item.bytes;
+    served_ = number;
     if (queue.items.empty()) {
       waiting_ &= ~(1U << number);
       queue.earned_bytes = 0;
@@ -57,6 +58,8 @@ class Scheduler {
     return item;
   }
 
+  // What is left in the queue that `pop` last took from.
+  [[nodiscard]] const std::deque<Item>& behind() const { return queues_[served_].items; }
   [[nodiscard]] bool empty() const { return waiting_ == 0; }
   [[nodiscard]] std::size_t packets(unsigned number) const { return queues_.at(number).items.size(); }
   [[nodiscard]] std::uint64_t bytes(unsigned number) const { return queues_.at(number).bytes; }
@@ -120,6 +123,7 @@ class Scheduler {
   }
 
   std::array<Queue, kControlQueue + 1> queues_;
+  unsigned served_ = 0;
   unsigned waiting_ = 0;  // a bit for each queue that holds a packet
 };
 

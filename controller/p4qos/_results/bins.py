@@ -33,8 +33,9 @@ class Bins:
     ) -> Ints:
         """Gives each packet's cell, for `count`. A dropped packet's delay must be 0."""
         cells = self._bin(arrival_s) * self._classes + classes
-        count(self.packets, cells * 3 + fate)
-        count(self.bytes, cells * 3 + fate, size)
+        by_fate = cells * 3 + fate
+        count(self.packets, by_fate)
+        count(self.bytes, by_fate, size)
         count(self.delay_sum_s, cells, delay_s)
         np.maximum.at(self.delay_max_s.reshape(-1), cells, delay_s)
         left_cells = self._bin(arrival_s + delay_s) * self._classes + classes

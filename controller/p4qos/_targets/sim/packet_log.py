@@ -55,7 +55,7 @@ class PacketLog:
                 batch.outcomes.append(mine)
                 self._settle(batch)
         if new_records:
-            self._append(np.frombuffer(new_records, RECORD).copy())
+            self._append(np.frombuffer(bytearray(new_records), RECORD))
         self._unfinished = [batch for batch in self._unfinished if batch.waiting]
         while self._batches and not self._batches[0].waiting:
             self._release(self._batches.popleft())
@@ -99,11 +99,11 @@ class PacketLog:
             return batch.records
         assert self._spill
         self._spill.seek(batch.records)
-        return np.frombuffer(self._spill.read(batch.count * RECORD.itemsize), RECORD).copy()
+        return np.frombuffer(bytearray(self._spill.read(batch.count * RECORD.itemsize)), RECORD)
 
     def _release(self, batch: _Batch) -> None:
         records = self._load(batch)
         if not isinstance(batch.records, int):
             self._held -= batch.count
         columns = ("traffic_class", "bytes", "arrival_s", "delay_s", "fate")
-        self._deliver(Packets(*(np.ascontiguousarray(records[name]) for name in columns)))
+        self._deliver(Packets(*(records[name] for name in columns)))
