@@ -37,7 +37,7 @@ def build(source: Path | None, say: Callable[[str], None], progress: Callable[[f
     with _workshop(kernel.path().parent) as tree:
         say(f"Unpacking {source}")
         _unpack(source, tree)
-        _widen_processor_state(tree)
+        _edit(tree, source)
         _configure(tree, source)
         cores = len(os.sched_getaffinity(0))
         say(f"Compiling with {cores} jobs, which takes about {max(1, round(10 / cores))} min")
@@ -110,10 +110,13 @@ def _require_linux(tree: Path, source: Path) -> None:
         raise InputError("is not the source of Linux: it has no arch/um", file=str(source), fix=_SOURCE_FIX)
 
 
-def _widen_processor_state(tree: Path) -> None:
-    """Up to 6.12 the size is a constant, too small for a host with AMX, where no program could start."""
-    file = tree / "arch/x86/um/user-offsets.c"
-    file.write_text(re.sub(r"(?<=HOST_FP_SIZE, )\d+", str(kernel.PROCESSOR_STATE_BYTES), file.read_text()))
+def _edit(tree: Path, source: Path) -> None:
+    for name, (pattern, replacement) in kernel.EDITS.items():
+        file = tree / name
+        text, count = re.subn(pattern, replacement, file.read_text() if file.is_file() else "")
+        if count != 1:
+            raise InputError(f"its {name} is not that of Linux 6.12", file=str(source), fix=_SOURCE_FIX)
+        file.write_text(text)
 
 
 def _configure(tree: Path, source: Path) -> None:

@@ -8,8 +8,13 @@ from pathlib import Path
 
 CONFIG = Path(__file__).with_name("kernel.config")
 BUILD_FIX = "run `p4qos kernel build`, once"
-#: Room for a thread's floating-point and vector registers. This much holds AMX's tiles too.
-PROCESSOR_STATE_BYTES = 11008
+#: By file, a pattern that the build replaces in its copy of the source.
+EDITS = {
+    # The room for a thread's registers. On a host with AMX, no program could start with less.
+    "arch/x86/um/user-offsets.c": (r"(?<=HOST_FP_SIZE, )\d+", "11008"),
+    # Reading the clock must not move it: how often BMv2's libraries read it differs from run to run.
+    "arch/um/kernel/time.c": (r"\w+\(TIMER_MULTIPLIER\);", ";"),
+}
 
 
 def options() -> list[str]:
@@ -24,7 +29,7 @@ def congestion_controls() -> list[str]:
 
 
 def path() -> Path:
-    """Of the kernel with today's options, whether or not it has been built."""
-    key = hashlib.sha256(f"{options()} {PROCESSOR_STATE_BYTES}".encode()).hexdigest()[:12]
+    """Of the kernel with today's options and edits, whether or not it has been built."""
+    key = hashlib.sha256(f"{options()} {EDITS}".encode()).hexdigest()[:12]
     cache = Path(os.environ.get("XDG_CACHE_HOME", ""))
     return (cache if cache.is_absolute() else Path.home() / ".cache") / "p4qos" / f"linux-{key}"

@@ -37,6 +37,7 @@ def source(tmp_path, monkeypatch):
         tree = tmp_path / "linux-6.12"
         for name, text in {
             "arch/um/Kconfig": "",
+            "arch/um/kernel/time.c": "advance(TIMER_MULTIPLIER);",
             SIZES: "(HOST_FP_SIZE, 512)",
             "Makefile": MAKEFILE.format(refused=refused, link=link),
         }.items():
@@ -80,6 +81,12 @@ def test_what_is_not_linux_is_refused(source, tmp_path, capsys):
     }.items():
         assert main(["kernel", "build", "--source", str(tmp_path / name)]) == 2
         assert cause in capsys.readouterr().err
+
+
+def test_another_version_of_linux_is_refused(source, capsys):
+    Path(tree := source(), SIZES).write_text("")
+    assert main(["kernel", "build", "--source", tree]) == 2
+    assert "is not that of Linux 6.12" in capsys.readouterr().err
 
 
 def test_all_that_is_missing_is_named_at_once(source, monkeypatch, tmp_path, capsys):
