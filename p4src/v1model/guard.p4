@@ -7,14 +7,18 @@
 
 // Reads the port's backlog. Writes the guard, and lifts the profile's gate and limit until the port has
 // held more than the onset. So nothing is dropped that a FIFO of that size would have taken.
+// Counts TCP, which the law must not give all that it offers.
 control SelectGuard(inout qos_t qos, inout work_h work, inout guard_h guard) {
-    action set_guard(bit<32> onset, bit<32> deferrals, bit<1> shares_drops, bit<1> yields, bit<64> byte_time,
+    action set_guard(bit<32> onset, bit<32> full_gate, bit<32> deferrals, bit<1> shares_drops, bit<1> yields,
+                     bit<1> borrows, bit<64> byte_time,
                      bit<64> lead, bit<64> most_lead, bit<64> patience, bit<64> congested_patience) {
         guard.setValid();
         guard.onset = onset;
+        guard.full_gate = full_gate;
         guard.deferrals = deferrals;
         guard.shares_drops = shares_drops;
         guard.yields = yields;
+        guard.borrows = borrows;
         guard.byte_time = byte_time;
         guard.lead = (moment_t)lead;
         guard.most_lead = (moment_t)most_lead;
@@ -45,8 +49,17 @@ control SelectGuard(inout qos_t qos, inout work_h work, inout guard_h guard) {
             congested.write(work.row, guard.is_congested);
             work.byte_time = guard.yields == 1 ? 0 : guard.byte_time;
             floor_byte_time.write(work.slot, work.byte_time);
+            if (qos.key.proto == PROTO_TCP && (qos.profile.allowance | qos.profile.deadline_us) != 0) {
+                tcp_packets.read(work.tcp_packets, work.slot);
+                work.tcp_packets = work.tcp_packets + 1;
+                tcp_packets.write(work.slot, work.tcp_packets);
+            }
             if (guard.is_congested == 1) {
                 guard.patience = guard.congested_patience;
+                if (work.level > guard.full_gate) {
+                    qos.candidate = 1;
+                    guard.deferrals = 0;
+                }
             } else {
                 qos.profile.gate = guard.onset;
                 qos.profile.limit = guard.onset;
@@ -81,6 +94,7 @@ control DeferDrop(inout qos_t qos, inout work_h work, inout guard_h guard) {
 // Each class has a clock that advances by `byte_time` for every byte. That of a floor says when its next packet is
 // due, and the port remembers which floor is furthest behind. That of an urgent class says whether it is
 // within its own rate. Beyond that, it yields while the floor is behind by more than its patience.
+// A class that borrows its rate from the floors, to keep a loss bound, yields as far as that bound allows.
 control KeepFloors(inout qos_t qos, inout work_h work, inout guard_h guard, in bit<48> now_us) {
     action find_furthest_behind() {
         furthest_behind.read(guard.other, work.row);
@@ -104,12 +118,20 @@ control KeepFloors(inout qos_t qos, inout work_h work, inout guard_h guard, in b
             if (work.lag > 0) {
                 work.lag = 0;
             }
-            if (work.lag < -guard.lead) {
+            if (qos.fate == ADMITTED && (work.lag < -guard.lead || guard.borrows == 1)) {
                 find_furthest_behind();
-                if (qos.fate == ADMITTED && guard.other_lag > guard.patience) {
-                    qos.fate = DROPPED_BY_CAP;
+                if (guard.other_lag > guard.patience) {
+                    loss_credit.read(work.balance, work.slot);
+                    if (work.lag < -guard.lead) {
+                        qos.fate = DROPPED_BY_CAP;
+                    } else if (work.balance >= ONE) {
+                        qos.fate = DROPPED_BY_CAP;
+                        work.balance = work.balance - ONE;
+                        loss_credit.write(work.slot, work.balance);
+                    }
                 }
-            } else if (qos.fate == ADMITTED) {
+            }
+            if (qos.fate == ADMITTED && work.lag >= -guard.lead) {
                 work.lag = work.lag - (moment_t)((work.frame >> 32) * guard.byte_time);
             }
         } else if (work.lag > 0) {

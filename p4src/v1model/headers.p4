@@ -41,7 +41,7 @@ const bit<8> PROBE_SNAPSHOT = 1;   // index: a row; argument: how many of its sl
 const bit<8> PROBE_HISTOGRAM = 2;  // index: a slot
 const bit<8> PROBE_WRITE_OFF = 3;  // index: a slot; value: a sequence that the host has lost
 const bit<8> PROBE_WRITE = 4;      // argument: a register; index and value: what to write there
-const bit<32> SNAPSHOT_PADDING_BYTES = 384;
+const bit<32> SNAPSHOT_PADDING_BYTES = 448;
 
 header probe_h {
     bit<8> operation;
@@ -75,6 +75,7 @@ header class_report_h {
     tally_t departed;
     bit<64> delay_sum_us;
     bit<64> flow_time_us;
+    bit<64> tcp_packets;
     tally_t backlog;
     bit<32> padding;
     bit<32> delay_max_us;
@@ -140,6 +141,7 @@ header work_h {
     tally_t departed;
     tally_t leaving;  // this packet, and those before it that the host has lost
     bit<64> refusals;
+    bit<64> tcp_packets;
     bit<64> delay_sum_us;
     bit<32> delay_max_us;
     bit<32> bin_count;
@@ -167,6 +169,7 @@ header work_h {
 // See guard.p4. Valid for the packets of a guarded port.
 header guard_h {
     bit<32> onset;       // in the buffer's unit
+    bit<32> full_gate;   // above it every packet counts as picked, so only the reserve is spared
     bit<32> deferrals;   // drops that the class may owe before this precedence has to take them
     bit<64> byte_time;   // 0 for no clock
     moment_t lead;       // how far the clock may be from the time
@@ -178,8 +181,9 @@ header guard_h {
     moment_t other_lag;
     bit<1> shares_drops;  // the class has precedences
     bit<1> yields;
+    bit<1> borrows;
     bit<1> is_congested;
-    bit<5> padding;
+    bit<4> padding;
 }
 
 const bit<8> KEPT_WHEN_FLOODED = 1;

@@ -56,7 +56,7 @@ def _combinations() -> Floats:
         "backlog_packets": packets("backlog"),
         "backlog_bytes": octets("backlog"),
     }
-    return np.array([sums[name] for name in _FIELDS])
+    return np.array([sums[name] for name in _FIELDS] + [packets("tcp_packets")])
 
 
 class Sampler:
@@ -64,7 +64,7 @@ class Sampler:
 
     def __init__(self, ports: int, slots: Sequence[int], link_bps: float) -> None:
         self._slots = slice(len(slots)) if list(slots) == list(range(len(slots))) else np.array(slots)
-        self._shape = (len(_FIELDS), len(slots)) if ports == 1 else (len(_FIELDS), ports, len(slots))
+        self._shape = (-1, len(slots)) if ports == 1 else (-1, ports, len(slots))
         self._longest_s = _TALLY_WRAP_BYTES * 8 / (link_bps * _MOST_LOAD)
         self._combinations = _combinations()
         self._time_us: int | None = None
@@ -88,7 +88,8 @@ class Sampler:
             return None  # the counters went backwards: the switch has started again
         values = np.dot(self._combinations, change.view(_HALF).T)
         np.maximum(values, _ZERO, out=values)  # a packet that was written off may yet come through
-        return Sample(now_s, interval_s, *values.reshape(self._shape), latency_s)  # type: ignore[call-arg]
+        *arrays, tcp_packets = values.reshape(self._shape)
+        return Sample(now_s, interval_s, *arrays, latency_s, tcp_packets)  # type: ignore[call-arg]
 
 
 def by_port(sample: Sample) -> list[Sample]:

@@ -114,7 +114,9 @@ class VirtualActuator(Actuator):
         limit = self._in_bytes(limit)
         limit = np.maximum(limit, self._least_bytes * (limit > 0))
         gate = clamp(self._in_bytes(gate), self._tick_bytes, limit)
-        in_time = np.asarray(decision.deadline_s) * self._capacity - FULL_FRAME_BYTES
+        in_time = (
+            np.asarray(decision.deadline_s) * self._capacity / len(set(decision.queue)) - FULL_FRAME_BYTES
+        )
         cap_bytes = np.where(np.isinf(decision.cap_bytes), in_time, decision.cap_bytes)
         converted = replace(
             decision,

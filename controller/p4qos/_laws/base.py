@@ -46,6 +46,7 @@ class Sample:
     backlog_bytes: Floats
     flow_time_s: Floats  # the live flows times the interval; 0 unless the law sets `flow_limit_bps`
     latency_s: float = 0.0  # what the switch adds outside the queue; a delay bound must leave room for it
+    _tcp_packets: Floats | float = 0.0  # of those offered; counted only under a `Guard`, in a bounded class
 
 
 @dataclass(frozen=True, slots=True)
@@ -63,11 +64,13 @@ class Guard:
     """What a switch that sees its real backlog does besides a `Decision`. See p4src/v1model/guard.p4."""
 
     onset: Floats  # `gate` and `limit` apply once the port has held more than this, until it is empty
+    full_gate: Floats  # above this, the drop weight counts as 1
     cap_bytes: Floats  # in place of the decision's
     worst_part: Floats  # of the cap, what the worst drop precedence may use
     first_bps: Floats  # in the scheduler, in place of `assured_bps`
     burst_bytes: Floats  # how far the class may run ahead of that
     own_bps: Floats  # a floor that the switch watches, or the rate within which a class never yields
+    borrows: Flags  # that rate is taken from the floors, so it yields within it too, as its loss bound allows
     own_bytes: Floats  # how far the class may fall behind the first, or run ahead of the second
     patience_s: Floats  # the class yields while a floor is this far behind; inf if it never does
     congested_patience_s: Floats  # the same, after the onset

@@ -30,6 +30,7 @@ CLASS_COLUMNS = (
     "departed",
     "delay_sum_us",
     "flow_time_us",
+    "tcp_packets",  # only of a guarded class with a delay or loss bound
     "backlog",
     "delay_max_us",
 )
@@ -37,7 +38,7 @@ CLASS_COLUMNS = (
 #: The fields of a SwitchReport that count frames dropped before classification.
 REFUSALS = ("forged_stamps", "forged_probes", "malformed", "unstamped")
 
-_SNAPSHOT_PADDING = bytes(384)  # the switch puts its report in the place of this
+_SNAPSHOT_PADDING = bytes(448)  # the switch puts its report in the place of this
 _PROBE = struct.Struct("!BBHQHxx")
 _SWITCH = struct.Struct("!8Q")
 _CLASS = struct.Struct(f"!{len(CLASS_COLUMNS)}Q")

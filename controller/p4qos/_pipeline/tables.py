@@ -47,6 +47,8 @@ class Guarding(NamedTuple):
     """One class's part of a `Guard`, with the same names and meanings."""
 
     onset: float = 0.0
+    full_gate: float = math.inf
+    borrows: bool = False
     own_bps: float = 0.0
     own_bytes: float = 0.0
     patience_s: float = math.inf
@@ -183,6 +185,8 @@ def guard(
     byte_s = 8 / guarding.own_bps / (1 if yields else _FLOOR_CLOCK) if guarding.own_bps else 0.0
     params = (
         ("onset", int(min(guarding.onset, _LARGEST))),
+        ("full_gate", int(min(guarding.full_gate, _LARGEST))),
+        ("borrows", int(guarding.borrows)),
         ("deferrals", deferrals or 0),
         ("shares_drops", int(deferrals is not None)),
         ("yields", int(yields)),

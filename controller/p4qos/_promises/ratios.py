@@ -50,7 +50,7 @@ def _of_means(
     # for both classes in each window (Mantel and Haenszel's) takes that out.
     weights = quotient(counts.prod(axis=1), counts.sum(axis=1))
     alike = float(quotient(*np.nansum(means * weights[:, None], axis=0)))
-    if abs(alike / measured - 1) > _FAR_OFF_TOLERANCES * tolerance:
+    if abs(alike - measured) > _FAR_OFF_TOLERANCES * tolerance * measured:
         return finding.saying(f"window by window it is {figure(alike, 'factor')}: their loads peak apart")
     return finding
 

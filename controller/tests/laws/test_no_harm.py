@@ -152,3 +152,17 @@ def test_a_law_with_only_a_deadline_keeps_the_link_full_of_packets_in_time(queue
 def test_a_drop_weight_near_1_is_exact(weight):
     alone = run(scenario([{}, {}], [2.0], seconds=4), law=law_with(drop_weight=weight, gate=0))
     assert alone.sent[0] / alone.offered[0] == pytest.approx(1 - weight, rel=0.05)
+
+
+@pytest.mark.parametrize(
+    "bounds", [{"max_loss": "2%"}, {"max_delay": "150ms"}, {"max_delay": "200ms", "max_loss": "3%"}]
+)
+@pytest.mark.parametrize(
+    "other", [{"kind": "tcp", "flows": 4, "rtt": "30ms"}, {"kind": "poisson", "rate": "5Mbit"}]
+)
+def test_tcp_in_a_bounded_class_does_not_eat_a_floor(bounds, other):
+    traffic = [{"kind": "tcp", "dscp": 1, "flows": 6, "rtt": "20ms-50ms"}, other]
+    case = harm.document([bounds, {"min_rate": "6Mbit"}], traffic, 20, "150 packets", seed=1)
+    outcome = harm.Outcome(case | {"duration": "8s", "warmup": "2s"}, "guarantees")
+    assert outcome.failed == []
+    assert outcome.use > 0.98

@@ -13,10 +13,10 @@ _GATE = 0.8  # of the buffer; the rest takes the backlog's excursions above the 
 _PRECEDENCE_GATE, _PLAIN_GATE = 0.9, 0.98
 _STAIRS = 0.5  # of the room above the gate; the classes' limits are spread over it, in order of loss
 _LOWEST_GATE_FRAMES = 8  # with fewer, the link would run dry between drops
-_HEADROOM_BEYOND_FLOOR = 0.8  # a class beyond its floor must still get into its reserve
 _RATE_RATIO_GATE = 0.7  # of the gate, so that such a class cannot crowd out the others' backlog
 _FLOOR_RESERVE = 0.64  # of the class's part of the buffer, once it is beyond its floor
 _RATE_RATIO_RESERVE = 0.5  # of the gate, among all classes
+_ALL_RESERVES, _MOST_STRETCH = 0.8, 2.5  # of the buffer; times a class's part
 _LEAST_RESERVE_FRAMES = 2
 
 
@@ -31,6 +31,9 @@ class Buffer:
         if plan.has_precedences.any():
             self._plain_gate = _PRECEDENCE_GATE
         self._gate = _GATE if (plan.loss.tied | plan.rate.tied).any() else self._plain_gate
+        # A class under its floor also needs room to wait behind the urgent ones.
+        unused = _ALL_RESERVES * plan.capacity / (plan.floor.sum() + TINY)
+        self._stretch = min(max(unused, 1.0), _MOST_STRETCH) if plan.watches_floors else 1.0
         self._class_gate = np.where(plan.rate.tied, _RATE_RATIO_GATE, 1.0)
         rank = np.unique(plan.loss.factor, return_inverse=True)[1]
         self._stairs = 1 - (1 - self._gate) * _STAIRS * rank / max(rank.max(), 1)
@@ -44,9 +47,6 @@ class Buffer:
         in_ratios = tied.any(axis=-1, keepdims=True)
         gate = np.where(in_ratios, self._gate * self._class_gate, self._plain_gate) * (1 - headroom)
         limit = np.where(in_ratios, self._stairs, 1.0) * (1 - headroom)
-        limit = np.where(
-            (self._plan.floor > 0) & self._plan.loss.tied, 1 - headroom * _HEADROOM_BEYOND_FLOOR, limit
-        )
         return self.part(gate), self.part(limit)
 
     def part(self, fraction: Floats) -> Floats:
@@ -89,7 +89,7 @@ class Buffer:
         rate = np.maximum(floor, held)
         reserve = np.where(plan.delay.tied, self._units(rate * delay_s, frame_bytes), own_part)
         within_bound = self._units((rate + TINY) * plan.max_delay_s * AIM_WITHIN_BOUND, frame_bytes)
-        reserve = np.maximum(np.minimum(reserve, within_bound), part * under)
+        reserve = np.maximum(np.minimum(reserve, within_bound), part * under * self._stretch)
         least = self._units(_LEAST_RESERVE_FRAMES * frame_bytes, frame_bytes)
         return np.ceil(np.maximum(reserve, least)) * (plan.rate.tied | (plan.floor > 0))
 

@@ -11,12 +11,13 @@ import math
 
 import numpy as np
 
-from p4qos._laws.base import Flags, Floats, Sample, backlog_of, clamp
+from p4qos._laws.base import TINY, Flags, Floats, Sample, backlog_of, clamp
 from p4qos._policy.model import FULL_FRAME_BYTES
+from p4qos._services.guarantees.demand import Demand
 from p4qos._services.guarantees.load import Load, Tally, total
 from p4qos._services.guarantees.plan import Plan
 
-_FIRST_S, _HOLD_S = 0.25, 3.0  # a port counts as congested for this long at the start, and after an overflow
+_HOLD_S = 3.0  # a port counts as congested for this long after an overflow, and until its first review
 _BUSY = 0.95  # of the link
 _FLOOD, _FLOOD_S = 1.02, 0.4  # an overload of this size and length is not TCP probing for more
 _LEAST_HEADROOM, _MOST_HEADROOM = 0.04, 0.9  # of the buffer
@@ -24,8 +25,10 @@ _MOST_UNPROVEN = 0.45  # where ratios need a long queue, or only an overflow spe
 _LEAST_FRAMES, _LEAST_QUEUE_FRAMES = 2, 8
 _ROOM_PER_BURST = 1.5  # the next may be longer than any seen
 _GROWTH = 2.0  # at each review that follows an overflow of a protected class
+_MOST_BURST = 0.3  # of an urgent class: more is a standing queue, and room for it would lock the others out
+_MOST_INNER = 0.7  # of the headroom
+_NEAR_FLOOR = 1.2
 _MEMORY_S = 20.0
-_STRICT_LOSS = 0.02  # a class with such a bound cannot afford to lose one burst
 _BEARABLE_LOSS, _SAVED_S = 0.002, 1.0  # under a floor; and how long a class saves up what it can bear
 _WORTH_A_CHANGE = 0.1
 
@@ -51,7 +54,8 @@ class Congestion:
         self._fifo_extra = np.zeros(port)  # what a FIFO would hold more than the port does
         self._busy_s = np.zeros(port)
         self._flood_s = np.full(port, _FLOOD_S)  # doubled each time that a flood turns out to be a burst
-        self._left_s = np.full(port, _FIRST_S)
+        self._left_s = np.full(port, TINY)
+        self._is_first = True
         self._harmless: Flags = np.ones(port, dtype=np.bool_)
         #: What only protected classes may use of a congested port.
         self.headroom = self._headroom(np.ones(shape, dtype=np.bool_))
@@ -62,15 +66,20 @@ class Congestion:
     def is_on(self) -> Flags:
         return self._left_s > 0
 
+    @property
+    def can_bear_more(self) -> Flags:
+        """The classes that have lost well under what they may."""
+        return self._losses <= 0
+
     def count(self, sample: Sample) -> None:
         sent = sample.sent_packets if self._link.in_packets else sample.sent_bytes
         np.maximum(self._peak, backlog_of(sample, self._link) + sent, out=self._peak)
 
-    def review(
-        self, sample: Sample, load: Load, tally: Tally, gate: Floats, floored: Flags, first: Flags
-    ) -> None:
-        """`floored` are under their floors, and `first` are urgent and to be spared."""
+    def review(self, sample: Sample, load: Load, tally: Tally, demand: Demand, gate: Floats) -> None:
         plan, link, elapsed_s = self._plan, self._link, tally.elapsed_s
+        floored = demand.under_floor() & (demand.mean <= plan.floor * _NEAR_FLOOR)
+        first = demand.modest() | plan.urgent & plan.has_loss_bound & ~demand.over_urgent_fair.exceeded
+        first &= ~demand.is_tcp  # it fills any room that it is given
         frame_bytes = load.frame_bytes()
         unit_bytes = frame_bytes if link.in_packets else np.ones_like(frame_bytes)
 
@@ -78,15 +87,20 @@ class Congestion:
         self._fifo_extra += lost
         room = 1 - gate.min(axis=-1, keepdims=True) / link.buffer
         overflowed = (lost > 0) & (~self.is_on | (self._fifo_extra > room))
+        overloaded = total(load.steady.offered_bytes) > plan.capacity * _FLOOD
+        overflowed |= overloaded & self._is_first
+        self._is_first = False
         self._left_s = np.where(overflowed, _HOLD_S, self._left_s - elapsed_s)
 
         unused = plan.capacity * elapsed_s * _BUSY - FULL_FRAME_BYTES - total(tally.sent_bytes)
         idle = (unused > 0) | (total(sample.backlog_packets) == 0)
         self._busy_s = (self._busy_s + elapsed_s) * ~idle
-        flooded = (self._busy_s > self._flood_s) & (total(load.steady.offered_bytes) > plan.capacity * _FLOOD)
+        flooded = (self._busy_s > self._flood_s) & overloaded
         did_harm = self._harmless & idle & (self._fifo_extra > 0)
         self._flood_s = np.minimum(self._flood_s * (1 + did_harm), _MEMORY_S)
         self._harmless = flooded | self._harmless & ~did_harm
+        # TCP loses more in a shorter queue, however full the link is.
+        self._harmless &= ~(demand.is_tcp & plan.has_loss_bound).any(axis=-1, keepdims=True)
         self._fifo_extra = np.minimum(self._fifo_extra, room) * ~idle
 
         # A class that is served first held about what the link carries in its longest wait.
@@ -94,19 +108,23 @@ class Congestion:
         self._peak[...] = 0
         fading = math.exp(-elapsed_s / _MEMORY_S)
         self._bursts = np.maximum(self._bursts * fading, burst)
-        self._bursts *= floored | first & (plan.max_loss < _STRICT_LOSS)
+        self._bursts = np.minimum(
+            self._bursts,
+            np.maximum(floored * plan.part, (first & plan.strict) * _MOST_BURST),
+        )
         bearable = np.where(floored, _BEARABLE_LOSS, np.where(plan.has_loss_bound, plan.max_loss / 2, 1.0))
+        had_room = (~self.can_bear_more | ~plan.can_lose_more) & (floored | ~demand.is_tcp)
         self._losses += tally.dropped_packets - bearable * tally.offered_packets
         saved = bearable * load.steady.offered_packets * _SAVED_S
-        hurt = total((self._losses > 0) & (tally.overflow_drops > 0)) > 0
-        self._losses = clamp(self._losses, -saved, 0.0)
+        hurt = total((self._losses > 0) & (tally.overflow_drops > 0) & had_room) > 0
+        self._losses = clamp(self._losses, -saved, saved * plan.can_lose_more)
         self._grown = np.where(
             hurt, np.minimum(self.headroom * _GROWTH, _MOST_UNPROVEN), self._grown * fading
         )
 
         self.headroom = _unless_near(self._headroom(floored | first), self.headroom)
-        needed = np.maximum(total(self._bursts * floored) * _ROOM_PER_BURST, self._grown / 2)
-        needed = np.maximum(np.minimum(needed, self.headroom / 2), self.last_room)
+        needed = np.maximum(total(self._bursts) * _ROOM_PER_BURST, self._grown / 2)
+        needed = np.maximum(np.minimum(needed, self.headroom * _MOST_INNER), self.last_room)
         self.inner_room = _unless_near(needed, self.inner_room)
 
     def _headroom(self, within: Flags) -> Floats:

@@ -6,7 +6,7 @@ import numpy as np
 
 from p4qos._laws.base import TINY, Flags, Floats, clamp
 from p4qos._policy.model import FULL_FRAME_BYTES
-from p4qos._services.guarantees.load import Load, total
+from p4qos._services.guarantees.load import Load, Tally, total
 from p4qos._services.guarantees.plan import Plan
 
 _FAIR_BURST_S = 0.5  # a class may run this long at twice its fair share
@@ -38,6 +38,8 @@ class Demand:
         #: What each class offers, over a time that is longer than its bursts.
         self.mean = np.zeros(shape)
         self.sending: Flags = np.ones(shape, dtype=np.bool_)
+        #: Bounded classes that are mostly TCP.
+        self.is_tcp: Flags = np.zeros(shape, dtype=np.bool_)
         #: The max-min fair share among the classes that are sending.
         self.fair: Floats = np.full(shape, plan.capacity / shape[-1])
         #: Of the link, what the floors of the classes that are not urgent are using.
@@ -46,8 +48,11 @@ class Demand:
         self.urgent_fair = self.fair
         self.over_floor, self.over_fair, self.over_urgent_fair = (Envelope(shape) for _ in range(3))
 
-    def review(self, load: Load, offered_bytes: Floats, elapsed_s: float) -> None:
-        plan, steady = self._plan, load.steady
+    def review(self, load: Load, tally: Tally) -> None:
+        plan, steady, offered_bytes, elapsed_s = self._plan, load.steady, tally.offered_bytes, tally.elapsed_s
+        self.is_tcp = np.where(
+            tally.offered_packets > 0, 2 * tally.tcp_packets > tally.offered_packets, self.is_tcp
+        )
         self._span_s = min(self._span_s + elapsed_s, max(_MEAN_S, elapsed_s))
         self.mean += (offered_bytes - self.mean * elapsed_s) / self._span_s
         self.sending = self.mean > plan.capacity * _SENDING
@@ -69,6 +74,10 @@ class Demand:
 
     def under_floor(self) -> Flags:
         return (self._plan.floor > 0) & ~self.over_floor.exceeded
+
+    def modest(self) -> Flags:
+        """The urgent classes that keep within their fair share."""
+        return self._plan.urgent & ~self.over_fair.exceeded
 
     def excess(self, load: Load) -> Floats:
         """The fraction of each class's traffic that is beyond its fair share."""

@@ -11,7 +11,17 @@ from dataclasses import replace
 
 import numpy as np
 
-from p4qos._laws.base import MOST_LATENCY, TINY, Decision, Flags, Floats, Guard, Law, Sample, clamp
+from p4qos._laws.base import (
+    MOST_LATENCY,
+    TINY,
+    Decision,
+    Flags,
+    Floats,
+    Guard,
+    Law,
+    Sample,
+    clamp,
+)
 from p4qos._policy.model import Policy
 from p4qos._services.guarantees.buffer import Buffer
 from p4qos._services.guarantees.congestion import Congestion
@@ -105,17 +115,16 @@ class Guarantees(Law):
     def _review(self, sample: Sample) -> None:
         load, tally, demand = self._load, self._tally, self._demand
         load.notice_steps()
-        demand.review(load, tally.offered_bytes, tally.elapsed_s)
-        spared = (
-            self._modest() | self._plan.urgent & self._plan.has_loss_bound & ~demand.over_urgent_fair.exceeded
-        )
-        self._congestion.review(sample, load, tally, self._decision.gate, demand.under_floor(), spared)
+        demand.review(load, tally)
+        self._congestion.review(sample, load, tally, demand, self._decision.gate)
         self._delay.review(sample, load, tally)
         if self._has_loss_ratios:
             self._loss.review(load, tally)
         if self._has_loss_bounds:
-            self._loss_bounds.review(load, tally)
-            self._rate.make_room_for_loss_bounds(load, tally.elapsed_s)
+            self._loss_bounds.review(load, tally, demand.is_tcp)
+            self._rate.make_room_for_loss_bounds(
+                load, tally.elapsed_s, demand.is_tcp, self._loss_bounds.is_overdrawn
+            )
             self._spare_bps = self._rate.spare(self._rate.floor) * 8
         if self._has_rate_ratios:
             self._rate.hold_ratios(load, tally.sent_bytes, self._loss.weights * self._gate_duty())
@@ -133,7 +142,7 @@ class Guarantees(Law):
         assured = rate.assured(rate.floor)
         watched = assured if self._floors_shrink else rate.assured(plan.floor)
         out_of_turn = self._out_of_turn(frame_bytes) & measured
-        first, burst_bytes = urgent.at_rest(watched, out_of_turn, self._load, demand)
+        first, burst_bytes = urgent.at_rest(watched, rate.needed, out_of_turn, self._load, demand)
         own = settled("own", urgent.own_rate(watched, rate.needed), plan.urgent)
 
         deadline_s = np.maximum(plan.max_delay_s - latency_s, plan.max_delay_s * (1 - MOST_LATENCY))
@@ -157,21 +166,23 @@ class Guarantees(Law):
         )
         gate = np.minimum(gate, settled("gate", fits))
         gate = buffer.lowered(gate, self._loss.sooner_frames, self._loss.sooner_part)
-        modest = self._modest() & ~plan.loss.among(demand.sending)
+        modest = self._demand.modest() & ~plan.loss.among(demand.sending)
         weights = settled("weight", self._drop_weights(modest))
         allowance = settled("allowance", self._loss_bounds.allowance(self._load))
         inner = buffer.part(1 - congestion.inner_room)
-        limit = self._limits(limit, inner, weights, allowance)
+        limit, full_gate = self._limits(limit, inner)
         losing = (steady.dropped_packets > steady.offered_packets * _LOSING) | (not measured)
         self._guard = Guard(
             onset=buffer.part(
                 np.where(congestion.is_on, 0.0, 1 - congestion.last_room) * np.ones(self._shape)
             ),
+            full_gate=full_gate,
             cap_bytes=cap,
             worst_part=np.where(losing, _WORST_PRECEDENCE_PART, 1.0),
             first_bps=first * 8,
             burst_bytes=burst_bytes,
             own_bps=own * 8,
+            borrows=plan.urgent & (rate.needed > watched),
             own_bytes=urgent.own_bytes(own),
             patience_s=settled("patience", patience_s[0]),
             congested_patience_s=settled("congested patience", patience_s[1]),
@@ -191,17 +202,26 @@ class Guarantees(Law):
             _guard=self._guard,
         )
 
-    def _limits(self, shared: Floats, inner: Floats, weights: Floats, allowance: Floats) -> Floats:
-        """Overflow comes in three steps: at the `shared` limit, the `inner` one, and the buffer's end."""
-        plan, demand = self._plan, self._demand
-        bounded = plan.has_loss_bound & ~self._rate.hopeless
+    def _limits(self, shared: Floats, inner: Floats) -> tuple[Floats, Floats]:
+        """Overflow comes in three steps: at the `shared` limit, the `inner` one, and the buffer's end.
+
+        A class with a floor meets its step as a full gate, which spares its reserve.
+        """
+        plan, demand, buffer = self._plan, self._demand, self.policy.link.buffer
+        bounded = (
+            plan.has_loss_bound
+            & ~self._rate.hopeless
+            & ~(plan.can_lose_more & self._congestion.can_bear_more)
+        )
         if plan.gives_way("loss", to="rate") and plan.floor.any():
             bounded &= ~demand.over_fair.exceeded
-        # A floor that the gate holds to its reserve cannot fill the buffer.
-        held = (plan.floor > 0) & (weights == 1) & ~plan.has_precedences & ~plan.has_loss_bound & ~plan.urgent
-        last = demand.under_floor() | held | bounded & ~(plan.can_lose_more & (allowance > 0))
-        later = bounded | self._modest() | (plan.floor > 0) & (weights == 1)
-        return np.where(last, plan.policy.link.buffer, np.where(later, np.maximum(inner, shared), shared))
+        bounded &= ~(demand.is_tcp & demand.over_fair.exceeded)  # more room would not lessen its loss
+        step = np.where(bounded | self._demand.modest(), np.maximum(inner, shared), shared)
+        step = np.where(
+            bounded & ~demand.is_tcp & (~plan.can_lose_more | self._loss_bounds.is_overdrawn), buffer, step
+        )
+        spared = (plan.floor > 0) & (~plan.can_lose_more | demand.is_tcp) | demand.under_floor()
+        return np.where(spared, buffer, step), np.where(spared, step, np.inf)
 
     def _out_of_turn(self, frame_bytes: Floats) -> Flags:
         """The classes with a delay bound in a ratio that is moot: no partner sends, or none waits."""
@@ -212,10 +232,6 @@ class Guarantees(Law):
         self._waits = self._delay.shortest_s() > np.where(self._waits, *_TESTED_FRAME_TIMES) * frame_s
         tested = plan.delay.among(sending) & self._waits | plan.rate.among(sending) & self._congestion.is_on
         return plan.waits_its_turn & ~tested & ~self._demand.over_fair.exceeded
-
-    def _modest(self) -> Flags:
-        """The urgent classes that keep within their fair share."""
-        return self._plan.urgent & ~self._demand.over_fair.exceeded
 
     def _drop_weights(self, modest: Flags) -> Floats:
         """A class with a bound pays for an overload only with what it offers beyond its fair share.

@@ -80,14 +80,16 @@ class Tally:
         self.offered_packets, self.offered_bytes, self.sent_packets, self.sent_bytes = self._sums[:4]
         self.dropped_packets, self.weight_drops, self.overflow_drops, self.host_drops = self._sums[4:8]
         self.delay_sum_s = self._sums[8]
+        self.tcp_packets = np.zeros(shape)
 
     def add(self, sample: Sample) -> None:
         self.elapsed_s += sample.interval_s
         self._sums += _summed_of(sample)
+        self.tcp_packets += sample._tcp_packets
         np.maximum(self.delay_max_s, sample.delay_max_s, out=self.delay_max_s)
 
     def clear(self) -> None:
-        self.elapsed_s = self._sums[...] = self.delay_max_s[...] = 0.0
+        self.elapsed_s = self._sums[...] = self.delay_max_s[...] = self.tcp_packets[...] = 0.0
 
 
 def total(values: Floats) -> Floats:

@@ -4,12 +4,12 @@ from __future__ import annotations
 
 import numpy as np
 
-from p4qos._laws.base import TINY, Floats, clamp
+from p4qos._laws.base import TINY, Flags, Floats, clamp
 from p4qos._services.guarantees.load import Load, Tally, total
 from p4qos._services.guarantees.plan import Plan
 
 _REPAYMENT = 0.9  # of the bound
-_LONGEST_REPAYMENT_S = 10.0
+_LONGEST_REPAYMENT_S, _SAVING_S = 10.0, 0.25
 _SAVED_DROPS_PER_S = 2.0  # four, in a run of two seconds
 _AIM_WITHIN_LOSS_BOUND = 0.7
 _MOST_DUTY = 0.9  # the part of the time that the gate can be counted on to be open
@@ -25,12 +25,23 @@ class LossBounds:
             np.where(plan.loss.together, levels, np.inf).min(axis=1) * _AIM_WITHIN_LOSS_BOUND
         )
 
-    def review(self, load: Load, tally: Tally) -> None:
+    def review(self, load: Load, tally: Tally, is_tcp: Flags) -> None:
         """What a bounded class lost unchosen is charged to its allowance."""
-        unchosen = (tally.overflow_drops + tally.host_drops) * self._plan.has_loss_bound
-        earning = load.steady.offered_packets * self._plan.max_loss * _REPAYMENT
-        overdraft = self._overdraft + unchosen - earning * tally.elapsed_s
-        self._overdraft = clamp(overdraft, 0.0, earning * _LONGEST_REPAYMENT_S)
+        plan = self._plan
+        unchosen = (tally.overflow_drops + tally.host_drops) * plan.has_loss_bound
+        charged = np.where(
+            plan.can_lose_more, tally.dropped_packets, unchosen
+        )  # it meets overflow on purpose
+        earning = load.steady.offered_packets * plan.max_loss * _REPAYMENT
+        longest_s = np.where(
+            is_tcp, _SAVING_S, _LONGEST_REPAYMENT_S
+        )  # no care would spare it slow start's loss
+        overdraft = self._overdraft + charged - earning * tally.elapsed_s
+        self._overdraft = clamp(overdraft, -earning * _SAVING_S * plan.can_lose_more, earning * longest_s)
+
+    @property
+    def is_overdrawn(self) -> Flags:
+        return self._overdraft > 0
 
     def allowance(self, load: Load) -> Floats:
         """Nothing, until the class has earned back what it lost unchosen.
@@ -39,7 +50,7 @@ class LossBounds:
         """
         plan, offered = self._plan, load.steady.offered_packets
         saved = _SAVED_DROPS_PER_S / (offered + TINY) * (plan.has_loss_bound & (offered > 0))
-        return np.where(self._overdraft > 0, 0.0, np.maximum(plan.max_loss - saved, plan.max_loss / 2))
+        return np.where(self.is_overdrawn, 0.0, np.maximum(plan.max_loss - saved, plan.max_loss / 2))
 
     def shift_loss_away(self, load: Load, weights: Floats) -> Floats:
         """Lowers the weights of a group with a bound in it, if other classes can take the rest."""

@@ -10,6 +10,8 @@ import numpy as np
 from p4qos._laws.base import Flags, Floats
 from p4qos._policy.model import Concern, Policy
 
+_STRICT_LOSS = 0.02
+
 
 @dataclass(frozen=True)
 class Ratios:
@@ -71,8 +73,11 @@ class Plan:
         self.waits_its_turn = self.has_delay_bound & ~self.urgent
         #: Served at whatever rate gives it its delay.
         self.steered = ~self.urgent & ~self.rate.tied
-        #: Has a loss bound that is not the strictest.
-        self.can_lose_more = self.has_loss_bound & (self.max_loss > self.max_loss.min())
+        #: Cannot afford to lose one burst.
+        self.strict = self.max_loss <= _STRICT_LOSS
+        #: Has a loose loss bound, and can make room for another class that needs it more.
+        others = self.protected.sum() > 1
+        self.can_lose_more = self.has_loss_bound & ~self.strict & others
         self.has_ratios = bool(any_ratio.any())
         self.watches_floors = bool(self.urgent.any() and (self.floor * ~self.urgent).any())
         self.longest_bound_s = max(traffic_class.max_delay_s or 0.0 for traffic_class in policy.classes)

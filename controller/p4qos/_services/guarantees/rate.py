@@ -11,6 +11,7 @@ from p4qos._services.guarantees.plan import Plan
 _RATE_MARGIN = 1.05  # times the mean rate, for a class that may not lose
 _LEAST_PART = 0.01  # a scheduler treats no assured rate at all as another kind of queue
 _SUSTAINED_S = 0.4  # a burst that is shorter does not make a loss bound hopeless
+_TCP_S = 2.0
 _REPAY_RECENTS = 10  # bytes that a class is owed are repaid over this many spans of the recent average
 _MOST_LEAN = 0.1  # of the class's rate
 _ACTIVE_SHARE = 0.01  # of the group's bytes
@@ -24,6 +25,7 @@ class RateLaw:
         self._plan = plan
         self._debt = np.zeros(shape)
         self._sustained = np.zeros(shape)
+        self._overdrawn_s = np.zeros(shape)
         #: The floors in force.
         self.floor: Floats = np.broadcast_to(plan.floor, shape)
         #: What the loss bounds need, where they outrank the floors.
@@ -45,15 +47,25 @@ class RateLaw:
         assured = floor + urgent * self.spare(floor) / max(int(urgent.sum()), 1)
         return assured * np.minimum(self._plan.capacity / (total(assured) + TINY), 1.0)
 
-    def make_room_for_loss_bounds(self, load: Load, elapsed_s: float) -> None:
-        """Where rate gives way to loss, the other floors shrink to what the loss bounds leave."""
+    def make_room_for_loss_bounds(
+        self, load: Load, elapsed_s: float, is_tcp: Flags, overdrawn: Flags
+    ) -> None:
+        """Where rate gives way to loss, the other floors shrink to what the loss bounds leave.
+
+        TCP offers whatever it is given, so to give it what it offers would leave the floors nothing. It gets
+        room only once it is `overdrawn` for some time: slow start overflows any buffer once.
+        """
         plan = self._plan
         needed = load.steady.offered_bytes * (1 - plan.max_loss)
         self._sustained += (needed - self._sustained) * (elapsed_s / (elapsed_s + _SUSTAINED_S))
         self.hopeless = plan.has_loss_bound & (self._sustained > plan.capacity)
         if plan.gives_way("rate", to="loss"):
             kept = plan.has_loss_bound & ~self.hopeless
-            self.needed = np.minimum(needed * _RATE_MARGIN, plan.capacity) * kept
+            self._overdrawn_s = clamp(
+                self._overdrawn_s + np.where(overdrawn, elapsed_s, -elapsed_s), 0.0, 2 * _TCP_S
+            )
+            gets_room = kept & (~is_tcp | (self._overdrawn_s > _TCP_S))
+            self.needed = np.minimum(needed * _RATE_MARGIN, plan.capacity) * gets_room
             left = plan.capacity - total(np.maximum(self.needed, plan.floor) * kept)
             claimed = total(np.minimum(plan.floor, load.steady.offered_bytes) * ~kept)
             part = clamp(left / (claimed + TINY), _LEAST_PART, 1.0)

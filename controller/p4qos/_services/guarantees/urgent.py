@@ -25,7 +25,7 @@ _LEAST_PATIENCE_S, _LEAST_PATIENCE_FRAMES = 0.02, 3
 #: A floor that is never further behind than this cannot miss a fifth of two windows running.
 _MOST_PATIENCE_S = 0.15
 _REPAY_S = 0.3  # a floor may fall as far behind as it can make up in this time
-_PATIENCE_OF_RESERVE = 0.5
+_PATIENCE_OF_RESERVE = 0.4
 _OWN_WHILE_CROWDING = 0.25  # of its part of what the floors leave, so that they can catch up
 _NOTICE_S = 0.08  # a step in the load shows in the averages within this
 _ROOM_TO_GROW = 1.4
@@ -33,6 +33,7 @@ _AT_RISK = 0.35  # of a bound
 _LEAST_HELD = 0.04  # of the link: HTB keeps a debt as time, and at a low rate one frame's would last long
 _HELD_BURST_BYTES = 300
 _UNSTEERED = 0.5  # of the horizon
+_QUEUE_FRAMES, _FULL = 6, 0.95
 _SLACKS = np.linspace(-0.25, 1, 21)  # of the longest bound
 
 
@@ -51,10 +52,11 @@ class Urgent:
         self._is_behind = plan.ahead.reshape(shape[-1], *[1] * (len(shape) - 1), -1)
         self._slacks_s = _SLACKS.reshape(-1, *[1] * len(shape)) * self._longest_s
         self._crowding: Flags = np.zeros(shape, dtype=np.bool_)
+        self._behind = self._crowding
         self._fair = self._rate = self._burst_bytes = np.zeros(shape)
 
     def at_rest(
-        self, assured: Floats, out_of_turn: Flags, load: Load, demand: Demand
+        self, assured: Floats, needed: Floats, out_of_turn: Flags, load: Load, demand: Demand
     ) -> tuple[Floats, Floats]:
         """The scheduler's rates and bursts. Each urgent class leaves those behind it their assured rates.
 
@@ -63,12 +65,24 @@ class Urgent:
         plan, offered = self._plan, load.steady.offered_bytes
         self._crowding = plan.urgent & demand.over_urgent_fair.exceeded
         self._fair = demand.urgent_fair
-        needed = np.minimum(offered * _ROOM_TO_GROW, self._fair)
-        left = plan.capacity - np.where(self._crowding, np.maximum(assured, needed) @ plan.ahead.T, 0.0)
+        used = np.minimum(offered * _ROOM_TO_GROW, self._fair)
+        left = plan.capacity - np.where(self._crowding, np.maximum(assured, used) @ plan.ahead.T, 0.0)
         left = np.minimum(left, plan.capacity - assured @ plan.ahead.T)
         first = np.where(self._crowding, left, np.maximum(left, offered * _ROOM_TO_GROW))
         first = np.where(first < plan.capacity, np.maximum(first, assured), plan.capacity * _UNLIMITED)
-        ahead_bytes = (plan.capacity * self._bound_s + (plan.capacity - left) * _NOTICE_S) * ~self._crowding
+        # A class that is always backlogged would starve the floors between its drops, and then lose in bursts.
+        # It waits behind them instead, if what they leave is enough to hold a queue.
+        holds_a_queue = (plan.capacity - demand.floors_use) * self._bound_s > _QUEUE_FRAMES * FULL_FRAME_BYTES
+        fills = total(offered * plan.urgent) + demand.floors_use > plan.capacity * _FULL
+        self._behind = (
+            (demand.over_fair.exceeded | demand.is_tcp & (fills | self._behind))
+            & holds_a_queue
+            & plan.watches_floors
+        )
+        self._behind &= demand.floors_use > 0
+        first = np.where(self._behind, np.maximum(assured, needed), first)
+        ahead_bytes = plan.capacity * self._bound_s + (plan.capacity - left) * _NOTICE_S
+        ahead_bytes = ahead_bytes * ~(self._crowding | self._behind)
         behind_bytes = assured * (self._lag_s if plan.urgent.any() else plan.longest_bound_s)
         self._rate = np.where(plan.urgent, first, assured)
         self._burst_bytes = np.where(plan.urgent, ahead_bytes, behind_bytes)
@@ -111,6 +125,7 @@ class Urgent:
             np.maximum(_UNSTEERED * horizon_s - self._bound_s, 0.0) * plan.capacity * ~self._crowding
         )
         burst_bytes += _HELD_BURST_BYTES
+        rate = np.minimum(rate, np.where(self._behind, self._rate, np.inf))
         return np.where(held, rate, self._rate), np.where(held, burst_bytes, self._burst_bytes)
 
     def own_rate(self, assured: Floats, needed: Floats) -> Floats:
@@ -147,4 +162,4 @@ class Urgent:
         """A cap that keeps every packet in time, and one that drops only what cannot be."""
         capacity = self._plan.capacity
         safe = np.maximum((served + TINY) * (deadline_s - FULL_FRAME_BYTES / capacity), 1.0)
-        return safe, np.where(self._crowding, safe, capacity * deadline_s + 1)
+        return safe, np.where(self._crowding | self._behind, safe, capacity * deadline_s + 1)

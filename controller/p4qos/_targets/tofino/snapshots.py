@@ -136,6 +136,7 @@ class Snapshots:
         return {
             "delay_sum_us": self._delay_sum_us[slots],
             "flow_time_us": self._flow_time_us[slots],
+            "tcp_packets": np.zeros_like(longest),
             "delay_max_us": longest * CLOCK_UNIT_US,
         }
 
