@@ -10,8 +10,8 @@
 // Counts TCP, which the law must not give all that it offers.
 control SelectGuard(inout qos_t qos, inout work_h work, inout guard_h guard) {
     action set_guard(bit<32> onset, bit<32> full_gate, bit<32> deferrals, bit<1> shares_drops, bit<1> yields,
-                     bit<1> borrows, bit<64> byte_time,
-                     bit<64> lead, bit<64> most_lead, bit<64> patience, bit<64> congested_patience) {
+                     bit<1> borrows, bit<64> byte_time, bit<64> lead, bit<64> most_lead, bit<64> patience,
+                     bit<64> congested_patience) {
         guard.setValid();
         guard.onset = onset;
         guard.full_gate = full_gate;
@@ -44,15 +44,15 @@ control SelectGuard(inout qos_t qos, inout work_h work, inout guard_h guard) {
             } else if (work.port_backlog == work.frame) {
                 guard.is_congested = 0;
             } else {
-                congested.read(guard.is_congested, work.row);
+                guard_congested.read(guard.is_congested, work.row);
             }
-            congested.write(work.row, guard.is_congested);
+            guard_congested.write(work.row, guard.is_congested);
             work.byte_time = guard.yields == 1 ? 0 : guard.byte_time;
             floor_byte_time.write(work.slot, work.byte_time);
             if (qos.key.proto == PROTO_TCP && (qos.profile.allowance | qos.profile.deadline_us) != 0) {
-                tcp_packets.read(work.tcp_packets, work.slot);
+                guard_tcp_packets.read(work.tcp_packets, work.slot);
                 work.tcp_packets = work.tcp_packets + 1;
-                tcp_packets.write(work.slot, work.tcp_packets);
+                guard_tcp_packets.write(work.slot, work.tcp_packets);
             }
             if (guard.is_congested == 1) {
                 guard.patience = guard.congested_patience;
@@ -94,6 +94,7 @@ control DeferDrop(inout qos_t qos, inout work_h work, inout guard_h guard) {
 // Each class has a clock that advances by `byte_time` for every byte. That of a floor says when its next packet is
 // due, and the port remembers which floor is furthest behind. That of an urgent class says whether it is
 // within its own rate. Beyond that, it yields while the floor is behind by more than its patience.
+// It also leaves the buffer above the full gate to those that keep within their rates.
 // A class that borrows its rate from the floors, to keep a loss bound, yields as far as that bound allows.
 control KeepFloors(inout qos_t qos, inout work_h work, inout guard_h guard, in bit<48> now_us) {
     action find_furthest_behind() {
@@ -120,7 +121,9 @@ control KeepFloors(inout qos_t qos, inout work_h work, inout guard_h guard, in b
             }
             if (qos.fate == ADMITTED && (work.lag < -guard.lead || guard.borrows == 1)) {
                 find_furthest_behind();
-                if (guard.other_lag > guard.patience) {
+                if (work.lag < -guard.lead && guard.is_congested == 1 && work.level > guard.full_gate) {
+                    qos.fate = DROPPED_BY_OVERFLOW;
+                } else if (guard.other_lag > guard.patience) {
                     loss_credit.read(work.balance, work.slot);
                     if (work.lag < -guard.lead) {
                         qos.fate = DROPPED_BY_CAP;

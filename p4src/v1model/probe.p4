@@ -71,7 +71,7 @@ control AnswerProbe(inout headers_t hdr, inout work_h work, inout standard_metad
         departed.read(hdr.class_reports[0].departed, work.slot);
         delay_sum_us.read(hdr.class_reports[0].delay_sum_us, work.slot);
         flow_time_us.read(hdr.class_reports[0].flow_time_us, work.slot);
-        tcp_packets.read(hdr.class_reports[0].tcp_packets, work.slot);
+        guard_tcp_packets.read(hdr.class_reports[0].tcp_packets, work.slot);
         hdr.class_reports[0].backlog = hdr.class_reports[0].admitted - hdr.class_reports[0].departed;
         hdr.class_reports[0].padding = 0;
         delay_max_us.read(hdr.class_reports[0].delay_max_us, work.slot);

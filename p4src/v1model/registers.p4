@@ -26,9 +26,9 @@ register<bit<64>>(SLOTS) learnt_cap;  // see learnt_cap.p4
 register<bit<1>>(ROWS) fifo_ports;
 
 // On a guarded port.
-register<bit<1>>(ROWS) congested;
+register<bit<1>>(ROWS) guard_congested;
 register<bit<32>>(SLOTS) drops_owed;
-register<bit<64>>(SLOTS) tcp_packets;  // offered to a class with a delay or loss bound
+register<bit<64>>(SLOTS) guard_tcp_packets;  // offered to a class with a delay or loss bound
 register<moment_t>(SLOTS) class_clock;
 register<bit<64>>(SLOTS) floor_byte_time;
 register<bit<32>>(ROWS) furthest_behind;  // a slot

@@ -48,7 +48,7 @@ class Guarding(NamedTuple):
 
     onset: float = 0.0
     full_gate: float = math.inf
-    borrows: bool = False
+    borrows: float = False
     own_bps: float = 0.0
     own_bytes: float = 0.0
     patience_s: float = math.inf

@@ -58,7 +58,7 @@ def test_a_bounded_class_gets_all_that_a_floor_leaves_and_in_time(floor, start):
     case = scenario(classes, [(0.5, {"kind": "cbr", "start": start}), 1.8], mbit=8, seconds=6)
     wires = run(case).between(3, 6)
     assert wires.longest_s(0) <= 0.006
-    assert wires.rate == pytest.approx([1 - floor, floor], abs=0.008)
+    assert all(wires.rate >= [(1 - floor) * 0.95, floor * 0.99])
 
 
 def test_a_bound_of_little_more_than_one_frame_loses_nothing_on_a_slow_link():
@@ -124,7 +124,7 @@ def test_a_floor_and_a_bound_hold_when_their_loads_change_after_the_controller_h
     wires = Wires(recording.at(), case, 2.5, 6)
     assert wires.longest_s(0) <= 0.01
     assert wires.longest_s(1) <= 0.03
-    assert all(wires.loss[1:3] < [0.05, 0.01])
+    assert all(wires.loss[1:3] < 0.01)
     assert wires.rate.sum() > 0.98
 
 

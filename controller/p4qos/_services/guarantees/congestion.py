@@ -11,7 +11,7 @@ import math
 
 import numpy as np
 
-from p4qos._laws.base import TINY, Flags, Floats, Sample, backlog_of, clamp
+from p4qos._laws.base import TINY, Flags, Floats, Sample, clamp
 from p4qos._policy.model import FULL_FRAME_BYTES
 from p4qos._services.guarantees.demand import Demand
 from p4qos._services.guarantees.load import Load, Tally, total
@@ -47,7 +47,6 @@ class Congestion:
         self._least = max(_LEAST_HEADROOM * guarded, self.last_room)
         self._most = max(min(_MOST_HEADROOM, 1 - _LEAST_QUEUE_FRAMES * frame), self._least)
         self._most_parts = _MOST_UNPROVEN if plan.has_ratios else 1.0
-        self._peak = np.zeros(shape)
         self._bursts = np.zeros(shape)
         self._losses = np.zeros(shape)  # beyond what the class can bear
         self._grown = np.zeros(port)
@@ -70,10 +69,6 @@ class Congestion:
     def can_bear_more(self) -> Flags:
         """The classes that have lost well under what they may."""
         return self._losses <= 0
-
-    def count(self, sample: Sample) -> None:
-        sent = sample.sent_packets if self._link.in_packets else sample.sent_bytes
-        np.maximum(self._peak, backlog_of(sample, self._link) + sent, out=self._peak)
 
     def review(self, sample: Sample, load: Load, tally: Tally, demand: Demand, gate: Floats) -> None:
         plan, link, elapsed_s = self._plan, self._link, tally.elapsed_s
@@ -104,8 +99,8 @@ class Congestion:
         self._fifo_extra = np.minimum(self._fifo_extra, room) * ~idle
 
         # A class that is served first held about what the link carries in its longest wait.
-        burst = np.minimum(self._peak, tally.delay_max_s * plan.capacity / unit_bytes) / link.buffer
-        self._peak[...] = 0
+        most = tally.most_packets if link.in_packets else tally.most_bytes
+        burst = np.minimum(most, tally.delay_max_s * plan.capacity / unit_bytes) / link.buffer
         fading = math.exp(-elapsed_s / _MEMORY_S)
         self._bursts = np.maximum(self._bursts * fading, burst)
         self._bursts = np.minimum(

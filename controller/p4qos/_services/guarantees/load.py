@@ -6,6 +6,7 @@ from operator import attrgetter
 from typing import NamedTuple
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from p4qos._laws.base import TINY, Floats, Sample
 from p4qos._policy.model import FULL_FRAME_BYTES, Policy
@@ -51,7 +52,7 @@ class Load:
         self._averages += (np.array(_counts_of(sample)) - self._averages * sample.interval_s) / spans_s
         np.minimum(spans_s, self._longest_s, out=self._spans_s)
 
-    def notice_steps(self) -> None:
+    def notice_steps(self) -> bool:
         """The load has stepped when a class's two averages differ by more than Poisson arrivals would."""
         recent, steady = self.recent.offered_packets, self.steady.offered_packets
         variance = self.chance_variance(steady)
@@ -59,6 +60,7 @@ class Load:
         if stepped.any():
             np.copyto(self._averages[1], self._averages[0], where=stepped)
             np.copyto(self._spans_s[1], self._spans_s[0], where=stepped)
+        return bool(stepped.any())
 
     def chance_variance(self, offered_packets: Floats) -> Floats:
         """That of the recent average, if Poisson arrivals came at this rate or the recent one."""
@@ -71,25 +73,34 @@ class Load:
 
 
 class Tally:
-    """Some fields of the samples since the last review, summed; of `delay_max_s`, the largest."""
+    """Some fields of the samples since the last review: summed, or the largest."""
 
     def __init__(self, shape: tuple[int, ...]) -> None:
         self.elapsed_s = 0.0
-        self.delay_max_s = np.zeros(shape)
         self._sums = np.zeros((len(_SUMMED), *shape))
         self.offered_packets, self.offered_bytes, self.sent_packets, self.sent_bytes = self._sums[:4]
         self.dropped_packets, self.weight_drops, self.overflow_drops, self.host_drops = self._sums[4:8]
         self.delay_sum_s = self._sums[8]
         self.tcp_packets = np.zeros(shape)
+        self._largest = np.zeros((3, *shape))
+        #: Within an interval a class held no more than it sent and has left.
+        self.delay_max_s, self.most_packets, self.most_bytes = self._largest
 
     def add(self, sample: Sample) -> None:
-        self.elapsed_s += sample.interval_s
-        self._sums += _summed_of(sample)
-        self.tcp_packets += sample._tcp_packets
-        np.maximum(self.delay_max_s, sample.delay_max_s, out=self.delay_max_s)
+        held = sample.backlog_packets + sample.sent_packets, sample.backlog_bytes + sample.sent_bytes
+        self._take(sample.interval_s, _summed_of(sample), sample._tcp_packets, (sample.delay_max_s, *held))
+
+    def absorb(self, other: Tally) -> None:
+        self._take(other.elapsed_s, other._sums, other.tcp_packets, other._largest)
 
     def clear(self) -> None:
-        self.elapsed_s = self._sums[...] = self.delay_max_s[...] = self.tcp_packets[...] = 0.0
+        self.elapsed_s = self._sums[...] = self._largest[...] = self.tcp_packets[...] = 0.0
+
+    def _take(self, elapsed_s: float, sums: ArrayLike, tcp_packets: ArrayLike, largest: ArrayLike) -> None:
+        self.elapsed_s += elapsed_s
+        np.add(self._sums, sums, out=self._sums)
+        np.add(self.tcp_packets, tcp_packets, out=self.tcp_packets)
+        np.maximum(self._largest, largest, out=self._largest)
 
 
 def total(values: Floats) -> Floats:

@@ -70,7 +70,7 @@ class Urgent:
         left = np.minimum(left, plan.capacity - assured @ plan.ahead.T)
         first = np.where(self._crowding, left, np.maximum(left, offered * _ROOM_TO_GROW))
         first = np.where(first < plan.capacity, np.maximum(first, assured), plan.capacity * _UNLIMITED)
-        # A class that is always backlogged would starve the floors between its drops, and then lose in bursts.
+        # A class that is always backlogged would starve the floors between its drops, and lose in bursts.
         # It waits behind them instead, if what they leave is enough to hold a queue.
         holds_a_queue = (plan.capacity - demand.floors_use) * self._bound_s > _QUEUE_FRAMES * FULL_FRAME_BYTES
         fills = total(offered * plan.urgent) + demand.floors_use > plan.capacity * _FULL
@@ -131,7 +131,7 @@ class Urgent:
     def own_rate(self, assured: Floats, needed: Floats) -> Floats:
         """An urgent class never yields within this. For the others it is the floor that is watched."""
         plan = self._plan
-        if not plan.watches_floors:
+        if not (plan.watches_floors or plan.ahead.any()):
             return np.zeros_like(assured)
         floor = np.minimum(plan.floor, assured)
         own = np.where(self._crowding, floor + (assured - floor) * _OWN_WHILE_CROWDING, assured)
@@ -146,7 +146,7 @@ class Urgent:
     def patience_s(self, demand: Demand, reserve_bytes: Floats, *, measured: bool) -> tuple[Floats, Floats]:
         """Before and after the onset. After it, a class under its floor has only its reserve to wait in."""
         plan = self._plan
-        never = np.where(plan.urgent & plan.watches_floors, 0.0, np.inf)
+        never = np.where(plan.urgent, 0.0, np.inf)
         room = plan.capacity - demand.floors_use - total(demand.mean * plan.urgent)
         calm_s = np.minimum(_REPAY_S * room / (demand.floors_use + TINY), _MOST_PATIENCE_S) * measured
         waiting = demand.under_floor() & ~plan.urgent
