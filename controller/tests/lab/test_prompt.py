@@ -17,13 +17,16 @@ FLOOD = """
 import socket, time
 out = socket.socket(socket.AF_PACKET, socket.SOCK_RAW)
 frame = bytes.fromhex("020000000003020000000002" "88b7") + bytes(986)
-for _ in range(30_000):
+start_s = time.monotonic()
+for sent in range(30_000):
     out.sendto(frame, ("h2-eth0", 0))
-    time.sleep(0.001)
+    time.sleep(max(start_s + sent / 1000 - time.monotonic(), 0))
+    if sent == 300:
+        open("flooding", "w").close()
 """
 SCRIPT = """
 h2 {python} flood.py &
-sh sleep 0.3
+sh for turn in $(seq 600); do [ -e flooding ] || sleep 0.05; done
 h1 ping -c1 -W2 -Q 0xb8 h3
 h2 ping -c1 -W2 -Q 0xb8 fd00::3
 h3 ping -c1 -W2 -Q 0xb8 h2
