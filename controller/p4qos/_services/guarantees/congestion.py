@@ -49,6 +49,7 @@ class Congestion:
         self._most_parts = _MOST_UNPROVEN if plan.has_ratios else 1.0
         self._bursts = np.zeros(shape)
         self._losses = np.zeros(shape)  # beyond what the class can bear
+        self._crowded_s = np.zeros(port)
         self._grown = np.zeros(port)
         self._fifo_extra = np.zeros(port)  # what a FIFO would hold more than the port does
         self._busy_s = np.zeros(port)
@@ -66,9 +67,9 @@ class Congestion:
         return self._left_s > 0
 
     @property
-    def can_bear_more(self) -> Flags:
-        """The classes that have lost well under what they may."""
-        return self._losses <= 0
+    def must_make_room(self) -> Flags:
+        """The classes that have lost well under what they may, once another has lost too much."""
+        return (self._losses <= 0) & (self._crowded_s > 0)
 
     def review(self, sample: Sample, load: Load, tally: Tally, demand: Demand, gate: Floats) -> None:
         plan, link, elapsed_s = self._plan, self._link, tally.elapsed_s
@@ -108,13 +109,15 @@ class Congestion:
             np.maximum(floored * plan.part, (first & plan.strict) * _MOST_BURST),
         )
         bearable = np.where(floored, _BEARABLE_LOSS, np.where(plan.has_loss_bound, plan.max_loss / 2, 1.0))
-        had_room = (~self.can_bear_more | ~plan.can_lose_more) & (floored | ~demand.is_tcp)
+        had_room = ~(self.must_make_room & plan.can_lose_more) & (floored | ~demand.is_tcp)
         self._losses += tally.dropped_packets - bearable * tally.offered_packets
         saved = bearable * load.steady.offered_packets * _SAVED_S
-        hurt = total((self._losses > 0) & (tally.overflow_drops > 0) & had_room) > 0
+        hurt = (self._losses > 0) & (tally.overflow_drops > 0) & had_room
+        crowded = total(hurt & ~plan.can_lose_more) > 0
+        self._crowded_s = np.where(crowded, _MEMORY_S, self._crowded_s - elapsed_s)
         self._losses = clamp(self._losses, -saved, saved * plan.can_lose_more)
         self._grown = np.where(
-            hurt, np.minimum(self.headroom * _GROWTH, _MOST_UNPROVEN), self._grown * fading
+            total(hurt) > 0, np.minimum(self.headroom * _GROWTH, _MOST_UNPROVEN), self._grown * fading
         )
 
         self.headroom = _unless_near(self._headroom(floored | first), self.headroom)

@@ -8,7 +8,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import ArrayLike
 
-from p4qos._laws.base import TINY, Floats, Sample
+from p4qos._laws.base import TINY, Flags, Floats, Sample
 from p4qos._policy.model import FULL_FRAME_BYTES, Policy
 
 _RECENT_S, _RECENT_INTERVALS = 0.05, 4  # the recent average spans the longer of the two
@@ -103,7 +103,7 @@ class Tally:
         np.maximum(self._largest, largest, out=self._largest)
 
 
-def total(values: Floats) -> Floats:
+def total(values: Floats | Flags) -> Floats:
     """The sum over the classes of each port."""
     summed: Floats = np.add.reduce(values, axis=-1, keepdims=True)
     return summed

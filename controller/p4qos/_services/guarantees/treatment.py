@@ -148,7 +148,7 @@ class Treatment:
         bounded = (
             plan.has_loss_bound
             & ~self._rate.hopeless
-            & ~(plan.can_lose_more & self._congestion.can_bear_more)
+            & ~(plan.can_lose_more & self._congestion.must_make_room)
         )
         if plan.gives_way("loss", to="rate") and plan.floor.any():
             bounded &= ~demand.over_fair.exceeded
@@ -171,7 +171,7 @@ class Treatment:
         frame_s = total(self.demand.mean) / (total(self.demand.mean / frame_bytes) + TINY) / plan.capacity
         self._waits = self._delay.shortest_s() > np.where(self._waits, *_TESTED_FRAME_TIMES) * frame_s
         tested = plan.delay.among(sending) & self._waits | plan.rate.among(sending) & self._congestion.is_on
-        return plan.waits_its_turn & ~tested & ~self.demand.over_fair.exceeded
+        return plan.waits_its_turn & ~tested & ~(self.demand.over_fair.exceeded & ~plan.has_loss_bound)
 
     def _drop_weights(self, modest: Flags) -> Floats:
         """A class with a bound pays for an overload only with what it offers beyond its fair share.

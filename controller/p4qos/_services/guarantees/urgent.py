@@ -63,7 +63,7 @@ class Urgent:
         A class that may go `out_of_turn` does not yield, so it is assured only what the floors leave.
         """
         plan, offered = self._plan, load.steady.offered_bytes
-        self._crowding = plan.urgent & demand.over_urgent_fair.exceeded
+        self._crowding = plan.urgent & demand.over_urgent_fair.exceeded & (needed == 0)
         self._fair = demand.urgent_fair
         used = np.minimum(offered * _ROOM_TO_GROW, self._fair)
         left = plan.capacity - np.where(self._crowding, np.maximum(assured, used) @ plan.ahead.T, 0.0)
@@ -75,7 +75,7 @@ class Urgent:
         holds_a_queue = (plan.capacity - demand.floors_use) * self._bound_s > _QUEUE_FRAMES * FULL_FRAME_BYTES
         fills = total(offered * plan.urgent) + demand.floors_use > plan.capacity * _FULL
         self._behind = (
-            (demand.over_fair.exceeded | demand.is_tcp & (fills | self._behind))
+            (demand.over_fair.exceeded & fills | demand.is_tcp & (fills | self._behind))
             & holds_a_queue
             & plan.watches_floors
         )
