@@ -61,16 +61,21 @@ def test_a_bounded_class_gets_all_that_a_floor_leaves_and_in_time(floor, start):
     assert all(wires.rate >= [(1 - floor) * 0.95, floor * 0.99])
 
 
-def test_a_bound_of_little_more_than_one_frame_loses_nothing_on_a_slow_link():
-    calls = (0.2, {"kind": "cbr", "size": "200B"})
-    case = scenario([{"max_delay": "7ms"}, {}], [calls, (1.4, {"size": "1514B"})], mbit=2, seconds=8)
+@pytest.mark.parametrize("buffer", ["30 packets", "200 packets", "40kB"])
+def test_a_bound_of_little_more_than_one_frame_loses_nothing_on_a_slow_link(buffer):
+    calls = (0.3, {"kind": "cbr", "size": "160B"})
+    case = scenario(
+        [{"max_delay": "7ms"}, {}], [calls, (1.4, {"size": "1514B"})], mbit=2, buffer=buffer, seconds=8
+    )
     assert run(case).loss[0] == 0
 
 
-@pytest.mark.parametrize("promise", [{"max_delay": "60ms", "max_loss": "1%"}, {"min_rate": "9Mbit"}])
+@pytest.mark.parametrize("promise", [{"max_delay": "60ms", "max_loss": "1%"}, {"min_rate": "12Mbit"}])
 def test_bursts_that_a_fifo_would_hold_cost_the_others_nothing(promise):
-    volleys = (0.25, {"kind": "onoff", "burst": 40, "off": "1ms", "size": "1400B"})
-    case = scenario([promise, {}], [volleys, 0.3], buffer="50 packets", seconds=5)
+    volleys = [
+        (0, (1.9, {"kind": "cbr", "start": f"{at}ms", "stop": f"{at + 30}ms"})) for at in range(0, 3000, 150)
+    ]
+    case = scenario([promise, {}], [0.001, 0.25], sources=volleys, buffer="120 packets", seconds=3)
     assert under("fifo", case).dropped.sum() == 0
     assert run(case).dropped.sum() == 0
 

@@ -17,7 +17,7 @@ from p4qos._services.guarantees.demand import Demand
 from p4qos._services.guarantees.load import Load, Tally, total
 from p4qos._services.guarantees.plan import Plan
 
-_HOLD_S = 3.0  # a port counts as congested for this long after an overflow, and until its first review
+_HOLD_S = 3.0  # a port counts as congested for this long after an overflow, and at the start
 _BUSY = 0.95  # of the link
 _FLOOD, _FLOOD_S = 1.02, 0.4  # an overload of this size and length is not TCP probing for more
 _LEAST_HEADROOM, _MOST_HEADROOM = 0.04, 0.9  # of the buffer
@@ -44,7 +44,10 @@ class Congestion:
         guarded = bool((plan.protected | plan.urgent).any())
         #: Until a port is congested, all classes may fill all but this.
         self.last_room = min(_LEAST_FRAMES * frame + 0.01, 0.25) * guarded
-        self._least = max(_LEAST_HEADROOM * guarded, self.last_room)
+        # An urgent class needs room of its own only between the others' limit and that of a protected class.
+        self._least_inner = self.last_room * bool(plan.protected.any())
+        self._least = max(_LEAST_HEADROOM * guarded, self._least_inner + self.last_room * plan.urgent.any())
+        self._least = max(self._least, self.last_room)
         self._most = max(min(_MOST_HEADROOM, 1 - _LEAST_QUEUE_FRAMES * frame), self._least)
         self._most_parts = _MOST_UNPROVEN if plan.has_ratios else 1.0
         self._bursts = np.zeros(shape)
@@ -55,12 +58,12 @@ class Congestion:
         self._busy_s = np.zeros(port)
         self._flood_s = np.full(port, _FLOOD_S)  # doubled each time that a flood turns out to be a burst
         self._left_s = np.full(port, TINY)
-        self._is_first = True
+        self._starting: Flags = np.ones(port, dtype=np.bool_)  # overloaded at every review so far
         self._harmless: Flags = np.ones(port, dtype=np.bool_)
         #: What only protected classes may use of a congested port.
-        self.headroom = self._headroom(np.ones(shape, dtype=np.bool_))
+        self.headroom = self._headroom(plan.part(np.full(shape, float(FULL_FRAME_BYTES))))
         #: Of that, what is kept for those of them that may lose least.
-        self.inner_room = np.full(port, self.last_room)
+        self.inner_room = np.full(port, self._least_inner)
 
     @property
     def is_on(self) -> Flags:
@@ -77,6 +80,7 @@ class Congestion:
         first = demand.modest() | plan.urgent & plan.has_loss_bound & ~demand.over_urgent_fair.exceeded
         first &= ~demand.is_tcp  # it fills any room that it is given
         frame_bytes = load.frame_bytes()
+        part = plan.part(frame_bytes)
         unit_bytes = frame_bytes if link.in_packets else np.ones_like(frame_bytes)
 
         lost = total((tally.weight_drops + tally.overflow_drops) * frame_bytes / unit_bytes) / link.buffer
@@ -84,9 +88,10 @@ class Congestion:
         room = 1 - gate.min(axis=-1, keepdims=True) / link.buffer
         overflowed = (lost > 0) & (~self.is_on | (self._fifo_extra > room))
         overloaded = total(load.steady.offered_bytes) > plan.capacity * _FLOOD
-        overflowed |= overloaded & self._is_first
-        self._is_first = False
-        self._left_s = np.where(overflowed, _HOLD_S, self._left_s - elapsed_s)
+        self._starting = self._starting & overloaded
+        self._left_s = np.where(
+            overflowed, _HOLD_S, np.maximum(self._left_s - elapsed_s, self._starting * TINY)
+        )
 
         unused = plan.capacity * elapsed_s * _BUSY - FULL_FRAME_BYTES - total(tally.sent_bytes)
         idle = (unused > 0) | (total(sample.backlog_packets) == 0)
@@ -106,7 +111,7 @@ class Congestion:
         self._bursts = np.maximum(self._bursts * fading, burst)
         self._bursts = np.minimum(
             self._bursts,
-            np.maximum(floored * plan.part, (first & plan.strict) * _MOST_BURST),
+            np.maximum(floored * part, (first & plan.strict) * _MOST_BURST),
         )
         bearable = np.where(floored, _BEARABLE_LOSS, np.where(plan.has_loss_bound, plan.max_loss / 2, 1.0))
         had_room = ~(self.must_make_room & plan.can_lose_more) & (floored | ~demand.is_tcp)
@@ -120,13 +125,13 @@ class Congestion:
             total(hurt) > 0, np.minimum(self.headroom * _GROWTH, _MOST_UNPROVEN), self._grown * fading
         )
 
-        self.headroom = _unless_near(self._headroom(floored | first), self.headroom)
+        self.headroom = _unless_near(self._headroom(part * (floored | first)), self.headroom)
         needed = np.maximum(total(self._bursts) * _ROOM_PER_BURST, self._grown / 2)
-        needed = np.maximum(np.minimum(needed, self.headroom * _MOST_INNER), self.last_room)
+        needed = np.maximum(np.minimum(needed, self.headroom * _MOST_INNER), self._least_inner)
         self.inner_room = _unless_near(needed, self.inner_room)
 
-    def _headroom(self, within: Flags) -> Floats:
-        parts = np.minimum(total(self._plan.part * within), self._most_parts) * self._harmless
+    def _headroom(self, parts: Floats) -> Floats:
+        parts = np.minimum(total(parts), self._most_parts) * self._harmless
         seen = total(self._bursts) * _ROOM_PER_BURST
         return clamp(np.maximum(np.maximum(seen, parts), self._grown), self._least, self._most)
 

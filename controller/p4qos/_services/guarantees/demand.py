@@ -66,7 +66,9 @@ class Demand:
         level = _fair_level(steady.offered_bytes * plan.urgent, plan.capacity - self.floors_use)
         self.urgent_fair = np.maximum(level, plan.floor)
 
-        part_bytes = np.maximum(plan.part * plan.policy.link.buffer_bytes, 2 * FULL_FRAME_BYTES)
+        part_bytes = np.maximum(
+            plan.floor / plan.capacity * plan.policy.link.buffer_bytes, 2 * FULL_FRAME_BYTES
+        )
         self.over_floor.follow(offered_bytes - plan.floor * elapsed_s, part_bytes)
         for envelope, rate in ((self.over_fair, self.fair), (self.over_urgent_fair, self.urgent_fair)):
             burst_bytes = rate * _FAIR_BURST_S + _LEAST_BURST_FRAMES * FULL_FRAME_BYTES

@@ -89,11 +89,11 @@ class Plan:
         #: [i, j] is 1 where i is served before the urgent class j.
         self.ahead = ((self.priority[:, None] < self.priority) & self.urgent).astype(np.float64)
 
-        #: Each class's part of the buffer: its floor's, or what its delay bound can use of an equal part.
-        in_time = self.capacity * self.max_delay_s / policy.link.buffer_bytes
-        self.part = np.maximum(
-            self.floor / self.capacity, np.minimum(in_time, 1 / len(policy.classes)) * self.urgent
-        )
+    def part(self, frame_bytes: Floats) -> Floats:
+        """Each class's part of the buffer: its floor's, or what its delay bound can use of an equal part."""
+        link = self.policy.link
+        in_time = self.capacity * self.max_delay_s / (link.buffer * (frame_bytes if link.in_packets else 1))
+        return np.maximum(self.floor / self.capacity, np.minimum(in_time, 1 / len(self.floor)) * self.urgent)
 
     def gives_way(self, first: Concern, to: Concern) -> bool:
         return self.policy.relax.index(first) < self.policy.relax.index(to)
