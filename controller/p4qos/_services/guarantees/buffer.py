@@ -90,8 +90,11 @@ class Buffer:
         reserve = np.where(plan.delay.tied, self._units(rate * delay_s, frame_bytes), own_part)
         within_bound = self._units((rate + TINY) * plan.max_delay_s * AIM_WITHIN_BOUND, frame_bytes)
         reserve = np.maximum(np.minimum(reserve, within_bound), part * under * self._stretch)
-        least = self._units(_LEAST_RESERVE_FRAMES * frame_bytes, frame_bytes)
+        least = self.least_reserve(frame_bytes)
         return np.ceil(np.maximum(reserve, least)) * (plan.rate.tied | (plan.floor > 0))
+
+    def least_reserve(self, frame_bytes: Floats) -> Floats:
+        return self._units(_LEAST_RESERVE_FRAMES * frame_bytes, frame_bytes)
 
     def in_bytes(self, amount: Floats, frame_bytes: Floats) -> Floats:
         return amount * frame_bytes if self._link.in_packets else amount

@@ -70,9 +70,14 @@ class Congestion:
         return self._left_s > 0
 
     @property
+    def is_crowded(self) -> Flags:
+        """A floor or a strict loss bound has lost too much to overflow."""
+        return self._crowded_s > 0
+
+    @property
     def must_make_room(self) -> Flags:
         """The classes that have lost well under what they may, once another has lost too much."""
-        return (self._losses <= 0) & (self._crowded_s > 0)
+        return (self._losses <= 0) & self.is_crowded
 
     def review(self, sample: Sample, load: Load, tally: Tally, demand: Demand, gate: Floats) -> None:
         plan, link, elapsed_s = self._plan, self._link, tally.elapsed_s

@@ -81,6 +81,18 @@ class Demand:
         """The urgent classes that keep within their fair share."""
         return self._plan.urgent & ~self.over_fair.exceeded
 
+    def slight(self) -> Flags:
+        """Bounded classes that ask so little that a frame or two of theirs should always get in."""
+        plan = self._plan
+        bounded = (plan.urgent | plan.has_loss_bound) & ~plan.loss.tied
+        return (
+            bounded
+            & self.sending
+            & (2 * self.mean < self.fair)
+            & ~self.over_fair.exceeded
+            & (self._span_s > 0)
+        )
+
     def excess(self, load: Load) -> Floats:
         """The fraction of each class's traffic that is beyond its fair share."""
         return np.maximum(1 - self.fair / (load.steady.offered_bytes + TINY), 0.0)

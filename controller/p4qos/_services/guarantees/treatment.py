@@ -93,6 +93,9 @@ class Treatment:
         )
         under = demand.under_floor()
         reserve = settled("reserve", buffer.reserve(rate.floor, rate.held, under, delay_s, frame_bytes))
+        reserve = np.maximum(
+            reserve, settled("least", np.ceil(buffer.least_reserve(frame_bytes))) * demand.slight()
+        )
         patience_s = urgent.patience_s(demand, buffer.in_bytes(reserve, frame_bytes), measured=measured)
 
         gate, limit = buffer.gate_and_limit(congestion.headroom, demand.sending)
@@ -155,9 +158,14 @@ class Treatment:
         bounded &= ~(demand.is_tcp & demand.over_fair.exceeded)  # more room would not lessen its loss
         step = np.where(bounded | self.demand.modest(), np.maximum(inner, shared), shared)
         step = np.where(
-            bounded & ~demand.is_tcp & (~plan.can_lose_more | self._loss_bounds.is_overdrawn), buffer, step
+            bounded
+            & ~demand.is_tcp
+            & (~plan.can_lose_more | self._loss_bounds.is_overdrawn & ~self._congestion.is_crowded),
+            buffer,
+            step,
         )
         spared = (plan.floor > 0) & (~plan.can_lose_more | demand.is_tcp) | demand.under_floor()
+        spared |= demand.slight() & (~plan.can_lose_more | demand.is_tcp)
         # Should a modest class begin to flood, it meets this before another one meets its limit.
         early = np.ceil(step - (step - shared) * _EARLY)
         full_gate = np.where(demand.modest() & ~plan.has_loss_bound, early, np.where(spared, step, np.inf))
