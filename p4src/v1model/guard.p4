@@ -146,6 +146,9 @@ control KeepFloors(inout qos_t qos, inout work_h work, inout guard_h guard, in b
             } else if (work.lag > guard.lead) {  // the scheduler would not make up for more
                 work.lag = guard.lead;
             }
+            if (qos.fate != ADMITTED) {
+                floor_refused.write(work.slot, work.now);
+            }
             find_furthest_behind();
             if (work.lag >= guard.other_lag) {
                 furthest_behind.write(work.row, work.slot);
@@ -165,8 +168,12 @@ control ServeFloor(in qos_t qos, inout work_h work, in bit<48> now_us, in bit<32
             work.cost = (moment_t)((bit<64>)frame_bytes * work.byte_time);
             class_clock.read(work.clock, work.slot);
             work.lag = work.now - work.clock;
-            if (work.lag > MOMENT(qos.delay_us)) {  // it was not due before it came
-                work.lag = MOMENT(qos.delay_us);
+            // It was not due before it came, unless the class has had to drop packets that were.
+            if (work.lag > MOMENT(qos.delay_us)) {
+                floor_refused.read(work.refused, work.slot);
+                if (work.now - work.refused > MOMENT(qos.delay_us)) {
+                    work.lag = MOMENT(qos.delay_us);
+                }
             }
             if (work.lag >= 0) {
                 work.lag = work.lag - work.cost;

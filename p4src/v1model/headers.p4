@@ -150,6 +150,7 @@ header work_h {
     moment_t now;
     moment_t clock;  // of a class: see guard.p4
     moment_t lag;    // of that clock behind the time
+    moment_t refused;
     moment_t cost;   // of this frame on that clock
     bit<64> byte_time;  // on that clock
     bit<64> learnt_cap;

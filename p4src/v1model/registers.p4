@@ -31,6 +31,7 @@ register<bit<32>>(SLOTS) drops_owed;
 register<bit<64>>(SLOTS) guard_tcp_packets;  // offered to a class with a delay or loss bound
 register<moment_t>(SLOTS) class_clock;
 register<bit<64>>(SLOTS) floor_byte_time;
+register<moment_t>(SLOTS) floor_refused;  // when a floor that was behind last had a packet dropped
 register<bit<32>>(ROWS) furthest_behind;  // a slot
 
 // In place of the backlogs, when a port is managed as on Tofino.

@@ -171,3 +171,18 @@ def test_tcp_in_a_bounded_class_does_not_eat_a_floor(bounds, other):
     outcome = harm.Outcome(case | {"duration": "8s", "warmup": "2s"}, "guarantees")
     assert outcome.failed == []
     assert outcome.use > 0.98
+
+
+def test_a_long_delay_bound_does_not_keep_a_floor_waiting_that_long():
+    classes = [{"max_delay": "3s"}, {"min_rate": "14Mbit"}]
+    wires = run(scenario(classes, [(0.6, {"start": "2s"}), 1.5], seconds=4))
+    assert wires.between(2, 4).rate[1] > 0.7 * 0.97
+
+
+@pytest.mark.parametrize("interval", ["5ms", "10s"], ids=["steered", "never sampled"])
+def test_a_floor_holds_when_its_buffer_is_too_short_for_it_to_wait_long(interval):
+    classes = [{"max_delay": "40ms"}, {"min_rate": "15Mbit"}]
+    loads = [0.45, (1.6, {"size": "300B"})]
+    assert (
+        run(scenario(classes, loads, buffer="60 packets", interval=interval, seconds=3)).rate[1] > 0.75 * 0.99
+    )

@@ -28,6 +28,7 @@ _TESTED_FRAME_TIMES = (
     3.0,
 )  # the wait down to which a delay ratio is held, and from which; it is judged from 5
 _EARLY = 0.2  # of the room between the shared limit and the inner one
+_LATE_MEMORY_S = 10.0
 _LOSING = 0.002
 
 
@@ -44,6 +45,7 @@ class Treatment:
         self.urgent = Urgent(plan, shape)
         self._tally = Tally(shape)
         self._age_s = 0.0
+        self._late_s = np.zeros(shape)
         # An urgent class is served ahead of the floors anyway, so they need not shrink to make room for it.
         self._floors_shrink = bool((plan.has_loss_bound & ~plan.urgent).any())
         self._waits: Flags = np.zeros(shape, dtype=np.bool_)
@@ -54,11 +56,13 @@ class Treatment:
         plan, congestion = self._plan, self._congestion
         self._age_s += tally.elapsed_s
         self._tally.absorb(tally)
+        late = plan.waits_its_turn & (tally.delay_max_s > plan.max_delay_s)
+        self._late_s = np.where(late, _LATE_MEMORY_S, self._late_s - tally.elapsed_s)
         # A loss bound or an urgent class is under pressure, or a calm port has begun to drop.
         rate, watched = self._rate, plan.urgent | ~congestion.is_on
         pressed = (rate.floor < plan.floor) | (rate.needed * 8 > decision.assured_bps) & plan.urgent
         pressed |= tally.overflow_drops * plan.protected + tally.dropped_packets * watched > 0
-        pressed |= rate.hopeless | self._loss_bounds.is_overdrawn
+        pressed |= late | rate.hopeless | self._loss_bounds.is_overdrawn
         stirred = stepped or self._age_s < _FIRST_S or pressed.any()
         if stirred or self._tally.elapsed_s >= _CALM_REVIEW_S:
             self.demand.review(self._load, self._tally)
@@ -172,13 +176,17 @@ class Treatment:
         return np.where(spared, buffer, step), full_gate
 
     def _out_of_turn(self, frame_bytes: Floats) -> Flags:
-        """The classes with a delay bound in a ratio that is moot: no partner sends, or none waits."""
+        """The classes with a delay bound in a ratio that is moot, or that has made them late.
+
+        A ratio is moot while no partner sends, or none waits.
+        """
         plan, sending = self._plan, self.demand.sending
         if not plan.waits_its_turn.any():
             return plan.waits_its_turn
         frame_s = total(self.demand.mean) / (total(self.demand.mean / frame_bytes) + TINY) / plan.capacity
         self._waits = self._delay.shortest_s() > np.where(self._waits, *_TESTED_FRAME_TIMES) * frame_s
         tested = plan.delay.among(sending) & self._waits | plan.rate.among(sending) & self._congestion.is_on
+        tested = tested & (self._late_s <= 0)
         return plan.waits_its_turn & ~tested & ~(self.demand.over_fair.exceeded & ~plan.has_loss_bound)
 
     def _drop_weights(self, modest: Flags) -> Floats:

@@ -45,6 +45,8 @@ class Urgent:
         self._bound_s = np.where(plan.urgent, plan.max_delay_s, 0.0)
         self._longest_s = float(self._bound_s.max())
         buffer_s = plan.policy.link.buffer_bytes / plan.capacity
+        # A long bound is no right to keep the floors waiting for that long.
+        self._burst_s = np.minimum(self._bound_s, min(buffer_s, _MOST_PATIENCE_S / 2))
         frame_s = FULL_FRAME_BYTES / plan.capacity
         self._least_patience_s = max(min(_LEAST_PATIENCE_S, buffer_s / 4), _LEAST_PATIENCE_FRAMES * frame_s)
         self._lag_s = max(_MOST_PATIENCE_S, self._least_patience_s) + self._longest_s
@@ -80,8 +82,8 @@ class Urgent:
             & plan.watches_floors
         )
         self._behind &= demand.floors_use > 0
-        first = np.where(self._behind, np.maximum(assured, needed), first)
-        ahead_bytes = plan.capacity * self._bound_s + (plan.capacity - left) * _NOTICE_S
+        first = np.where(self._behind, np.maximum(self._held_back(assured), needed), first)
+        ahead_bytes = plan.capacity * self._burst_s + (plan.capacity - left) * _NOTICE_S
         ahead_bytes = ahead_bytes * ~(self._crowding | self._behind)
         behind_bytes = assured * (self._lag_s if plan.urgent.any() else plan.longest_bound_s)
         self._rate = np.where(plan.urgent, first, assured)
@@ -133,13 +135,12 @@ class Urgent:
         plan = self._plan
         if not (plan.watches_floors or plan.ahead.any()):
             return np.zeros_like(assured)
-        floor = np.minimum(plan.floor, assured)
-        own = np.where(self._crowding, floor + (assured - floor) * _OWN_WHILE_CROWDING, assured)
+        own = np.where(self._crowding, self._held_back(assured), assured)
         return np.where(plan.urgent, np.maximum(own, needed), assured)
 
     def own_bytes(self, own: Floats) -> Floats:
         plan = self._plan
-        burst_s = self._bound_s + _NOTICE_S * plan.has_loss_bound * plan.gives_way("rate", to="loss")
+        burst_s = self._burst_s + _NOTICE_S * plan.strict * plan.gives_way("rate", to="loss")
         amount = np.where(plan.urgent, plan.capacity * burst_s * ~self._crowding, own * self._lag_s)
         return amount + 2 * FULL_FRAME_BYTES
 
@@ -163,3 +164,7 @@ class Urgent:
         capacity = self._plan.capacity
         safe = np.maximum((served + TINY) * (deadline_s - FULL_FRAME_BYTES / capacity), 1.0)
         return safe, np.where(self._crowding | self._behind, safe, capacity * deadline_s + 1)
+
+    def _held_back(self, assured: Floats) -> Floats:
+        floor = np.minimum(self._plan.floor, assured)
+        return floor + (assured - floor) * _OWN_WHILE_CROWDING
