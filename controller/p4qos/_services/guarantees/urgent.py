@@ -72,15 +72,11 @@ class Urgent:
         left = np.minimum(left, plan.capacity - assured @ plan.ahead.T)
         first = np.where(self._crowding, left, np.maximum(left, offered * _ROOM_TO_GROW))
         first = np.where(first < plan.capacity, np.maximum(first, assured), plan.capacity * _UNLIMITED)
-        # A class that is always backlogged would starve the floors between its drops, and lose in bursts.
+        # TCP that fills the link would starve the floors between its drops, and lose in bursts.
         # It waits behind them instead, if what they leave is enough to hold a queue.
         holds_a_queue = (plan.capacity - demand.floors_use) * self._bound_s > _QUEUE_FRAMES * FULL_FRAME_BYTES
         fills = total(offered * plan.urgent) + demand.floors_use > plan.capacity * _FULL
-        self._behind = (
-            (demand.over_fair.exceeded & fills | demand.is_tcp & (fills | self._behind))
-            & holds_a_queue
-            & plan.watches_floors
-        )
+        self._behind = demand.is_tcp & (fills | self._behind) & holds_a_queue & plan.watches_floors
         self._behind &= demand.floors_use > 0
         first = np.where(self._behind, np.maximum(self._held_back(assured), needed), first)
         ahead_bytes = plan.capacity * self._burst_s + (plan.capacity - left) * _NOTICE_S
