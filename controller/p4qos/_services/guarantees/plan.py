@@ -93,7 +93,8 @@ class Plan:
         """Each class's part of the buffer: its floor's, or what its delay bound can use of an equal part."""
         link = self.policy.link
         in_time = self.capacity * self.max_delay_s / (link.buffer * (frame_bytes if link.in_packets else 1))
-        return np.maximum(self.floor / self.capacity, np.minimum(in_time, 1 / len(self.floor)) * self.urgent)
+        equal: Floats = np.minimum(in_time, 1 / len(self.floor)) * self.urgent
+        return np.maximum(self.floor / self.capacity, equal)
 
     def gives_way(self, first: Concern, to: Concern) -> bool:
         return self.policy.relax.index(first) < self.policy.relax.index(to)
