@@ -32,10 +32,7 @@ def test_delay_ratios_hold_in_nearly_every_half_second(interval, windows):
     assert run(scenario(FOUR, [0.3] * 4, interval=interval)).good_windows() >= windows
 
 
-TOO_SHORT = pytest.mark.xfail(reason="its shortest delay is 1.5 ms, and its ratio is off by 16 %")
-
-
-@pytest.mark.parametrize("seed", [pytest.param(21, marks=TOO_SHORT), 22, 23])
+@pytest.mark.parametrize("seed", [21, 22, 23])
 def test_ratios_survive_an_interval_of_100_ms(seed):
     wires = run(ratio_case(seed, "100ms"))
     assert max(wires.worst("delay"), wires.worst("loss")) < 0.1
