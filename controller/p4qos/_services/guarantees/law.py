@@ -11,14 +11,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from p4qos._laws.base import (
-    TINY,
-    Decision,
-    Floats,
-    Law,
-    Sample,
-    clamp,
-)
+from p4qos._laws.base import TINY, Decision, Floats, Law, Sample, clamp
 from p4qos._policy.model import Policy
 from p4qos._services.guarantees.delay import DelayLaw
 from p4qos._services.guarantees.load import Load, Tally, total
@@ -69,14 +62,10 @@ class Guarantees(Law):
         if self._has_rate_ratios:
             rates = np.where(self._plan.rate.tied, self._rate.held - self._rate.floor, rates)
         guard = self._decision._guard
-        if (
-            guard
-            and self._has_order
-            and (
-                held := self._treatment.urgent.by_deadline(sample, self._load, delay.curves, delay.horizon_s)
-            )
-        ):
-            guard = replace(guard, first_bps=held[0] * 8, burst_bytes=held[1])
+        if guard and self._has_order:
+            held = self._treatment.urgent.by_deadline(sample, self._load, delay.curves, delay.horizon_s)
+            if held:
+                guard = replace(guard, first_bps=held[0] * 8, burst_bytes=held[1])
         return replace(self._decision, share_bps=self._shares(rates), _guard=guard)
 
     def _start(self, shape: tuple[int, ...]) -> None:

@@ -23,10 +23,8 @@ _LEAST_SERVED = 1e-3  # of the link
 _WORTH_A_WRITE = 0.06  # each change of a class's treatment is a table write
 _OF_FIFO_LOSS = 0.9  # the most that a class with a floor loses within its fair share
 _WORST_PRECEDENCE_PART = 0.5  # of the cap, in a class that is losing
-_TESTED_FRAME_TIMES = (
-    1.5,
-    3.0,
-)  # the wait down to which a delay ratio is held, and from which; it is judged from 5
+#: The wait down to which a delay ratio is held, and from which. It is judged from 5.
+_TESTED_FRAME_TIMES = 1.5, 3.0
 _EARLY = 0.2  # of the room between the shared limit and the inner one
 _LATE_MEMORY_S = 10.0
 _LOSING = 0.002
@@ -160,7 +158,7 @@ class Treatment:
         if plan.gives_way("loss", to="rate") and plan.floor.any():
             bounded &= ~demand.over_fair.exceeded
         bounded &= ~(demand.is_tcp & demand.over_fair.exceeded)  # more room would not lessen its loss
-        step = np.where(bounded | self.demand.modest(), np.maximum(inner, shared), shared)
+        step = np.where(bounded | demand.modest(), np.maximum(inner, shared), shared)
         step = np.where(
             bounded
             & ~demand.is_tcp
@@ -168,8 +166,8 @@ class Treatment:
             buffer,
             step,
         )
-        spared = (plan.floor > 0) & (~plan.can_lose_more | demand.is_tcp) | demand.under_floor()
-        spared |= demand.slight() & (~plan.can_lose_more | demand.is_tcp)
+        has_reserve = (plan.floor > 0) | demand.slight()
+        spared = has_reserve & (~plan.can_lose_more | demand.is_tcp) | demand.under_floor()
         # Should a modest class begin to flood, it meets this before another one meets its limit.
         early = np.ceil(step - (step - shared) * _EARLY)
         full_gate = np.where(demand.modest() & ~plan.has_loss_bound, early, np.where(spared, step, np.inf))
