@@ -48,7 +48,7 @@ def find_conflict(policy: Policy) -> Conflict | None:
 
 
 def frame_time_s(policy: Policy) -> float:
-    return FULL_FRAME_BYTES * 8 / policy.link.rate_bps
+    return policy.link.full_frame_bytes * 8 / policy.link.rate_bps
 
 
 def ties(policy: Policy, kind: RatioKind) -> list[Tie]:

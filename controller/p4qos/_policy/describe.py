@@ -9,7 +9,7 @@ from typing import Any
 
 from p4qos._policy import registry, rules
 from p4qos._policy.fields import KEYS
-from p4qos._policy.model import CONFIGURED, Link, Match, Policy, TrafficClass
+from p4qos._policy.model import CONFIGURED, FULL_FRAME_BYTES, Link, Match, Policy, TrafficClass
 from p4qos._policy.reading.header_fields import show_addresses, show_dscp
 from p4qos._policy.reading.units import rounded, show_fraction, show_rate, show_size, show_time
 from p4qos._policy.scenario import Source, Topology
@@ -65,7 +65,20 @@ def show_link(link: Link) -> str:
     size = show_size(link.buffer_bytes)
     drain = show_time(rounded(link.buffer_bytes * 8 / link.rate_bps))
     buffer = f"{link.buffer} packets (at most {size}, {drain})" if link.in_packets else f"{size} ({drain})"
-    return f"{show_rate(link.rate_bps)}, buffer {buffer}"
+    return f"{show_rate(link.rate_bps)}, buffer {buffer}" + (
+        f"; {show_framing(link)}" if link.framing else ""
+    )
+
+
+def show_framing(link: Link) -> str:
+    framing = link.framing
+    parts = {
+        f"overhead {framing.overhead_bytes} B": framing.overhead_bytes,
+        f"at least {framing.min_frame_bytes} B": framing.min_frame_bytes,
+        f"{framing.cells.upper()} cells": framing.cells != "none",
+    }
+    rule = ", ".join(text for text, applies in parts.items() if applies)
+    return f"{rule}, so 64 B count as {link.charged(64)} and {FULL_FRAME_BYTES} as {link.full_frame_bytes}"
 
 
 def class_phrases(each: TrafficClass) -> Iterator[str]:

@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any, Literal
 
 from p4qos._policy import registry
 from p4qos._policy.fields import KEYS, with_attributes
+from p4qos._policy.framing import Framing, Size
 from p4qos._policy.ranges import AddressRange, Ranges
 
 if TYPE_CHECKING:
@@ -79,9 +80,21 @@ class TrafficClass:
 
 @dataclass(frozen=True)
 class Link:
+    """The rate and a buffer in bytes count what the link charges, as do a port's registers."""
+
     rate_bps: float
     buffer: int
     buffer_unit: Literal["packets", "bytes"]  # a buffer given as a time is in bytes
+    framing: Framing = field(default_factory=Framing)
+
+    def charged(self, frame_bytes: Size) -> Size:
+        """The bytes of the link that a frame takes, or each of an array of frames."""
+        return self.framing.charged(frame_bytes)
+
+    @property
+    def full_frame_bytes(self) -> int:
+        """What the link charges for a full frame."""
+        return self.charged(FULL_FRAME_BYTES)
 
     @property
     def in_packets(self) -> bool:
@@ -90,12 +103,12 @@ class Link:
     @property
     def full_frame(self) -> int:
         """What a full frame takes of the buffer, in the buffer's unit."""
-        return 1 if self.in_packets else FULL_FRAME_BYTES
+        return 1 if self.in_packets else self.full_frame_bytes
 
     @property
     def buffer_bytes(self) -> int:
         """The most that the buffer can hold."""
-        return self.buffer * FULL_FRAME_BYTES if self.in_packets else self.buffer
+        return self.buffer * self.full_frame_bytes if self.in_packets else self.buffer
 
 
 @dataclass(frozen=True)

@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
+from functools import partial
 from typing import TYPE_CHECKING, Annotated, Any, ClassVar
 
 from pydantic import BeforeValidator, create_model
@@ -13,6 +14,7 @@ from p4qos._policy.fields import TABLE, Field
 from p4qos._policy.formats import values
 from p4qos._policy.formats.heavy_hitters import HeavyHittersSection
 from p4qos._policy.formats.values import Dscp, Flag, Format, Percentage, Remark, Thresholds
+from p4qos._policy.framing import CELLS, PRESETS, Cells
 from p4qos._policy.reading import header_fields, units
 from p4qos._policy.reading.sections import Section, Value, key
 from p4qos._policy.reading.tree import Map, Problem, as_text, quote
@@ -20,6 +22,7 @@ from p4qos._policy.rules import MAX_RULES
 
 MAX_PORT_OVERRIDES = 256
 MAX_RATIO = 1000
+MAX_FRAMING_BYTES = 1000
 
 _RATIO = re.compile(r"([-+]?[0-9.,]+(?:/[0-9.]+)?) ?(?:times |[x×*] ?)(.+)", re.IGNORECASE)
 _CONCERN = values.choice(*model.Policy.relax)
@@ -34,6 +37,17 @@ def _ratio(value: Any) -> model.Ratio:
         fix = "write it like `2x web`; a bound is `max_delay`, `max_loss` or `min_rate`"
         raise Problem(f"{quote(text)} is not a ratio to another class", fix)
     return model.Ratio(_FACTOR.read(found[1]), values.name(found[2]))
+
+
+def _overhead(value: Any) -> int:
+    text = as_text(value)
+    if text.startswith(("-", "\u2212")):
+        return -units.size_bytes(text[1:], bare=True)
+    return units.size_bytes(value, bare=True)
+
+
+def _frame_part(read: Callable[[Any], int], low: int) -> Value:
+    return values.bounded("size", read, "{:g} B".format, low, MAX_FRAMING_BYTES, values.SCALAR)
 
 
 def _precedences(value: Any) -> tuple[model.Precedence, ...]:
@@ -88,12 +102,27 @@ class LinkSection(Section):
     synonyms: ClassVar[Mapping[str, str]] = {
         **dict.fromkeys(("bandwidth", "bw", "speed", "capacity"), "rate"),
         **dict.fromkeys(("limit", "qlimit", "queue", "size"), "buffer"),
+        **dict.fromkeys(("mpu", "minsize", "minpacket"), "min_frame"),
+        **dict.fromkeys(("linklayer", "atm", "ptm"), "cells"),
+        **dict.fromkeys(("encapsulation", "preset"), "framing"),
     }
 
-    rate: Annotated[float, values.rate(1e3)] = key("What the port sends, in Ethernet frame bytes.", ...)
+    rate: Annotated[float, values.rate(1e3)] = key("What the port sends: frames, and the framing.", ...)
     buffer: Annotated[
         tuple[float, units.BufferUnit], Value("packets, size or time", units.buffer, values.QUANTITY)
     ] = key("Shared by all classes. A time is turned into bytes at the link's rate.", "200 packets")
+    framing: Annotated[str, values.choice(*PRESETS)] | None = key(
+        "Sets the next three as CAKE's keyword does. Each can also be given, and then wins."
+    )
+    overhead: Annotated[int, _frame_part(_overhead, -64)] | None = key(
+        "What the link adds to each Ethernet frame."
+    )
+    min_frame: Annotated[int, _frame_part(partial(units.size_bytes, bare=True), 0)] | None = key(
+        "The least that a frame is charged, with its overhead."
+    )
+    cells: Annotated[Cells, values.choice(*CELLS)] | None = key(
+        "Charges 53 B for every 48 or part of them (`atm`), or 1 B more for every 64 (`ptm`)."
+    )
 
 
 class _MatchKeys(Section):

@@ -14,6 +14,7 @@ from p4qos._policy.doubts import doubt_about_tos, find_doubts
 from p4qos._policy.formats import values
 from p4qos._policy.formats.policy import ClassSection, LinkSection, MatchSection, PolicySection
 from p4qos._policy.formats.service import refer
+from p4qos._policy.framing import PRESETS, Framing
 from p4qos._policy.ignored import find_ignored
 from p4qos._policy.ranges import merge_ranges
 from p4qos._policy.reading.parser import doubled
@@ -188,14 +189,23 @@ def _with_default(classes: list[model.TrafficClass], places: Sequence[Place]) ->
 def _link(section: LinkSection) -> model.Link:
     amount, unit = section.buffer
     size = round(amount * section.rate / 8 if unit == "seconds" else amount)
-    link = model.Link(section.rate, size, "packets" if unit == "packets" else "bytes")
-    if link.buffer_bytes < model.FULL_FRAME_BYTES:
+    link = model.Link(section.rate, size, "packets" if unit == "packets" else "bytes", _framing(section))
+    if link.buffer_bytes < link.full_frame_bytes:
         cause = f"a buffer of {show_size(link.buffer_bytes)} cannot hold one full frame"
-        raise section.place("buffer").error(cause, f"make it {model.FULL_FRAME_BYTES} B or more")
+        raise section.place("buffer").error(cause, f"make it {link.full_frame_bytes} B or more")
     if link.buffer_bytes > MAX_BUFFER_BYTES:
         cause = f"{show_size(link.buffer_bytes)} is more than the limit of {show_size(MAX_BUFFER_BYTES)}"
         raise section.place("buffer").error(cause, "make the buffer smaller")
     return link
+
+
+def _framing(section: LinkSection) -> Framing:
+    preset = PRESETS[section.framing] if section.framing else Framing()
+    return Framing(
+        preset.overhead_bytes if section.overhead is None else section.overhead,
+        preset.min_frame_bytes if section.min_frame is None else section.min_frame,
+        section.cells or preset.cells,
+    )
 
 
 def _match(section: MatchSection) -> model.Match:
