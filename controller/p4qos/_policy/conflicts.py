@@ -44,6 +44,7 @@ class Tie(NamedTuple):
 def find_conflict(policy: Policy) -> Conflict | None:
     """The conflict with the fewest guarantees, if there is any."""
     found = [*_short_bounds(policy), *_cycles(policy), *_delay_with_rate(policy), *_floors(policy)]
+    found += _ceilings(policy)
     return min(found, key=lambda conflict: len(conflict.guarantees), default=None)
 
 
@@ -112,6 +113,24 @@ def _delay_with_rate(policy: Policy) -> Iterator[Conflict]:
                 "and each of the two decides their shares of the link",
                 "keep one of the two kinds; `min_rate` or `max_delay` can stand in for the other",
             )
+
+
+def _ceilings(policy: Policy) -> Iterator[Conflict]:
+    """A ceiling under the class's own floor, or under what a rate ratio makes of another's."""
+    classes = dict(zip(policy.names, policy.classes, strict=True))
+    for each in policy.classes:
+        for name, (multiple, chain) in tied_to(each.name, ties(policy, "rate")).items():
+            floor_bps, ceiling_bps = each.min_rate_bps or 0.0, classes[name].max_rate_bps or math.inf
+            if floor_bps * multiple > ceiling_bps * (1 + 1e-9):
+                yield Conflict(
+                    (
+                        Guarantee(each.name, "min_rate", f"min_rate {show_rate(floor_bps)}"),
+                        *(tie.guarantee for tie in chain),
+                        Guarantee(name, "max_rate", f"max_rate {show_rate(ceiling_bps)}"),
+                    ),
+                    f"{name!r} is promised {show_rate(rounded(floor_bps * multiple))}, more than its ceiling",
+                    "lower the floor, or raise the ceiling",
+                )
 
 
 def _floors(policy: Policy) -> Iterator[Conflict]:

@@ -88,10 +88,13 @@ def class_phrases(each: TrafficClass) -> Iterator[str]:
         yield f"loss at most {show_fraction(each.max_loss)}"
     if each.min_rate_bps is not None:
         yield f"rate at least {show_rate(each.min_rate_bps)}"
+    if each.max_rate_bps is not None:
+        excess = f"moved to {each.exceed}" if each.exceed else each.excess
+        yield f"rate at most {show_rate(each.max_rate_bps)}, burst {show_size(each.burst_bytes)}, excess {excess}"
     for kind, ratio in (("delay", each.delay), ("loss", each.loss), ("rate", each.rate)):
         if ratio:
             yield f"{kind} {ratio.factor:g}x {ratio.of}"
-    if each.weight != TrafficClass.weight:
+    if each.states_weight:
         yield f"weight {each.weight:g}"
     if each.thresholds:
         yield f"early drops from {' to '.join(map(show_fraction, each.thresholds))} of the buffer"

@@ -21,6 +21,7 @@ _MOST_FRONT_PORTS = 52  # a switch may well have a port 22, and seldom a port 44
 def find_doubts(policy: Policy) -> Iterator[tuple[str, str]]:
     """Each warning with the class that it concerns."""
     yield from _full_booking(policy)
+    yield from _high_ceilings(policy)
     yield from _loss_ratios(policy)
     yield from _short_delays(policy)
     yield from _idle_precedences(policy)
@@ -74,6 +75,12 @@ def _full_booking(policy: Policy) -> Iterator[tuple[str, str]]:
         for each in policy.classes:
             if not each.min_rate_bps:
                 yield each.name, f"the floors take the whole link, so class {each.name!r} may get nothing"
+
+
+def _high_ceilings(policy: Policy) -> Iterator[tuple[str, str]]:
+    for each in policy.classes:
+        if (each.max_rate_bps or 0) > policy.link.rate_bps:
+            yield each.name, f"the ceiling of class {each.name!r} is above the link's rate"
 
 
 def _loss_ratios(policy: Policy) -> Iterator[tuple[str, str]]:

@@ -27,7 +27,8 @@ JUDGED_FRAME_TIMES, JUDGED_DROPS = 5, 100
 
 Concern = Literal["ratios", "delay", "rate", "loss"]
 Marking = Literal["off", "heuristic", "reference"]
-GuaranteeKind = Literal["max_delay", "max_loss", "min_rate", "delay", "loss", "rate"]
+GuaranteeKind = Literal["max_delay", "max_loss", "min_rate", "max_rate", "delay", "loss", "rate"]
+Excess = Literal["shaped", "policed", "moved"]
 
 
 @dataclass(frozen=True)
@@ -76,6 +77,20 @@ class TrafficClass:
     precedences: tuple[Precedence, ...] = ()  # the best protected first
     set_dscp: int | None = None
     origin: str = field(default="", compare=False)
+    max_rate_bps: float | None = None
+    burst_bytes: int = 0  # the ceiling's bucket
+    excess: Excess = "shaped"  # what becomes of traffic beyond the ceiling
+    exceed: str | None = None  # the class that it is moved to
+    states_weight: bool = False
+
+    @property
+    def is_shaped(self) -> bool:
+        return self.max_rate_bps is not None and self.excess == "shaped"
+
+    @property
+    def is_metered(self) -> bool:
+        """The switch takes the excess out before the queue."""
+        return self.max_rate_bps is not None and self.excess != "shaped"
 
 
 @dataclass(frozen=True)
@@ -120,6 +135,8 @@ class Tolerance:
     delay: float = 0.10
     loss: float = 0.15
     rate: float = 0.05
+    max_rate: float = 0.02
+    weight: float = 0.05
 
     def late_share(self, *, real_time: bool) -> float:
         if self.late is not None:
@@ -182,6 +199,10 @@ class Policy:
     @property
     def names(self) -> tuple[str, ...]:
         return tuple(traffic_class.name for traffic_class in self.classes)
+
+    @property
+    def is_weighted(self) -> bool:
+        return any(each.states_weight or each.weight != 1 for each in self.classes)
 
     @property
     def delay_bounds_s(self) -> tuple[float | None, ...]:

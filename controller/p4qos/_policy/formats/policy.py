@@ -13,7 +13,7 @@ from p4qos._policy import model, registry
 from p4qos._policy.fields import TABLE, Field
 from p4qos._policy.formats import values
 from p4qos._policy.formats.heavy_hitters import HeavyHittersSection
-from p4qos._policy.formats.values import Dscp, Flag, Format, Percentage, Remark, Thresholds
+from p4qos._policy.formats.values import Dscp, Flag, Format, Name, Percentage, RateOrPart, Remark, Thresholds
 from p4qos._policy.framing import CELLS, PRESETS, Cells
 from p4qos._policy.reading import header_fields, units
 from p4qos._policy.reading.sections import Section, Value, key
@@ -150,6 +150,10 @@ class ClassSection(Section):
     synonyms: ClassVar[Mapping[str, str]] = {
         **dict.fromkeys(("latency", "maxlatency", "deadline"), "max_delay"),
         **dict.fromkeys(("minbandwidth", "floor"), "min_rate"),
+        **dict.fromkeys(("maxbandwidth", "ceil", "ceiling", "cap", "police", "shape", "cir"), "max_rate"),
+        **dict.fromkeys(("bucket", "cburst", "bc", "maxburst"), "burst"),
+        **dict.fromkeys(("exceedaction", "excess"), "exceed"),
+        **dict.fromkeys(("share", "quantum"), "weight"),
         **dict.fromkeys(("matches", "filter"), "match"),
         **{name: f"match: {{{name}: ...}}" for name in MatchSection.key_names()},
     }
@@ -163,11 +167,20 @@ class ClassSection(Section):
     default: Flag = key("This class also takes what no class matches.", False)
     max_delay: Annotated[float, values.time(1e-9, 60)] | None = key("Bound on the wait in the queue.")
     max_loss: Percentage | None = key("Bound on the share of packets dropped, for any reason.")
-    min_rate: Annotated[float, values.rate(0)] | None = key("Floor on throughput, if that much is offered.")
+    min_rate: RateOrPart | None = key("Floor on throughput, if that much is offered.")
+    max_rate: RateOrPart | None = key(
+        "Ceiling on throughput. A class with a delay bound is policed, and any other is shaped."
+    )
+    burst: Annotated[int, values.bounded("size", units.size_bytes, units.show_size, 1, 1e9)] | None = key(
+        "How far the class may run ahead of `max_rate`."
+    )
+    exceed: Name | None = key("The class that takes what is beyond `max_rate`.")
     delay: Ratio | None = key("Mean delay as a multiple of another class's: `2x web`.")
     loss: Ratio | None = key("Loss as a multiple of another class's.")
     rate: Ratio | None = key("Throughput as a multiple of another class's.")
-    weight: Annotated[float, values.number(0.001, 1e6)] = key("Share of the link under `random-drop`.", 1)
+    weight: Annotated[float, values.number(0.001, 1e6)] = key(
+        "Share of the link among the classes that want more.", 1
+    )
     thresholds: Thresholds | None = key("Where early drops start and the queue ends, under `random-drop`.")
     precedences: (
         Annotated[
@@ -190,6 +203,8 @@ class ToleranceSection(Section):
     delay: Percentage = key("Error of a delay ratio.", units.show_fraction(model.Tolerance.delay))
     loss: Percentage = key("Error of a loss ratio.", units.show_fraction(model.Tolerance.loss))
     rate: Percentage = key("Error of a rate ratio.", units.show_fraction(model.Tolerance.rate))
+    max_rate: Percentage = key("Excess over a ceiling.", units.show_fraction(model.Tolerance.max_rate))
+    weight: Percentage = key("Error of a share by weight.", units.show_fraction(model.Tolerance.weight))
 
 
 class _CommonKeys(Section):

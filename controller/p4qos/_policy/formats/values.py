@@ -5,7 +5,7 @@ from __future__ import annotations
 import unicodedata
 from collections.abc import Callable, Iterator
 from functools import partial
-from typing import Annotated, Any, TypeVar
+from typing import Annotated, Any, NamedTuple, TypeVar
 
 from pydantic import BeforeValidator
 
@@ -46,6 +46,22 @@ def bounded(
 
 def rate(low_bps: float, high_bps: float = MAX_RATE_BPS) -> Value:
     return bounded("rate", units.rate_bps, units.show_rate, low_bps, high_bps)
+
+
+class ClassRate(NamedTuple):
+    """A rate, or a part of the port's link."""
+
+    amount: float
+    is_part: bool
+
+    def on(self, link_bps: float) -> float:
+        return self.amount * link_bps if self.is_part else self.amount
+
+
+def _class_rate(value: Any) -> ClassRate:
+    if units.split(value, "5Mbit or 25%")[1].lower() in units.PERCENT:
+        return ClassRate(PERCENTAGE.read(value), is_part=True)
+    return ClassRate(rate(0).read(value), is_part=False)
 
 
 def time(low_s: float, high_s: float) -> Value:
@@ -134,6 +150,7 @@ def _thresholds(value: Any) -> tuple[float, float]:
 PERCENTAGE = bounded("percentage", units.fraction, units.show_fraction, 0, 1)
 
 Percentage = Annotated[float, PERCENTAGE]
+RateOrPart = Annotated[ClassRate, Value("rate, or percentage of the link", _class_rate, QUANTITY)]
 Probability = Annotated[
     float, bounded("number", partial(units.fraction, bare=True), units.show_number, 1e-6, 1, SCALAR)
 ]

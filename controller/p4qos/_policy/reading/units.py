@@ -34,6 +34,7 @@ _SECONDS = {
     )
     for name in names.split()
 }
+PERCENT = ("%", "percent", "pct")
 _PACKETS = ("p", "pkt", "pkts", "packet", "packets", "frame", "frames")
 
 
@@ -152,7 +153,7 @@ def packets(value: Any) -> int:
 def fraction(value: Any, *, bare: bool = False) -> float:
     """A percentage. With `bare`, also a plain number from 0 to 1."""
     amount, unit = split(value, "1%")
-    if unit.lower() in ("%", "percent", "pct"):
+    if unit.lower() in PERCENT:
         return float(amount / 100)
     if unit.lower() == "ppm":
         return float(amount / 10**6)

@@ -20,6 +20,7 @@ from p4qos._policy.ranges import merge_ranges
 from p4qos._policy.reading.parser import doubled
 from p4qos._policy.reading.tree import Map, Place, Problem, nearest, overlay
 from p4qos._policy.reading.units import show_size
+from p4qos._policy.resolve.ceilings import with_ceilings
 from p4qos._policy.shadows import find_shadows
 
 MAX_BUFFER_BYTES = 2_000_000_000  # a backlog is a signed 32-bit register
@@ -75,11 +76,12 @@ class _Resolver:
         self._rules: Counter[int] = Counter()
 
     def policy(self, section: PolicySection) -> model.Policy:
-        classes, notes = self._classes(section)
+        link = _link(section.link)
+        classes, notes = self._classes(section, link)
         names = [each.name for each in classes]
         written = {name: getattr(section, name) for name in map(registry.identifier, model.CONFIGURED)}
         policy = model.Policy(
-            link=_link(section.link),
+            link=link,
             classes=classes,
             interval_s=section.interval,
             service=section.service,
@@ -110,7 +112,7 @@ class _Resolver:
             self._classifiers[identity] = (*shadows, *_tos_mix_ups(section))
         return self._classifiers[identity]
 
-    def _classes(self, section: PolicySection) -> _Classes:
+    def _classes(self, section: PolicySection, link: model.Link) -> _Classes:
         names: list[str] = []
         for written in section.classes:
             place = section.place("classes", written)
@@ -121,12 +123,14 @@ class _Resolver:
             if name.casefold() in (other.casefold() for other in names):
                 raise place.error("two classes have this name, letter case aside", "rename one of them")
             names.append(name)
-        classes = [
-            self._class(name, each, names) for name, each in zip(names, section.classes.values(), strict=True)
-        ]
-        return _with_default(classes, [each.place() for each in section.classes.values()])
+        sections = list(section.classes.values())
+        classes = [self._class(name, each, names, link) for name, each in zip(names, sections, strict=True)]
+        complete, notes = _with_default(classes, [each.place() for each in sections])
+        return with_ceilings(complete, sections, link), notes
 
-    def _class(self, name: str, section: ClassSection, names: Sequence[str]) -> model.TrafficClass:
+    def _class(
+        self, name: str, section: ClassSection, names: Sequence[str], link: model.Link
+    ) -> model.TrafficClass:
         def ratio(kind: str) -> model.Ratio | None:
             written: model.Ratio | None = getattr(section, kind)
             return written and replace(written, of=refer(written.of, names, section.place(kind)))
@@ -141,11 +145,12 @@ class _Resolver:
             default=section.default,
             max_delay_s=section.max_delay,
             max_loss=section.max_loss,
-            min_rate_bps=section.min_rate or None,
+            min_rate_bps=(section.min_rate and section.min_rate.on(link.rate_bps)) or None,
             delay=ratio("delay"),
             loss=ratio("loss"),
             rate=ratio("rate"),
             weight=section.weight,
+            states_weight="weight" in section.model_fields_set,
             thresholds=section.thresholds,
             precedences=section.precedences or (),
             set_dscp=section.set_dscp,
