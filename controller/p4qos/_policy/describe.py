@@ -90,7 +90,8 @@ def class_phrases(each: TrafficClass) -> Iterator[str]:
         yield f"rate at least {show_rate(each.min_rate_bps)}"
     if each.max_rate_bps is not None:
         excess = f"moved to {each.exceed}" if each.exceed else each.excess
-        yield f"rate at most {show_rate(each.max_rate_bps)}, burst {show_size(each.burst_bytes)}, excess {excess}"
+        burst = show_size(each.burst_bytes)
+        yield f"rate at most {show_rate(each.max_rate_bps)} with a burst of {burst}, excess {excess}"
     for kind, ratio in (("delay", each.delay), ("loss", each.loss), ("rate", each.rate)):
         if ratio:
             yield f"{kind} {ratio.factor:g}x {ratio.of}"

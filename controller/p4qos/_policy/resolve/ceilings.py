@@ -11,8 +11,8 @@ from p4qos._policy.model import Excess, Link, TrafficClass
 from p4qos._policy.reading.units import show_rate
 
 _LEAST_BPS = 1e3
-# A meter's bucket has to hold the class's own bursts. A shaper has a queue for those, and its bucket need only
-# make up for the time that the class waited for others.
+# A meter's bucket has to hold the class's own bursts. A shaper has a queue for those, and its bucket need
+# only make up for the time that the class waited for others.
 _METERED_S, _SHAPED_S = 0.1, 0.02
 _USUAL_FRAMES, _LEAST_FRAMES = 4, 2
 _OF_THE_BOUND = 0.8  # a whole bucket, arriving at once, leaves within this part of the delay bound
