@@ -107,6 +107,9 @@ class Decision:
     #: port holds more than `gate`, in a class with no drop weight; inf only counts.
     flow_limit_bps: Floats | None = None
     _guard: Guard | None = None  # in all of a law's decisions, or in none
+    #: For the record: the parts of the path budgets that the port holds. NaN for a class that has none.
+    _path_delay_s: Floats | None = None
+    _path_loss: Floats | None = None
 
 
 class Law:
@@ -140,6 +143,13 @@ class Law:
 
     def step(self, sample: Sample) -> Decision:
         return self.standing
+
+    def _rebound(self, policy: Policy) -> bool:
+        """Takes the same policy with other values of its delay and loss bounds. False if this law cannot.
+
+        They must be in force in `standing`, and in each later decision.
+        """
+        return False
 
 
 def backlog_of(sample: Sample, link: Link) -> Floats:

@@ -39,13 +39,16 @@ class DelayLaw:
         together = plan.delay.together
         self.factor = plan.delay.factor / np.exp(np.log(plan.delay.factor) @ together / together.sum(axis=0))
         self._steered = plan.steered.astype(np.float64)
-        self._longest_s = plan.max_delay_s * AIM_WITHIN_BOUND
         self._level_s = np.zeros((*shape[:-1], 1))
         self._trim_s = np.zeros(shape)
         self.target_s = np.zeros(shape)
         self._usual = np.zeros(
             (2, *shape)
         )  # the waits and the factors of a group's packets, summed and faded
+        self.read_bounds()
+
+    def read_bounds(self) -> None:
+        self._longest_s = self._plan.max_delay_s * AIM_WITHIN_BOUND
 
     def rates(self, sample: Sample, load: Load, floor: Floats) -> Floats:
         """What each steered class should be served at, beyond its floor."""

@@ -68,6 +68,14 @@ class Guarantees(Law):
                 guard = replace(guard, first_bps=held[0] * 8, burst_bytes=held[1])
         return replace(self._decision, share_bps=self._shares(rates), _guard=guard)
 
+    def _rebound(self, policy: Policy) -> bool:
+        self.policy = policy
+        self._plan.rebound(policy)
+        for part in (self._delay, self._loss_bounds, self._relaxations, self._treatment.urgent):
+            part.read_bounds()
+        self._decision = self.standing = self._treatment.again(self._decision)
+        return True
+
     def _start(self, shape: tuple[int, ...]) -> None:
         """The number of ports shows only in the first sample. Until then the state is that of one."""
         plan = self._plan

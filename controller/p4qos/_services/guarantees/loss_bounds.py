@@ -19,6 +19,10 @@ class LossBounds:
     def __init__(self, plan: Plan, shape: tuple[int, ...]) -> None:
         self._plan = plan
         self._overdraft = np.zeros(shape)
+        self.read_bounds()
+
+    def read_bounds(self) -> None:
+        plan = self._plan
         # The most that a group's worst class may lose, if its ratios are to hold together with its bounds.
         levels = np.where(plan.has_loss_bound & plan.loss.tied, plan.max_loss / plan.loss.factor, np.inf)
         self._highest_level = (

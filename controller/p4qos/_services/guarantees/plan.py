@@ -80,11 +80,20 @@ class Plan:
         self.can_lose_more = self.has_loss_bound & ~self.strict & others
         self.has_ratios = bool(any_ratio.any())
         self.watches_floors = bool(self.urgent.any() and (self.floor * ~self.urgent).any())
-        self.longest_bound_s = max(traffic_class.max_delay_s or 0.0 for traffic_class in policy.classes)
-
-        # The shortest bound is served first: no other fixed order meets more of them.
-        self.rank = np.argsort(np.argsort(self.max_delay_s, kind="stable"))
         self.last_rank = int(self.has_delay_bound.sum())
+        self._order()
+
+    def rebound(self, policy: Policy) -> None:
+        """Other values of the same delay and loss bounds. Each class keeps its role."""
+        self.policy = policy
+        self.max_delay_s = self._bound("max_delay_s", np.inf, "delay", self.delay.tied)
+        self.max_loss = self._bound("max_loss", 1.0, "loss", self.loss.tied | self.rate.tied)
+        self._order()
+
+    def _order(self) -> None:
+        """The shortest bound is served first: no other fixed order meets more of them."""
+        self.longest_bound_s = max(traffic_class.max_delay_s or 0.0 for traffic_class in self.policy.classes)
+        self.rank = np.argsort(np.argsort(self.max_delay_s, kind="stable"))
         self.priority = np.where(self.urgent, self.rank, self.last_rank)
         #: [i, j] is 1 where i is served before the urgent class j.
         self.ahead = ((self.priority[:, None] < self.priority) & self.urgent).astype(np.float64)

@@ -23,12 +23,15 @@ _Class = tuple[int, ...]  # an index into the arrays: the port, if there are sev
 class Relaxations:
     def __init__(self, plan: Plan, load: Load, delay: DelayLaw, loss: LossLaw, rate: RateLaw) -> None:
         self._plan, self._load, self._delay, self._loss, self._rate = plan, load, delay, loss, rate
-        # The bounds as they were stated, since the plan leaves out those that a ratio outranks.
-        classes = plan.policy.classes
+        self._excess_drops = np.zeros(rate.floor.shape)
+        self.read_bounds()
+
+    def read_bounds(self) -> None:
+        """As they were stated, since the plan leaves out those that a ratio outranks."""
+        classes = self._plan.policy.classes
         self._max_delay_s = np.array([c.max_delay_s or np.inf for c in classes])
         self._max_loss = np.array([1.0 if c.max_loss is None else c.max_loss for c in classes])
         self._floor = np.array([c.min_rate_bps or 0.0 for c in classes]) / 8
-        self._excess_drops = np.zeros(rate.floor.shape)
 
     def review(self, tally: Tally) -> tuple[Relaxation, ...]:
         excess = self._excess_drops + tally.dropped_packets - tally.offered_packets * self._max_loss

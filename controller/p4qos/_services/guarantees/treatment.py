@@ -48,6 +48,7 @@ class Treatment:
         self._floors_shrink = bool((plan.has_loss_bound & ~plan.urgent).any())
         self._waits: Flags = np.zeros(shape, dtype=np.bool_)
         self._in_force: dict[str, Floats] = {}
+        self._latency_s, self._measured = 0.0, False
 
     def review(self, decision: Decision, sample: Sample, tally: Tally, *, stepped: bool) -> Decision:
         """Most of a treatment changes only with the load, and costs more to work out than all else."""
@@ -69,12 +70,17 @@ class Treatment:
             return self.decide(decision, sample.latency_s, measured=True)
         return self._weighed(decision) if plan.loss.tied.any() else decision
 
+    def again(self, decision: Decision) -> Decision:
+        """From the same measurements, after the bounds have changed."""
+        return self.decide(decision, self._latency_s, measured=self._measured)
+
     def decide(self, decision: Decision, latency_s: float, *, measured: bool) -> Decision:
         """Before anything is `measured`, every promise counts as used in full."""
         plan, rate, buffer, demand = self._plan, self._rate, self._buffer, self.demand
         congestion, urgent, steady = self._congestion, self.urgent, self._load.steady
         admitted, frame_bytes = steady.admitted_bytes, self._load.frame_bytes()
         settled = self._unless_slight
+        self._latency_s, self._measured = latency_s, measured
 
         assured = rate.assured(rate.floor)
         watched = assured if self._floors_shrink else rate.assured(plan.floor)
@@ -105,7 +111,7 @@ class Treatment:
             plan.delay.among(demand.sending), admitted, frame_bytes, self._delay.factor
         )
         self._gate = np.minimum(gate, settled("gate", fits))
-        allowance = settled("allowance", self._loss_bounds.allowance(self._load))
+        allowance = np.minimum(settled("allowance", self._loss_bounds.allowance(self._load)), plan.max_loss)
         self._inner = buffer.part(1 - congestion.inner_room)
         limit, full_gate = self._limits(limit, self._inner)
         losing = (steady.dropped_packets > steady.offered_packets * _LOSING) | (not measured)

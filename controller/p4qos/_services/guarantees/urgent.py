@@ -41,7 +41,14 @@ class Urgent:
     """Rates are in bytes per second."""
 
     def __init__(self, plan: Plan, shape: tuple[int, ...]) -> None:
-        self._plan = plan
+        self._plan, self._shape = plan, shape
+        self._crowding: Flags = np.zeros(shape, dtype=np.bool_)
+        self._behind = self._crowding
+        self._fair = self._rate = self._burst_bytes = np.zeros(shape)
+        self.read_bounds()
+
+    def read_bounds(self) -> None:
+        plan, shape = self._plan, self._shape
         self._bound_s = np.where(plan.urgent, plan.max_delay_s, 0.0)
         self._longest_s = float(self._bound_s.max())
         buffer_s = plan.policy.link.buffer_bytes / plan.capacity
@@ -53,9 +60,6 @@ class Urgent:
         self._own_bound_s = self._bound_s.reshape(-1, *[1] * len(shape))
         self._is_behind = plan.ahead.reshape(shape[-1], *[1] * (len(shape) - 1), -1)
         self._slacks_s = _SLACKS.reshape(-1, *[1] * len(shape)) * self._longest_s
-        self._crowding: Flags = np.zeros(shape, dtype=np.bool_)
-        self._behind = self._crowding
-        self._fair = self._rate = self._burst_bytes = np.zeros(shape)
 
     def at_rest(
         self, assured: Floats, needed: Floats, out_of_turn: Flags, load: Load, demand: Demand
