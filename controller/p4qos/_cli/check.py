@@ -56,8 +56,12 @@ def command(
 
 
 def _with_traffic_warnings(loaded: Policy | Scenario | Topology) -> Policy | Scenario | Topology:
+    from p4qos._policy.budgets import check_alone
+    from p4qos._policy.model import Policy
     from p4qos._policy.scenario import Scenario
 
+    if isinstance(loaded, Policy):
+        return replace(loaded, notes=(*loaded.notes, *check_alone(loaded)))
     if not isinstance(loaded, Scenario):
         return loaded
     from p4qos._packets.preview import traffic_warnings

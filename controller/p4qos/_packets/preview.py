@@ -11,6 +11,7 @@ from p4qos._packets.landing import Route, landings, route_of
 from p4qos._packets.replay import capture_warnings, replay
 from p4qos._packets.traffic import mean_rate_bps
 from p4qos._policy import describe, paths
+from p4qos._policy.budgets import Way, refuse_impossible
 from p4qos._policy.doubts import PORT_ADVICE, meant_as_transport_port
 from p4qos._policy.model import TrafficClass
 from p4qos._policy.scenario import Scenario
@@ -59,10 +60,31 @@ def _span(scenario: Scenario, index: int) -> tuple[float, float, float]:
 
 
 def traffic_warnings(scenario: Scenario) -> list[str]:
-    """Each is "file:line: text", as a scenario's notes are."""
+    """Each is "file:line: text", as a scenario's notes are. An impossible path budget is an InputError."""
+    _refuse_impossible_budgets(scenario)
     found = [*_absent_ports(scenario), *_untested_classes(scenario)]
     texts = (f"{origin}: {text}" if origin else text for origin, text in found)
     return [*capture_warnings(scenario), *dict.fromkeys(texts)]
+
+
+def _refuse_impossible_budgets(scenario: Scenario) -> None:
+    """Only on the ways that the class takes. A capture may hold any class."""
+    policy = scenario.policy
+    budgeted = {each.name: each for each in policy.classes if each.has_path_budget}
+    if not budgeted:
+        return
+    taken = {
+        (scenario.policy_at(route[0][0]).names[route[0][1]], tuple(end for end, _ in route)): None
+        for landing in landings(scenario)
+        for route in (landing.route, landing.back)
+        if route
+    }
+    for source in (each for each in scenario.traffic if each.kind == "capture"):
+        ends = paths.managed_between(scenario.topology, source.src, source.dst)
+        taken |= {(name, ends): None for name in budgeted}
+    for name, ends in taken:
+        if name in budgeted:
+            refuse_impossible(policy, budgeted[name], Way.through(ends))
 
 
 def _absent_ports(scenario: Scenario) -> Iterator[tuple[str, str]]:

@@ -86,6 +86,10 @@ def class_phrases(each: TrafficClass) -> Iterator[str]:
         yield f"delay at most {show_time(each.max_delay_s)}"
     if each.max_loss is not None:
         yield f"loss at most {show_fraction(each.max_loss)}"
+    if each.max_path_delay_s is not None:
+        yield f"delay at most {show_time(each.max_path_delay_s)} over its path"
+    if each.max_path_loss is not None:
+        yield f"loss at most {show_fraction(each.max_path_loss)} over its path"
     if each.min_rate_bps is not None:
         yield f"rate at least {show_rate(each.min_rate_bps)}"
     if each.max_rate_bps is not None:

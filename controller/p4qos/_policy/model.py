@@ -27,7 +27,17 @@ JUDGED_FRAME_TIMES, JUDGED_DROPS = 5, 100
 
 Concern = Literal["ratios", "delay", "rate", "loss"]
 Marking = Literal["off", "heuristic", "reference"]
-GuaranteeKind = Literal["max_delay", "max_loss", "min_rate", "max_rate", "delay", "loss", "rate"]
+GuaranteeKind = Literal[
+    "max_delay",
+    "max_loss",
+    "min_rate",
+    "max_rate",
+    "delay",
+    "loss",
+    "rate",
+    "max_path_delay",
+    "max_path_loss",
+]
 Excess = Literal["shaped", "policed", "moved"]
 
 
@@ -82,6 +92,12 @@ class TrafficClass:
     excess: Excess = "shaped"  # what becomes of traffic beyond the ceiling
     exceed: str | None = None  # the class that it is moved to
     states_weight: bool = False
+    max_path_delay_s: float | None = None  # these two are the same at every port
+    max_path_loss: float | None = None
+
+    @property
+    def has_path_budget(self) -> bool:
+        return self.max_path_delay_s is not None or self.max_path_loss is not None
 
     @property
     def is_shaped(self) -> bool:

@@ -15,7 +15,7 @@ from p4qos._policy.registry import identifier
 
 _KEYS = {"matches": "match", **{identifier(service): service for service in CONFIGURED}}
 _UNITS = {"_s": show_time, "_bps": show_rate, "_bytes": show_size}
-_FRACTIONS = ("max_loss", "thresholds")
+_FRACTIONS = ("max_loss", "max_path_loss", "thresholds")
 _LONGEST_VALUE = 120
 
 

@@ -149,6 +149,8 @@ class ClassSection(Section):
     example: ClassVar[str] = "{match: {dscp: ef}, max_delay: 8ms}"
     synonyms: ClassVar[Mapping[str, str]] = {
         **dict.fromkeys(("latency", "maxlatency", "deadline"), "max_delay"),
+        **dict.fromkeys(("pathdelay", "delaybudget", "e2edelay", "endtoenddelay"), "max_path_delay"),
+        **dict.fromkeys(("pathloss", "lossbudget", "e2eloss", "endtoendloss"), "max_path_loss"),
         **dict.fromkeys(("minbandwidth", "floor"), "min_rate"),
         **dict.fromkeys(("maxbandwidth", "ceil", "ceiling", "cap", "police", "shape", "cir"), "max_rate"),
         **dict.fromkeys(("bucket", "cburst", "bc", "maxburst"), "burst"),
@@ -167,6 +169,10 @@ class ClassSection(Section):
     default: Flag = key("This class also takes what no class matches.", False)
     max_delay: Annotated[float, values.time(1e-9, 60)] | None = key("Bound on the wait in the queue.")
     max_loss: Percentage | None = key("Bound on the share of packets dropped, for any reason.")
+    max_path_delay: Annotated[float, values.time(1e-9, 60)] | None = key(
+        "Bound on the sum of a packet's waits at all the managed ports on its way."
+    )
+    max_path_loss: Percentage | None = key("Bound on the share of packets dropped at any of those ports.")
     min_rate: RateOrPart | None = key("Floor on throughput, if that much is offered.")
     max_rate: RateOrPart | None = key(
         "Ceiling on throughput. A class with a delay bound is policed, and any other is shaped."

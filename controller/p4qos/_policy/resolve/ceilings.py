@@ -54,7 +54,7 @@ def _with_ceiling(
         cause = f"a bucket of {section.burst} B cannot hold one full frame"
         raise section.place("burst").error(cause, f"make it {link.full_frame_bytes} B or more")
 
-    bound_s = each.max_delay_s
+    bound_s = min(filter(None, (each.max_delay_s, each.max_path_delay_s)), default=None)
     excess: Excess = "moved" if section.exceed else "shaped" if bound_s is None else "policed"
     burst_bytes = rate_bps / 8 * (_SHAPED_S if excess == "shaped" else _METERED_S)
     if excess != "shaped":

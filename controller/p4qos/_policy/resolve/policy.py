@@ -38,9 +38,22 @@ def resolve_policy(section: PolicySection) -> model.Policy:
         )
     resolver = _Resolver()
     base = resolver.policy(section)
-    ports = {name: resolver.policy(port) for name, port in _port_sections(section).items()}
+    sections = _port_sections(section)
+    ports = {name: resolver.policy(port) for name, port in sections.items()}
+    for name, local in ports.items():
+        _check_path_budgets(base, local, sections[name])
     notes = dict.fromkeys(note for policy in (base, *ports.values()) for note in policy.notes)
     return replace(base, ports=tuple(ports.items()), notes=tuple(notes))
+
+
+def _check_path_budgets(base: model.Policy, local: model.Policy, section: PolicySection) -> None:
+    stated = dict(zip(base.names, base.classes, strict=True))
+    for each in local.classes:
+        whole = stated.get(each.name, model.TrafficClass(each.name))
+        for key, name in (("max_path_delay", "max_path_delay_s"), ("max_path_loss", "max_path_loss")):
+            if getattr(each, name) != getattr(whole, name):
+                fix = f"set it at the top of the policy; `{key.replace('_path', '')}` bounds one port"
+                raise _class_place(section, local, each.name, key).error("cannot differ by port", fix)
 
 
 def _port_sections(section: PolicySection) -> dict[str, PolicySection]:
@@ -145,6 +158,8 @@ class _Resolver:
             default=section.default,
             max_delay_s=section.max_delay,
             max_loss=section.max_loss,
+            max_path_delay_s=section.max_path_delay,
+            max_path_loss=section.max_path_loss,
             min_rate_bps=(section.min_rate and section.min_rate.on(link.rate_bps)) or None,
             delay=ratio("delay"),
             loss=ratio("loss"),

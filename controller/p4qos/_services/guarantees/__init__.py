@@ -5,5 +5,15 @@ from p4qos._policy.registry import Service
 SERVICE = Service(
     tofino_profile="p4qos",
     rank=1,
-    reads=("max_delay", "max_loss", "min_rate", "delay", "loss", "rate", "relax"),
+    reads=(
+        "max_delay",
+        "max_loss",
+        "max_path_delay",
+        "max_path_loss",
+        "min_rate",
+        "delay",
+        "loss",
+        "rate",
+        "relax",
+    ),
 )

@@ -185,6 +185,15 @@ def _promises(traffic_class: TrafficClass, chip: Chip) -> Iterator[Finding]:
             yield Finding(
                 value, "unsupported", f"an allowance needs {_LEAST_LOSS_STEPS} in {ONE} packets or more"
             )
+    for key, budget, show in (
+        ("max_path_delay", traffic_class.max_path_delay_s, show_time),
+        ("max_path_loss", traffic_class.max_path_loss, show_fraction),
+    ):
+        if budget is not None:
+            detail = (
+                f"a controller steers one Tofino, so give each hop its part as {key.replace('_path', '')}"
+            )
+            yield Finding(f"{key} {show(budget)}", "unsupported", detail)
     if (floor_bps := traffic_class.min_rate_bps) is not None:
         shaped_bps = chip.shaper_rate_bps(floor_bps)
         yield _rounded(
