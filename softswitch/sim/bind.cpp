@@ -138,6 +138,8 @@ void bind_sim(nb::module_& module) {
       .def("add_tcp", &add_tcp)
       .def("add_green", &add_green)
       .def("set_link", &Network::set_link)
+      .def("set_charges", [](Network& self, Index link,
+                             const nb::bytes& charges) { self.set_charges(link, unpack<std::uint32_t>(charges)); })
       .def("set_queue",
            [](Network& self, Index link, unsigned queue, int priority, double assured_bps, double burst_bytes,
               double share_bps) {

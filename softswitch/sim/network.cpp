@@ -283,7 +283,7 @@ void Network::enqueue(Index index, Index packet_index) {
     ++link.overflows;
     return discard(packet_index);
   }
-  link.scheduler.push(queue, {packet_index, packet.wire_bytes - wire_.stamp_bytes});
+  link.scheduler.push(queue, {packet_index, link.charged(packet.wire_bytes - wire_.stamp_bytes)});
   if (!std::exchange(link.serving, true)) events_.push({std::max(now_s_, link.free_s), Cause::kLinkFree, index});
 }
 

@@ -64,6 +64,8 @@ class Network {
 
   // A queue that holds `limit_bytes` drops, which only a program without admission will see.
   void set_link(Index link, double rate_bps, std::uint64_t limit_bytes);
+  // What the link charges for a frame, by its size. Empty: the size itself.
+  void set_charges(Index link, std::vector<std::uint32_t> charges) { links_.at(link).charges = std::move(charges); }
   void set_queue(Index link, unsigned queue, Service service);
   // Flows of one group share a class. A flow beyond the end of `groups` is a group of its own.
   void set_groups(Index source, std::vector<Index> groups);
@@ -132,6 +134,13 @@ class Network {
     std::uint64_t overflows = 0;
     Scheduler scheduler;
     PacketLog log;
+    std::vector<std::uint32_t> charges;
+
+    [[nodiscard]] std::uint32_t charged(std::uint32_t bytes) const {
+      if (charges.empty()) return bytes;
+      const auto longest = static_cast<std::uint32_t>(charges.size() - 1);
+      return bytes <= longest ? charges[bytes] : charges[longest] + (bytes - longest);
+    }
   };
   struct Known {
     std::uint8_t dscp = 0xFF;

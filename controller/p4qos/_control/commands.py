@@ -11,6 +11,7 @@ from numpy.typing import NDArray
 
 from p4qos._laws.base import Decision, Sample
 from p4qos._pipeline.entities import Entity, RegisterWrite
+from p4qos._policy.framing import Framing
 
 
 @dataclass(frozen=True)
@@ -93,8 +94,8 @@ class Batch:
 class Scheduler(Protocol):
     """Sets queue service, which is outside P4Runtime on every target."""
 
-    def configure(self, port: int, rate_bps: float, buffer_bytes: int) -> None:
-        """Gives the port its link rate and eight queues, each able to hold the whole buffer."""
+    def configure(self, port: int, rate_bps: float, buffer_bytes: int, framing: Framing) -> None:
+        """Gives the port its link, and a queue for each slot that is able to hold the whole buffer."""
 
     def update(self, queues: Mapping[int, Sequence[QueueSetting]]) -> None: ...
 

@@ -1,6 +1,6 @@
 """The scheduler of a queue loop, built from Linux HTB.
 
-    link: an HTB with one class          the link rate, charged without the stamp
+    link: an HTB with one class          the link rate, charged with the framing and without the stamp
       order: an HTB that never idles     chooses the next frame at the moment the link is free
         spare                            second: what is left, by priority and then by quantum
           a leaf and a FIFO per queue    first: within the assured rate, by priority
@@ -8,6 +8,9 @@
 One HTB alone would let assured traffic exceed the link, and TBF as the link takes each frame out of its queue
 one frame early. Shares are quanta and not rates, because HTB keeps a bucket's debt as time: one frame sent
 under a small share would silence its queue long after the share had grown.
+
+HTB has eight priorities. Where more are needed, two share one, and the better of them leads: its turn lasts
+until it is empty. It may have to wait for the other's turn to end, which is one full frame more.
 """
 
 from __future__ import annotations
@@ -15,8 +18,11 @@ from __future__ import annotations
 import errno
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import AbstractContextManager, contextmanager
+from functools import lru_cache
 from itertools import product, starmap
 from operator import itemgetter
+
+import numpy as np
 
 from p4qos._control.commands import QueueSetting
 from p4qos._control.record import Record
@@ -24,16 +30,18 @@ from p4qos._errors import RunError
 from p4qos._linux import netlink
 from p4qos._linux.netlink import Bucket, Netlink, Request
 from p4qos._pipeline.wire import NEIGHBOUR_QUEUE, QUEUE_OFFSET, STAMP_BYTES
+from p4qos._policy.framing import NO_FRAMING, Framing
 from p4qos._policy.model import FULL_FRAME_BYTES, MAX_CLASSES
 
 #: How late the kernel's timer may be before link time is lost. An idle link sends this much at once.
 LINK_BURST_S = 0.0005
 
-_LINK, _ORDER, _FIFOS = 0x7034 << 16, 0x7035 << 16, 0x7100
+_LINK, _ORDER, _FIFOS = 0x7034 << 16, 0x7036 << 16, 0x7100
 _SPARE = _ORDER | 1
-_NEIGHBOUR_LEAF = _ORDER | 0x200 | NEIGHBOUR_QUEUE << 4
+_PRIORITIES = 8
 _UNLIMITED = (1e12, 1.0)
 _FRAME_BYTES = FULL_FRAME_BYTES + 8  # with two VLAN tags
+_TABLED_BYTES = 16_384  # the kernel extends a size table to longer frames
 _UNIT_RISE = 1.02
 _DRAINING = 0.5  # of the link, for a leaf that is out of use
 # A turn sends at least one frame, so the longest turn is also the widest ratio of two shares. A new share
@@ -41,6 +49,7 @@ _DRAINING = 0.5  # of the link, for a leaf that is out of use
 _STEADY_TURN_FRAMES = 256
 _STEERED_TURN_FRAMES = 16
 _STEERED_TURN_S = 0.01  # on a fast link, where that is more frames
+_LEADING_TURN_BYTES = 1 << 30
 
 _FIXES = {
     errno.ENODEV: "set up the queue loop with `p4qos loop up`, or name its device and namespace",
@@ -49,70 +58,103 @@ _FIXES = {
 }
 
 
-def _leaf(queue: int, priority: int, assured: bool) -> int:
+def _leaf(queue: int, priority: int, assured: bool, leads: bool) -> int:
     # HTB applies a new priority only once a queue has emptied, and a leaf with no assured rate is a second
     # in debt. So each kind has its own leaf: a change moves arrivals over, and the old leaf drains.
-    return _ORDER | 0x200 | queue << 4 | assured << 3 | priority
+    # A round starts at the lowest number, which is a leader's.
+    return _ORDER | 0x400 | (not leads) << 9 | queue << 4 | assured << 3 | priority
+
+
+_NEIGHBOUR_LEAF = _leaf(NEIGHBOUR_QUEUE, 0, assured=False, leads=False)
+
+
+@lru_cache(maxsize=256)
+def _places(sizes: tuple[int, ...]) -> list[tuple[int, bool]]:
+    """For levels of so many queues, best first: HTB's priority, and whether the level leads the next.
+
+    Only a single queue can lead. The worst levels are paired first, but for a last one with several queues,
+    whose turns would keep its leader waiting. Sixteen queues always leave enough pairs.
+    """
+    leaders: set[int] = set()
+    for level in reversed(range(len(sizes) - (1 if sizes[-1:] == (1,) else 2))):
+        if sizes[level] == 1 and level + 1 not in leaders and len(sizes) - len(leaders) > _PRIORITIES:
+            leaders.add(level)
+    first = 1 if len(sizes) < _PRIORITIES else 0  # ARP and ND get a priority of their own if they can
+    return [
+        (first + level - sum(leader < level for leader in leaders), level in leaders)
+        for level in range(len(sizes))
+    ]
 
 
 class _Port:
     """The requests that one port needs, less those that the kernel already has."""
 
-    def __init__(self, device: int, rate_bps: float, buffer_bytes: int) -> None:
+    def __init__(self, device: int, rate_bps: float, buffer_bytes: int, framing: Framing) -> None:
         self.device = device
+        self._framing = framing
+        self._frame_bytes = framing.charged(_FRAME_BYTES)
         self.rate = rate_bps / 8
         # Admission is the switch's job: leave room for whatever it lets in.
         self.limit_bytes = 2 * buffer_bytes + 1_000_000
         self.classes: Record[tuple[int, Bucket, int]] = Record(itemgetter(0))  # leaf, rate and quantum
         self.leaves: dict[int, int] = {}  # by queue
-        self._units: dict[int, tuple[Sequence[float], float]] = {}  # by priority
-        turn_frames = _STEERED_TURN_S * self.rate / _FRAME_BYTES
+        self._units: dict[int, tuple[Sequence[float], float]] = {}  # by level
+        turn_frames = _STEERED_TURN_S * self.rate / self._frame_bytes
         self._steered_turn_frames = min(max(turn_frames, _STEERED_TURN_FRAMES), _STEADY_TURN_FRAMES)
         # Stands in for an assured rate of 0, which would put a leaf a minute in debt.
-        self._trickle = min(_FRAME_BYTES, self.rate / 2000)
+        self._trickle = min(self._frame_bytes, self.rate / 2000)
 
-    def link(self) -> Request:
+    def link(self) -> Iterator[Request]:
+        sizes = self._framing.charged(np.arange(_TABLED_BYTES if self._framing else 0))
+        yield netlink.size_table(self.device, _LINK, -STAMP_BYTES, sizes.astype(np.uint16).tobytes())
         rate = (self.rate, LINK_BURST_S)
-        return netlink.htb_class(self.device, _LINK | 1, _LINK, rate, rate, _FRAME_BYTES)
+        yield netlink.htb_class(self.device, _LINK | 1, _LINK, rate, rate, self._frame_bytes)
 
     def trunk(self) -> Iterator[Request]:
-        yield netlink.htb_class(self.device, _SPARE, _ORDER, _UNLIMITED, _UNLIMITED, _FRAME_BYTES)
-        yield self._serve(_NEIGHBOUR_LEAF, _UNLIMITED, _FRAME_BYTES)
+        yield netlink.htb_class(self.device, _SPARE, _ORDER, _UNLIMITED, _UNLIMITED, self._frame_bytes)
+        yield self._serve(_NEIGHBOUR_LEAF, _UNLIMITED, self._frame_bytes)
         yield from self._select(NEIGHBOUR_QUEUE, _NEIGHBOUR_LEAF)
 
     def changes(self, settings: Sequence[QueueSetting]) -> Iterator[Request]:
-        levels = sorted({setting.priority for setting in settings})
-        first = 1 if len(levels) < 8 else 0  # of HTB's eight priorities, ARP and ND get their own if they can
+        by_priority: dict[int, list[QueueSetting]] = {}
+        for setting in settings:
+            by_priority.setdefault(setting.priority, []).append(setting)
+        levels = [by_priority[priority] for priority in sorted(by_priority)]
         leaves, wanted = {}, []
-        for priority, level in enumerate(levels, first):
-            equals = [setting for setting in settings if setting.priority == level]
+        for level, (priority, leads) in enumerate(_places(tuple(map(len, levels)))):
+            equals = levels[level]
             total = sum(setting.share_bps for setting in equals)
             parts = [setting.share_bps / total if total else 1.0 for setting in equals]
-            unit = self._unit(priority, parts)
+            unit = self._unit(level, parts)
             for setting, part in zip(equals, parts, strict=True):
                 rate = max(setting.assured_bps / 8, self._trickle)
                 burst_s = min(setting.burst_bytes, self.limit_bytes) / rate if setting.assured_bps else 0.0
-                leaves[setting.queue] = leaf = _leaf(setting.queue, priority, setting.assured_bps > 0)
-                wanted.append((leaf, (rate, burst_s), round(_FRAME_BYTES * max(part / unit, 1.0))))
+                leaves[setting.queue] = leaf = _leaf(setting.queue, priority, setting.assured_bps > 0, leads)
+                quantum = self._leading_turn(priority) if leads else self._frame_bytes * max(part / unit, 1.0)
+                wanted.append((leaf, (rate, burst_s), round(quantum)))
         changed = self.classes.changes(wanted)
         self.classes.note(changed)
         yield from starmap(self._serve, changed)
         if leaves != self.leaves:
             yield from self._move_to(leaves)
 
-    def _unit(self, priority: int, parts: Sequence[float]) -> float:
+    def _leading_turn(self, priority: int) -> int:
+        """ARP and ND take turns with the first priority, so there a turn must end."""
+        return _LEADING_TURN_BYTES if priority else _STEADY_TURN_FRAMES * self._frame_bytes
+
+    def _unit(self, level: int, parts: Sequence[float]) -> float:
         """The share that earns one frame a turn.
 
         It rises only slowly. If it followed the smallest share, turns would be longest just when the shares
         are most unequal, and those moments would count for too much.
         """
-        last_parts, last_unit = self._units.get(priority, ((), 1.0))
+        last_parts, last_unit = self._units.get(level, ((), 1.0))
         if parts == last_parts:
             return last_unit
         longest = self._steered_turn_frames if last_parts else _STEADY_TURN_FRAMES
         smallest = min(part for part in parts if part)
         unit = max(min(smallest, last_unit * _UNIT_RISE), max(parts) / longest)
-        self._units[priority] = parts, unit
+        self._units[level] = parts, unit
         return unit
 
     def _serve(self, leaf: int, assured: Bucket, quantum: int, *, create: bool = True) -> Request:
@@ -121,18 +163,18 @@ class _Port:
         )
 
     def _select(self, queue: int, leaf: int) -> Iterator[Request]:
-        yield netlink.byte_fifo(self.device, (_FIFOS | leaf & 0xFF) << 16, leaf, self.limit_bytes)
+        yield netlink.byte_fifo(self.device, (_FIFOS + (leaf & 0x3FF)) << 16, leaf, self.limit_bytes)
         yield netlink.byte_filter(self.device, _ORDER, QUEUE_OFFSET, queue, leaf)
 
     def _move_to(self, leaves: dict[int, int]) -> Iterator[Request]:
         """Sends arrivals to these leaves. All others drain, an earlier controller's among them."""
-        draining = (self.rate * _DRAINING, 2 * _FRAME_BYTES / self.rate)
-        for queue in range(MAX_CLASSES):
-            if queue in leaves and leaves[queue] != self.leaves.get(queue):
-                yield from self._select(queue, leaves[queue])
-            for priority, assured in product(range(8), (False, True)):
-                if (leaf := _leaf(queue, priority, assured)) != leaves.get(queue):
-                    yield self._serve(leaf, draining, _FRAME_BYTES, create=False)
+        for queue, leaf in leaves.items():
+            if leaf != self.leaves.get(queue):
+                yield from self._select(queue, leaf)
+        kinds = product(range(MAX_CLASSES), range(_PRIORITIES), (False, True), (False, True))
+        draining = (self.rate * _DRAINING, 2 * self._frame_bytes / self.rate)
+        for leaf in set(self.leaves.values() or starmap(_leaf, kinds)) - set(leaves.values()):
+            yield self._serve(leaf, draining, self._frame_bytes, create=False)
         self.classes.reset([each for each in self.classes if each[0] in leaves.values()])
         self.leaves = leaves
 
@@ -154,15 +196,14 @@ class HtbScheduler(AbstractContextManager["HtbScheduler"]):
             self._netlink.close()
             self._netlink = None
 
-    def configure(self, port: int, rate_bps: float, buffer_bytes: int) -> None:
+    def configure(self, port: int, rate_bps: float, buffer_bytes: int, framing: Framing = NO_FRAMING) -> None:
         """Builds whatever is missing. Queues that are in place keep their packets."""
         # The path may name a new namespace by now, if the switch was started again.
         self.close()
         with self._explained([port]) as kernel:
-            state = _Port(kernel.index(self._devices[port]), rate_bps, buffer_bytes)
-            link = netlink.htb_qdisc(state.device, _LINK, netlink.ROOT, default=1, overhead=-STAMP_BYTES)
-            _make(kernel, link)
-            kernel.send([state.link()])
+            state = _Port(kernel.index(self._devices[port]), rate_bps, buffer_bytes, framing)
+            _make(kernel, netlink.htb_qdisc(state.device, _LINK, netlink.ROOT, default=1))
+            kernel.send(list(state.link()))
             is_new = _make(
                 kernel, netlink.htb_qdisc(state.device, _ORDER, _LINK | 1, default=_NEIGHBOUR_LEAF)
             )

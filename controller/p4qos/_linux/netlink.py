@@ -52,13 +52,21 @@ def _attribute(kind: int, value: bytes) -> bytes:
     return struct.pack("=HH", 4 + len(value), kind) + value + bytes(-len(value) % 4)
 
 
-def htb_qdisc(device: int, handle: int, parent: int, *, default: int, overhead: int = 0) -> Request:
+def htb_qdisc(device: int, handle: int, parent: int, *, default: int) -> Request:
     """Replaces any other qdisc, and fails with EEXIST where this one is in place."""
     options = _attribute(2, struct.pack("=5I", 3, 10, default & 0xFFFF, 0, 0))
     body = _TC.pack(device, handle, parent, 0) + _attribute(_KIND, b"htb\0") + _attribute(_OPTIONS, options)
-    if overhead:
-        body += _attribute(_SIZE_TABLE, _attribute(1, struct.pack("=4xi4I", overhead, _ETHERNET, 0, 0, 0)))
     return Request(_NEW_QDISC, _CREATE | _REPLACE | _EXCLUSIVE, body)
+
+
+def size_table(device: int, handle: int, overhead: int, sizes: bytes = b"") -> Request:
+    """Has a root qdisc, and all below it, take a frame's length plus `overhead` for its size.
+
+    With `sizes`, which are 16-bit numbers, that sum is the index of the size. Queued frames keep theirs.
+    """
+    table = _attribute(1, struct.pack("=4xi4I", overhead, _ETHERNET, 0, 0, len(sizes) // 2))
+    table += _attribute(2, sizes) if sizes else b""
+    return Request(_NEW_QDISC, _CREATE, _TC.pack(device, handle, ROOT, 0) + _attribute(_SIZE_TABLE, table))
 
 
 def byte_fifo(device: int, handle: int, parent: int, limit_bytes: int) -> Request:

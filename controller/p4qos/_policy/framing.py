@@ -48,6 +48,9 @@ class Framing:
         return max(self.min_frame_bytes, 1)
 
 
+NO_FRAMING = Framing()
+
+
 def _as_in_cake(overhead_bytes: int, min_frame_bytes: int = 0, cells: Cells = "none") -> Framing:
     """CAKE adds its overhead to the IP packet, and a frame has the Ethernet header already."""
     return Framing(overhead_bytes - 14, min_frame_bytes, cells)

@@ -33,7 +33,7 @@ class Queues:
     def __init__(self):
         self.rates_bps = {}
 
-    def configure(self, port, rate_bps, buffer_bytes):
+    def configure(self, port, rate_bps, buffer_bytes, framing):
         self.rates_bps[port] = rate_bps
 
     def update(self, queues):

@@ -4,6 +4,8 @@ import numpy as np
 import pytest
 
 from p4qos._control.commands import QueueSetting
+from p4qos._pipeline.wire import NEIGHBOUR_QUEUE
+from p4qos._policy.framing import PRESETS
 from support.htb_rig import htb_rig
 from support.isolated import isolated
 
@@ -34,6 +36,16 @@ def test_saturated_queues_together_get_the_link_rate_in_frame_bytes(rig, rate_bp
     left = rig.run(0.6, rate_bps, shared([1, 1, 1]), dict(enumerate(sizes)))
     assert left.steady_rate_bps() == pytest.approx(rate_bps, rel=0.02)
     assert left.lost == 0
+
+
+@pytest.mark.parametrize(
+    ("preset", "size", "charged"),
+    [("bridged-llcsnap", 64, 106), ("pppoe-ptm", 1500, 1540), ("ethernet", 42, 84)],
+)
+def test_the_link_charges_its_framing_also_after_a_change_of_it(rig, preset, size, charged):
+    rate_bps = 8 * charged * 1000
+    left = rig.run(0.5, rate_bps, shared([1]), {0: size}, framing=PRESETS[preset])
+    assert left.steady_rate_bps() == pytest.approx(8 * size * 1000, rel=0.02)
 
 
 def test_assured_rates_cannot_exceed_the_link(rig):
@@ -69,7 +81,7 @@ def test_a_better_priority_takes_all_it_wants(rig):
     assert left.shares(8)[7] > 0.9
 
 
-@pytest.mark.parametrize("urgent", [0, 8])
+@pytest.mark.parametrize("urgent", [0, NEIGHBOUR_QUEUE])
 def test_the_top_priority_and_arp_wait_for_one_frame_only(rig, urgent):
     settings = [queue(0, assured=0.5), queue(1, priority=1, assured=0.4), queue(2, priority=1)]
     left = rig.run(0.6, LINK_BPS, settings, {1: 1500, 2: 1500}, trickle={urgent: 200})

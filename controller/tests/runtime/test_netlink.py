@@ -27,7 +27,8 @@ def bytes_to_set_the_queues(monkeypatch, ports):
         for port in range(ports):
             scheduler.configure(port, 10e6, 100_000)
         sent.clear()
-        scheduler.update({port: [QueueSetting(0, 0, 1e6, 3000, 9e6)] for port in range(ports)})
+        queues = [QueueSetting(queue, 0, 1e5, 3000, 9e6) for queue in range(16)]
+        scheduler.update(dict.fromkeys(range(ports), queues))
     return sum(sent)
 
 

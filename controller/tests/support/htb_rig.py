@@ -19,6 +19,7 @@ from p4qos._lab.devices import Devices
 from p4qos._linux.htb import HtbScheduler
 from p4qos._linux.netlink import Netlink
 from p4qos._pipeline.wire import ETHERTYPE_STAMP, QUEUE_OFFSET, STAMP_BYTES
+from p4qos._policy.framing import NO_FRAMING
 
 TICK_S = 0.005
 PORT = 1
@@ -94,7 +95,9 @@ class Rig:
                 return str(error)
         return ""
 
-    def run(self, seconds, rate_bps, settings, saturated, trickle=None, restart_at_tick=None):
+    def run(
+        self, seconds, rate_bps, settings, saturated, trickle=None, restart_at_tick=None, framing=NO_FRAMING
+    ):
         """`saturated` queues are kept full and `trickle` ones get a frame each tick; both map to frame sizes.
 
         `settings` is a list of queues, or one such list for each tick.
@@ -103,7 +106,7 @@ class Rig:
         ticks, start = round(seconds / TICK_S), time.monotonic()
         for tick in range(ticks):
             if tick in (0, restart_at_tick):
-                self.scheduler.configure(PORT, rate_bps, BUFFER_BYTES)
+                self.scheduler.configure(PORT, rate_bps, BUFFER_BYTES, framing)
             self.scheduler.update({PORT: settings[tick] if isinstance(settings[0], list) else settings})
             self.collect()
             while hungry := [queue for queue in saturated if self._waiting[queue] < depth_bytes]:

@@ -132,7 +132,7 @@ class _Probed:
 
     def _configure_links(self) -> None:
         for port, link in self._steering.links.items():
-            self._scheduler.configure(port, link.rate_bps, link.buffer_bytes)
+            self._scheduler.configure(port, link.rate_bps, link.buffer_bytes, link.framing)
 
     def _judge_silence(self, silence_s: float) -> None:
         # Both tests are needed: a long pause of this process alone leaves only one round unanswered.

@@ -5,6 +5,8 @@ from __future__ import annotations
 from collections.abc import Callable, Iterable, Mapping
 from functools import partial
 
+import numpy as np
+
 from p4qos._control.commands import Commands
 from p4qos._control.steering import Steering
 from p4qos._policy.model import Policy
@@ -17,6 +19,7 @@ Quantize = Callable[[Commands], Commands]
 # Admission is the program's job. This much in one queue only keeps a program without it from filling memory.
 _QUEUE_LIMIT_BUFFERS = 8
 _QUEUE_LIMIT_EXTRA_BYTES = 1 << 22
+_TABLED_BYTES = 1 << 16
 
 
 class Controller:
@@ -92,6 +95,8 @@ class Controller:
         for port, link in self.steering.links.items():
             limit_bytes = _QUEUE_LIMIT_BUFFERS * link.buffer_bytes + _QUEUE_LIMIT_EXTRA_BYTES
             self._network.set_link(self._links[port], link.rate_bps, limit_bytes)
+            charges = link.charged(np.arange(_TABLED_BYTES if link.framing else 0))
+            self._network.set_charges(self._links[port], charges.astype(np.uint32).tobytes())
 
     def _apply(self, commands: Commands) -> None:
         if self._quantize:
