@@ -12,6 +12,8 @@ from p4qos._policy.model import Policy
 from p4qos._policy.reading.units import rounded, show_fraction, show_rate, show_time
 from p4qos._policy.scenario import Scenario, Topology
 
+_MOST_CHANGES = 20
+
 
 def policy(out: Console, shown: Policy) -> None:
     settings = describe.policy_settings(shown)
@@ -53,7 +55,26 @@ def scenario(out: Console, shown: Scenario) -> None:
     }
     if shown.control_latency_s:
         run["control_latency"] = show_time(shown.control_latency_s)
+    if shown.load != 1:
+        run["load"] = f"{shown.load:g}, which the sources above include"
     _settings(out, run | _loads(shown))
+    if shown.changes:
+        _changes(out, shown)
+
+
+def _changes(out: Console, shown: Scenario) -> None:
+    """With all that follows from each: a buffer that is given as a time changes with the rate."""
+    from p4qos._targets.difference import difference, outline
+
+    listed = shown.changes[:_MOST_CHANGES]
+    outlines = [outline(each) for each in shown.policies[: len(listed) + 1]]
+    changes = table("at", "changes")
+    for change, before, after in zip(listed, outlines, outlines[1:], strict=False):
+        when = show_time(change.at_s) + " (in the warm-up)" * (change.at_s < shown.warmup_s)
+        changes.add_row(when, "\n".join(difference(before, after)) or "nothing")
+    if more := len(shown.changes) - len(listed):
+        changes.add_row("later", f"{more} more, all checked; --json lists them")
+    out.print(changes, "")
 
 
 def _loads(shown: Scenario) -> dict[str, str]:

@@ -1,5 +1,7 @@
 """Plays a capture as the wire carried it: in order of time, and in frames that fit the MTU.
 
+At another speed it still fills the time that it would have: it is cut short, or starts again.
+
 The file is read twice. The first reading keeps only times and sizes, and finds what deserves a warning. The
 second holds a frame only until no earlier one is left in the file. A pipe is read into memory.
 """
@@ -7,6 +9,7 @@ second holds a frame only until no earlier one is left in the file. A pipe is re
 from __future__ import annotations
 
 import heapq
+import math
 from array import array
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
@@ -28,6 +31,7 @@ _LEAST_JUMBO_SHARE = 0.1  # of the long packets, where there are longer ones sti
 _ETHERNET_BYTES = 14
 _MOST_LINK_BYTES = 100  # a frame may be this much longer than the MTU for its tags, labels and tunnel
 _FURTHEST_NS = 1 << 61  # so that any two times have a difference
+_ROUNDING_S = 1e-13  # keeps rounding from sending the first frame of a lap too many
 _MOST_NAMED = 5
 _OF_A_PIPE = (
     "a pipe cannot be read ahead, so its frames are put in time order and cut to the MTU without a word"
@@ -52,32 +56,46 @@ class _Replay:
         assert source.file is not None
         self.file = source.file
         self._stated_mtu = source.mtu_bytes
-        self._frames: Iterable[Frame] = read_capture(self.file)
+        self._kept: list[Frame] | None = None
         if self.file.is_file():
             status = self.file.stat()
             survey = _kept_survey(self.file, source.mtu_bytes, status.st_mtime_ns, status.st_size)
         else:
-            self._frames = list(self._frames)
-            survey = _survey(self._frames, source.mtu_bytes)
+            self._kept = list(read_capture(self.file))
+            survey = _survey(self._kept, source.mtu_bytes)
         self.survey = survey
         self.mtu_bytes = source.mtu_bytes or _likely_mtu(survey.segment_bytes)
 
         self._stray = timestamps.strays(survey.times_ns)
         self._mended_ns = timestamps.mended(survey.times_ns, self._stray)
-        self.times_s = source.start_s + (self._mended_ns - self._mended_ns.min(initial=_FURTHEST_NS)) / 1e9
-        self._span_s = min(source.stop_s, scenario.duration_s) - source.start_s
-        self.is_sent = self.times_s < min(source.stop_s, scenario.duration_s)
+        recorded_s = (self._mended_ns - self._mended_ns.min(initial=_FURTHEST_NS)) / 1e9
+        self.times_s = source.start_s + recorded_s / source.speed
+        self._stop_s = min(source.stop_s, scenario.duration_s)
+        self._span_s = (self._stop_s - source.start_s) * source.speed
+        self.is_sent = self.times_s < self._stop_s
         if survey.damage and self.is_sent.all():
             raise survey.damage
+        # The last frame is followed by a gap of the mean length.
+        length_s = float(recorded_s.max(initial=0)) * (1 + 1 / max(len(recorded_s) - 1, 1))
+        self._lap_s, self._laps = length_s / source.speed, math.ceil(source.speed)
+        if length_s:
+            self._stop_s = min(self._stop_s, source.start_s + length_s - _ROUNDING_S)
+        else:
+            self._laps = max(round(source.speed), 1)
 
     def frames(self) -> Iterator[tuple[float, Frame]]:
+        for lap in range(self._laps):
+            yield from self._lap(self.times_s + lap * self._lap_s)
+
+    def _lap(self, times_s: NDArray[np.float64]) -> Iterator[tuple[float, Frame]]:
         """Frames with the same time keep the file's order."""
-        times_s = np.where(self.is_sent, self.times_s, np.inf)
+        is_sent = times_s < self._stop_s
+        times_s = np.where(is_sent, times_s, np.inf)
         earliest_left_s = np.append(np.minimum.accumulate(times_s[::-1])[::-1], np.inf)
         count = int(np.searchsorted(earliest_left_s, np.inf))
         held: list[tuple[float, int, Frame]] = []
-        for number, frame in zip(range(count), self._frames, strict=False):
-            if self.is_sent[number]:
+        for number, frame in zip(range(count), self._kept or read_capture(self.file), strict=False):
+            if is_sent[number]:
                 heapq.heappush(held, (times_s.item(number), number, frame))
             while held and held[0][0] <= earliest_left_s.item(number + 1):
                 time_s, due, whole = heapq.heappop(held)

@@ -79,6 +79,10 @@ def _scenario(root: Map, overrides: Iterable[str], seed: int | None) -> Scenario
         root.put(name, Path(root.place.file).stem.strip() or "scenario", root.place)
     _open_reference(root, "policy")
     _open_reference(root, "topology")
+    changes = root.get(root.find("changes") or "")
+    for change in changes if isinstance(changes, list) else [changes]:
+        if isinstance(change, Map) and isinstance(settings := change.get(change.find("set") or ""), Map):
+            _open_reference(settings, "policy")
     scenario = resolve_scenario(ScenarioSection.read(root, root.place))
     return replace(scenario, notes=(*replaced(overrides), *scenario.notes))
 

@@ -59,6 +59,7 @@ def _add_short_forms(section: str, keys: _Json) -> None:
         also("policy", {"type": "string"})
         also("topology", {"type": "string"})
         also("traffic", {"$ref": "#/$defs/SourceSection"})
+        also("changes", {"$ref": "#/$defs/ChangeSection"})
     elif section == "TopologySection":
         also("hosts", {"type": "array", "items": {"type": "string"}})
         cable = keys["links"]["items"]
@@ -103,7 +104,7 @@ def _limit_table() -> Iterator[str]:
         "Buffer": f"one full frame to {MAX_BUFFER_BYTES / 1e9:g} GB",
         "Factor of a ratio": f"1/{policy.MAX_RATIO} to {policy.MAX_RATIO}",
         "Entries under `ports`; different sets of matches": f"{policy.MAX_PORT_OVERRIDES}; {MAX_CLASSIFIERS}",
-        "Sources": f"{scenario.MAX_SOURCES:,}",
+        "Sources; changes": f"{scenario.MAX_SOURCES:,}; {scenario.MAX_CHANGES:,}",
         "Flows; of those, closed-loop": f"{scenario.MAX_FLOWS:,}; {scenario.MAX_CLOSED_LOOP_FLOWS:,}",
         "Hosts; switches; links": f"{topology.MAX_HOSTS}; {topology.MAX_SWITCHES}; {topology.MAX_LINKS:,}",
         "Ports of a switch in a topology": f"{topology.MAX_PORT}",

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from bisect import bisect_right
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, Literal
@@ -89,12 +90,23 @@ class Source:
     jitter_buffer_s: float = 0.060  # voip
     file: Path | None = None  # capture
     mtu_bytes: int | None = None  # capture: of the network that it was made on
+    speed: float = 1.0  # capture: how many times as fast as recorded it is played
+
+
+@dataclass(frozen=True)
+class Change:
+    """All that `changes` sets at one instant."""
+
+    at_s: float
+    policy: Policy  # the whole policy from then on
+    links_only: bool  # nothing is written differently but the rates and buffers of links
+    settings: dict[str, Any] = field(default_factory=dict, compare=False)  # as written, by key
 
 
 @dataclass(frozen=True)
 class Scenario:
     name: str
-    policy: Policy
+    policy: Policy  # at the start
     topology: Topology
     traffic: tuple[Source, ...]
     duration_s: float
@@ -104,6 +116,18 @@ class Scenario:
     #: Everything above as one self-contained document, which loads back to an equal scenario.
     document: dict[str, Any] = field(default_factory=dict, compare=False)
     notes: tuple[str, ...] = field(default=(), compare=False)  # warnings, the policy's among them
+    load: float = 1.0  # `traffic` has been multiplied by it already
+    changes: tuple[Change, ...] = ()  # in order of time, after the start and before the end
 
     def policy_at(self, end: End) -> Policy:
+        """At the start."""
         return self.policy.at(end.node, end.port)
+
+    @property
+    def policies(self) -> tuple[Policy, ...]:
+        """Each that is in force at some time, in turn."""
+        return (self.policy, *(change.policy for change in self.changes))
+
+    def policy_when(self, time_s: float) -> Policy:
+        made = bisect_right(self.changes, time_s, key=lambda change: change.at_s)
+        return self.changes[made - 1].policy if made else self.policy

@@ -14,10 +14,12 @@ from p4qos._policy.formats.values import Dscp, Flag, Format, Name, Remark, Text
 from p4qos._policy.model import FULL_FRAME_BYTES
 from p4qos._policy.reading import header_fields, units
 from p4qos._policy.reading.sections import Section, Value, key
-from p4qos._policy.reading.tree import Problem, as_text
+from p4qos._policy.reading.tree import Map, Problem, as_text
 from p4qos._policy.scenario import CLOSED_LOOP_KINDS, OPEN_LOOP_KINDS, Source
 
 MAX_SOURCES = 1024
+MAX_CHANGES = 10_000
+LEAST_LOAD, MOST_LOAD = 0.001, 1000
 MAX_FLOWS = 1_000_000
 MAX_CLOSED_LOOP_FLOWS = 10_000
 MAX_SIZES = 64
@@ -73,6 +75,12 @@ def _congestion_control(value: Any) -> str:
     if not re.fullmatch(r"[a-z][a-z0-9_]{0,14}", text):
         raise Problem("is not the name of a congestion control", "write it like reno, cubic or bbr")
     return text
+
+
+def _settings(value: Any) -> Map:
+    if not isinstance(value, Map) or not value:
+        raise Problem("takes keys and their new values", "write it like {policy.link.rate: 10Mbit}")
+    return value
 
 
 Moment = Annotated[float, values.time(0, MAX_DURATION_S)]
@@ -174,6 +182,16 @@ class SourceSection(Section):
     )
 
 
+class ChangeSection(Section):
+    example: ClassVar[str] = "{at: 8s, set: {policy.link.rate: 10Mbit}}"
+    synonyms: ClassVar[Mapping[str, str]] = dict.fromkeys(("time", "when", "start", "after"), "at")
+
+    at: Moment = key("From the start of the run.", ...)
+    set: Annotated[Map, Value("mapping", _settings, {"type": "object", "minProperties": 1})] = key(
+        "New values by key, as for `--set`. Each key starts with `policy`.", ...
+    )
+
+
 class ScenarioSection(Section):
     """A policy, a network and the traffic to put on it."""
 
@@ -183,6 +201,7 @@ class ScenarioSection(Section):
         **{name: f"policy.{name}" for name in ("link", "classes", "service", "interval", "marking")},
         "network": "topology",
         "time": "duration",
+        **dict.fromkeys(("events", "schedule"), "changes"),
     }
 
     json_schema: Remark = key("For editors; ignored.", name="$schema")
@@ -198,3 +217,9 @@ class ScenarioSection(Section):
         "On a virtual clock: the time from a snapshot to the effect of its decision.", "0 s"
     )
     traffic: Annotated[list[SourceSection], values.listed("source", MAX_SOURCES)] = key("The sources.", ...)
+    load: Annotated[float, values.number(LEAST_LOAD, MOST_LOAD)] = key(
+        "Multiplies each source's rate, or its flows or arrivals where it has no rate.", 1
+    )
+    changes: Annotated[list[ChangeSection], values.listed("change", MAX_CHANGES)] | None = key(
+        "Changes of the policy during the run."
+    )

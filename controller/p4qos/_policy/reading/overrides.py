@@ -41,6 +41,13 @@ def apply_override(root: Map, override: str, open_reference: Opener | None = Non
     _set(root, steps, value, place, Budget())
 
 
+def set_value(root: Map, key: str, value: Any, place: Place) -> None:
+    """The same for a key and a value that have been read already."""
+    if len(steps := _steps(key)) > MAX_DEPTH:
+        raise place.error(f"has more than the limit of {MAX_DEPTH} steps", "write it like policy.link.rate")
+    _set(root, steps, value, place, Budget())
+
+
 def key_of(override: str) -> tuple[str, ...]:
     """However it is spelt."""
     return tuple(step if step.lstrip("-").isdigit() else fold(step) for step in _steps(override))

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import math
+from dataclasses import replace
 from pathlib import Path
 
 from p4qos._policy.formats.scenario import SourceSection
@@ -70,6 +72,22 @@ def resolve_source(section: SourceSection, topology: Topology, duration_s: float
         file=_capture(section),
         mtu_bytes=section.mtu,
     )
+
+
+def under_load(source: Source, load: float) -> Source:
+    """Flows are rounded to the nearest whole number, and at least one is left."""
+    if source.kind == "capture":
+        return replace(source, speed=source.speed * load)
+    if source.rate_bps is not None:
+        return replace(source, rate_bps=source.rate_bps * load)
+    if source.arrivals_per_s is not None:
+        return replace(source, arrivals_per_s=source.arrivals_per_s * load)
+    return replace(source, flows=max(math.floor(source.flows * load + 0.5 + 1e-9), 1))
+
+
+def counts_flows(source: Source) -> bool:
+    """Whether `load` can change the source only in whole flows."""
+    return source.kind != "capture" and source.rate_bps is None and source.arrivals_per_s is None
 
 
 def _is_tcp(section: SourceSection) -> bool:
