@@ -47,6 +47,9 @@ class Sample:
     flow_time_s: Floats  # the live flows times the interval; 0 unless the law sets `flow_limit_bps`
     latency_s: float = 0.0  # what the switch adds outside the queue; a delay bound must leave room for it
     _tcp_packets: Floats | float = 0.0  # of those offered; counted only under a `Guard`, in a bounded class
+    #: Beyond a ceiling. They are among the packets offered and dropped.
+    policed_drops: Floats | float = 0.0
+    _policed_bytes: Floats | float = 0.0
 
 
 @dataclass(frozen=True, slots=True)

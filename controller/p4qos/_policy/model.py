@@ -20,6 +20,7 @@ if TYPE_CHECKING:
 
 MAX_CLASSES = 8
 MAX_PRECEDENCES = 4
+WORST_PRECEDENCE_BUCKET = 0.5  # the part of a meter's bucket that the worst drop precedence may use
 FULL_FRAME_BYTES = 1514
 
 # A delay ratio is judged only from this many frame times, and a loss ratio from this many drops.
@@ -215,6 +216,11 @@ class Policy:
     @property
     def names(self) -> tuple[str, ...]:
         return tuple(traffic_class.name for traffic_class in self.classes)
+
+    @property
+    def keeps_ceilings(self) -> bool:
+        """Whether the switch is told of them. That goes by the service, so a user's own law has them too."""
+        return "max_rate" in registry.services().get(self.service, registry.Service()).reads
 
     @property
     def is_weighted(self) -> bool:

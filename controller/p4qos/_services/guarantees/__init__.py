@@ -11,6 +11,8 @@ SERVICE = Service(
         "max_path_delay",
         "max_path_loss",
         "min_rate",
+        "max_rate",
+        "weight",
         "delay",
         "loss",
         "rate",

@@ -63,8 +63,8 @@ class Buffer:
         levels_s = np.where(bounded, plan.max_delay_s * AIM_WITHIN_BOUND / delay_factor, 1 / TINY)
         level_s = levels_s.min(axis=-1, keepdims=True)
         rates = (admitted + TINY) * plan.capacity / total(admitted + TINY)
-        fits = total(self._units(rates * delay_factor * level_s * ~plan.urgent, frame_bytes))
-        lowest = self._units(_LOWEST_GATE_FRAMES * frame_bytes, frame_bytes).max(axis=-1, keepdims=True)
+        fits = total(self.in_units(rates * delay_factor * level_s * ~plan.urgent, frame_bytes))
+        lowest = self.in_units(_LOWEST_GATE_FRAMES * frame_bytes, frame_bytes).max(axis=-1, keepdims=True)
         gate: Floats = np.ceil(np.maximum(fits, lowest) * self._class_gate)
         return gate
 
@@ -74,7 +74,7 @@ class Buffer:
 
     def delay_at_gate_s(self, admitted: Floats, frame_bytes: Floats, delay_factor: Floats) -> Floats:
         """Each class's wait, by Little's law, if the ratios hold and the port is as full as the gate."""
-        per_second = total(self._units(admitted * delay_factor * ~self._plan.urgent, frame_bytes))
+        per_second = total(self.in_units(admitted * delay_factor * ~self._plan.urgent, frame_bytes))
         return delay_factor * self._gate * self._link.buffer / (per_second + TINY)
 
     def reserve(
@@ -87,17 +87,17 @@ class Buffer:
             plan.rate.tied, buffer * self._gate * _RATE_RATIO_RESERVE / len(plan.floor), part * _FLOOR_RESERVE
         )
         rate = np.maximum(floor, held)
-        reserve = np.where(plan.delay.tied, self._units(rate * delay_s, frame_bytes), own_part)
-        within_bound = self._units((rate + TINY) * plan.max_delay_s * AIM_WITHIN_BOUND, frame_bytes)
+        reserve = np.where(plan.delay.tied, self.in_units(rate * delay_s, frame_bytes), own_part)
+        within_bound = self.in_units((rate + TINY) * plan.max_delay_s * AIM_WITHIN_BOUND, frame_bytes)
         reserve = np.maximum(np.minimum(reserve, within_bound), part * under * self._stretch)
         least = self.least_reserve(frame_bytes)
         return np.ceil(np.maximum(reserve, least)) * (plan.rate.tied | (plan.floor > 0))
 
     def least_reserve(self, frame_bytes: Floats) -> Floats:
-        return self._units(_LEAST_RESERVE_FRAMES * frame_bytes, frame_bytes)
+        return self.in_units(_LEAST_RESERVE_FRAMES * frame_bytes, frame_bytes)
 
     def in_bytes(self, amount: Floats, frame_bytes: Floats) -> Floats:
         return amount * frame_bytes if self._link.in_packets else amount
 
-    def _units(self, size_bytes: Floats, frame_bytes: Floats) -> Floats:
+    def in_units(self, size_bytes: Floats, frame_bytes: Floats) -> Floats:
         return size_bytes / frame_bytes if self._link.in_packets else size_bytes

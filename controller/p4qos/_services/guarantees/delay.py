@@ -39,7 +39,9 @@ class DelayLaw:
         together = plan.delay.together
         self.factor = plan.delay.factor / np.exp(np.log(plan.delay.factor) @ together / together.sum(axis=0))
         self._steered = plan.steered.astype(np.float64)
-        self._level_s = np.zeros((*shape[:-1], 1))
+        self._most_due = np.where(plan.shaped, plan.most * self.horizon_s, np.inf)
+        # Under weights each pool has a rate of its own, and so a level of its own.
+        self._level_s = np.zeros(shape if plan.pools else (*shape[:-1], 1))
         self._trim_s = np.zeros(shape)
         self.target_s = np.zeros(shape)
         self._usual = np.zeros(
@@ -58,17 +60,21 @@ class DelayLaw:
         aim_s = self.target_s + self._trim_s
         coming = arriving * self.horizon_s
         due = sample.backlog_bytes - self.curves.since(self.horizon_s - aim_s, arriving)
+        due = np.minimum(due, self._most_due)
         assured = np.minimum(floor * self.horizon_s, sample.backlog_bytes + coming)
 
-        # One Newton step on the level. A class that is at its floor or its bound does not follow it.
+        # One Newton step on the level. A class that is at its floor, ceiling or bound does not follow it.
         slope = arriving * self.factor * self._steered
-        following = slope * ((due > assured) & (wanted_s < self._longest_s))
-        surplus = total((np.maximum(due, assured) - coming) * self._steered)
-        step_s = surplus / total(following + slope * _DAMPING + TINY)
+        following = slope * ((due > assured) & (due < self._most_due) & (wanted_s < self._longest_s))
+        surplus = self._pooled((np.maximum(due, assured) - coming) * self._steered)
+        step_s = surplus / self._pooled(following + slope * _DAMPING + TINY)
         step_s = clamp(step_s, -self._level_s, self._level_s + self.horizon_s)
         self._level_s += step_s
         rates: Floats = (due - slope * step_s - assured) / self.horizon_s
         return rates
+
+    def _pooled(self, values: Floats) -> Floats:
+        return values @ self._plan.pools.together if self._plan.pools else total(values)
 
     def shortest_s(self) -> Floats:
         """Of late, the mean wait of the class in each group that should wait least."""

@@ -10,6 +10,7 @@ from p4qos._services.guarantees.load import Load, Tally, total
 from p4qos._services.guarantees.plan import Plan
 
 _FAIR_BURST_S = 0.5  # a class may run this long at twice its fair share
+_WEIGHTED_BURST_S = 0.15  # less where that share is a promise to the others
 _LEAST_BURST_FRAMES = 16
 _MEAN_S = 1.0
 _SENDING = 1e-4  # of the link
@@ -40,7 +41,7 @@ class Demand:
         self.sending: Flags = np.ones(shape, dtype=np.bool_)
         #: Bounded classes that are mostly TCP.
         self.is_tcp: Flags = np.zeros(shape, dtype=np.bool_)
-        #: The max-min fair share among the classes that are sending.
+        #: The max-min fair share among the classes that are sending, by weight if they have any.
         self.fair: Floats = np.full(shape, plan.capacity / shape[-1])
         #: Of the link, what the floors of the classes that are not urgent are using.
         self.floors_use: Floats = np.zeros((*shape[:-1], 1))
@@ -48,7 +49,7 @@ class Demand:
         self.urgent_fair = self.fair
         self.over_floor, self.over_fair, self.over_urgent_fair = (Envelope(shape) for _ in range(3))
 
-    def review(self, load: Load, tally: Tally) -> None:
+    def review(self, load: Load, tally: Tally, by_weight: Floats | None) -> None:
         plan, steady, offered_bytes, elapsed_s = self._plan, load.steady, tally.offered_bytes, tally.elapsed_s
         self.is_tcp = np.where(
             tally.offered_packets > 0, 2 * tally.tcp_packets > tally.offered_packets, self.is_tcp
@@ -60,8 +61,10 @@ class Demand:
         # TCP offers what it gets. A class that loses a little would take more if it could.
         backs_off = total(steady.dropped_packets) < total(steady.offered_packets) * _MOST_ELASTIC_LOSS
         elastic = backs_off & (steady.dropped_packets > steady.offered_packets * _LOSING)
-        wanted = np.where(elastic, plan.capacity, steady.offered_bytes)
-        self.fair = np.maximum(_fair_level(wanted, plan.capacity), plan.floor)
+        wanted = np.where(elastic, plan.most, steady.offered_bytes)
+        self.fair = np.maximum(
+            _fair_level(wanted, plan.capacity) if by_weight is None else by_weight, plan.floor
+        )
         self.floors_use = total(np.minimum(plan.floor, steady.offered_bytes) * ~plan.urgent)
         level = _fair_level(steady.offered_bytes * plan.urgent, plan.capacity - self.floors_use)
         self.urgent_fair = np.maximum(level, plan.floor)
@@ -70,8 +73,9 @@ class Demand:
             plan.floor / plan.capacity * plan.policy.link.buffer_bytes, 2 * FULL_FRAME_BYTES
         )
         self.over_floor.follow(offered_bytes - plan.floor * elapsed_s, part_bytes)
+        burst_s = _FAIR_BURST_S if by_weight is None else _WEIGHTED_BURST_S
         for envelope, rate in ((self.over_fair, self.fair), (self.over_urgent_fair, self.urgent_fair)):
-            burst_bytes = rate * _FAIR_BURST_S + _LEAST_BURST_FRAMES * FULL_FRAME_BYTES
+            burst_bytes = rate * burst_s + _LEAST_BURST_FRAMES * FULL_FRAME_BYTES
             envelope.follow(offered_bytes - rate * elapsed_s, burst_bytes)
 
     def under_floor(self) -> Flags:

@@ -13,6 +13,7 @@ import numpy as np
 
 from p4qos._laws.base import TINY, Decision, Floats, Law, Sample, clamp
 from p4qos._policy.model import Policy
+from p4qos._services.guarantees.ceilings import Ceilings
 from p4qos._services.guarantees.delay import DelayLaw
 from p4qos._services.guarantees.load import Load, Tally, total
 from p4qos._services.guarantees.loss import LossLaw
@@ -21,6 +22,7 @@ from p4qos._services.guarantees.plan import Plan
 from p4qos._services.guarantees.rate import RateLaw
 from p4qos._services.guarantees.relaxations import Relaxations
 from p4qos._services.guarantees.treatment import Treatment
+from p4qos._services.guarantees.weights import Weights
 
 _REVIEW_S = 0.039  # 40 ms, less rounding; or every step, if those are further apart
 _LEAST_SHARE = 1e-3  # of the link
@@ -51,6 +53,8 @@ class Guarantees(Law):
         if sample.offered_packets.shape != self._shape:
             self._start(sample.offered_packets.shape)
             self._decision = self._treatment.decide(self.standing, 0.0, measured=False)
+        if self._plan.has_ceilings:
+            sample = self._ceilings.without_excess(sample)
         self._load.update(sample)
         self._tally.add(sample)
         delay = self._delay
@@ -88,7 +92,10 @@ class Guarantees(Law):
         self._rate = RateLaw(plan, shape)
         self._relaxations = Relaxations(plan, self._load, self._delay, self._loss, self._rate)
         self._spare_bps = self._rate.spare(self._rate.floor) * 8
-        self._treatment = Treatment(plan, self._load, self._delay, self._loss, self._loss_bounds, self._rate)
+        self._ceilings = Ceilings(plan, shape)
+        self._weights = Weights(plan, plan.pools, shape) if plan.pools else None
+        parts = self._load, self._delay, self._loss, self._loss_bounds, self._rate
+        self._treatment = Treatment(plan, *parts, self._ceilings, self._weights)
 
     def _review(self, sample: Sample) -> None:
         load, tally, demand = self._load, self._tally, self._treatment.demand
@@ -102,8 +109,11 @@ class Guarantees(Law):
                 load, tally.elapsed_s, demand.is_tcp, self._loss_bounds.is_overdrawn
             )
             self._spare_bps = self._rate.spare(self._rate.floor) * 8
+        if self._weights:
+            self._weights.review(sample, load, tally, self._rate.floor, self._rate.needed)
         if self._has_rate_ratios:
-            self._rate.hold_ratios(load, tally.sent_bytes, self._loss.weights * self._gate_duty())
+            loss = self._weights.loss(load) if self._weights else self._loss.weights * self._gate_duty()
+            self._rate.hold_ratios(load, tally.sent_bytes, loss)
         decision = self._treatment.review(self._decision, sample, tally, stepped=stepped)
         self._decision = replace(decision, relaxations=self._relaxations.review(tally))
         tally.clear()
@@ -117,4 +127,6 @@ class Guarantees(Law):
     def _shares(self, rates: Floats) -> Floats:
         """Scaled to what the floors leave of the link."""
         rates = np.maximum(rates, self._plan.capacity * _LEAST_SHARE)
+        if self._weights:
+            rates = self._weights.rates(rates)
         return rates * (self._spare_bps / total(rates))

@@ -8,6 +8,7 @@ from typing import Literal
 import numpy as np
 
 from p4qos._laws.base import Flags, Floats
+from p4qos._laws.pools import Pools
 from p4qos._policy.model import Concern, Policy
 
 _STRICT_LOSS = 0.02
@@ -60,13 +61,20 @@ class Plan:
         any_ratio = self.delay.tied | self.loss.tied | self.rate.tied
         self.floor = self._bound("min_rate_bps", 0.0, "rate", any_ratio) / 8
 
+        ceilings = np.array([each.max_rate_bps or np.inf for each in policy.classes])
+        #: The most that each class can get.
+        self.most: Floats = np.minimum(ceilings / 8, self.capacity)
+        self.shaped = np.array([each.is_shaped for each in policy.classes])
+        self.has_ceilings = bool(np.isfinite(ceilings).any())
+        self.pools = Pools(policy) if policy.is_weighted else None
+
         self.has_delay_bound = self.max_delay_s < np.inf
         self.has_loss_bound = self.max_loss < 1
         self.has_precedences = np.array([bool(traffic_class.precedences) for traffic_class in policy.classes])
         #: May use all of the buffer while it keeps within its due.
         self.protected = self.has_loss_bound | (self.floor > 0)
-        #: Has no loss allowance, because its delay bound outranks any bound on its loss.
-        self.drops_to_be_on_time = self.has_delay_bound & self.gives_way("loss", to="delay")
+        #: Has no loss allowance, because its shaper or its delay bound outranks any bound on its loss.
+        self.drops_at_its_cap = self.has_delay_bound & self.gives_way("loss", to="delay") | self.shaped
         #: Served ahead of all others. A class in a delay or rate ratio has to wait its turn instead.
         self.urgent = self.has_delay_bound & ~self.delay.tied & ~self.rate.tied
         #: Has a delay bound, and is served ahead of the others only while its ratio is not being tested.

@@ -59,7 +59,7 @@ class Relaxations:
                 cause = f"it offers {_rate_text(load.steady.offered_bytes[at])}, more than the link"
             elif not plan.has_loss_bound[at[-1]]:
                 cause = "its ratio outranks the bound"
-            elif plan.drops_to_be_on_time[at[-1]]:
+            elif plan.drops_at_its_cap[at[-1]] and plan.has_delay_bound[at[-1]]:
                 cause = "its delay bound outranks its loss bound"
             else:
                 cause = "the buffer is full"

@@ -8,6 +8,7 @@ import numpy as np
 
 from p4qos._laws.base import MOST_LATENCY, TINY, Decision, Flags, Floats, Guard, Sample
 from p4qos._services.guarantees.buffer import Buffer
+from p4qos._services.guarantees.ceilings import Ceilings
 from p4qos._services.guarantees.congestion import Congestion
 from p4qos._services.guarantees.delay import DelayLaw
 from p4qos._services.guarantees.demand import Demand
@@ -17,6 +18,7 @@ from p4qos._services.guarantees.loss_bounds import LossBounds
 from p4qos._services.guarantees.plan import Plan
 from p4qos._services.guarantees.rate import RateLaw
 from p4qos._services.guarantees.urgent import Urgent
+from p4qos._services.guarantees.weights import Weights
 
 _CALM_REVIEW_S, _FIRST_S = 0.19, 0.5  # while nothing stirs, once the first measurements are in
 _LEAST_SERVED = 1e-3  # of the link
@@ -32,11 +34,20 @@ _LOSING = 0.002
 
 class Treatment:
     def __init__(
-        self, plan: Plan, load: Load, delay: DelayLaw, loss: LossLaw, loss_bounds: LossBounds, rate: RateLaw
+        self,
+        plan: Plan,
+        load: Load,
+        delay: DelayLaw,
+        loss: LossLaw,
+        loss_bounds: LossBounds,
+        rate: RateLaw,
+        ceilings: Ceilings,
+        weights: Weights | None,
     ) -> None:
         shape = rate.floor.shape
         self._plan, self._shape, self._load = plan, shape, load
         self._delay, self._loss, self._loss_bounds, self._rate = delay, loss, loss_bounds, rate
+        self._ceilings, self._weights = ceilings, weights
         self._buffer = Buffer(plan)
         self._congestion = Congestion(plan, shape)
         self.demand = Demand(plan, shape)
@@ -64,11 +75,11 @@ class Treatment:
         pressed |= late | rate.hopeless | self._loss_bounds.is_overdrawn
         stirred = stepped or self._age_s < _FIRST_S or pressed.any()
         if stirred or self._tally.elapsed_s >= _CALM_REVIEW_S:
-            self.demand.review(self._load, self._tally)
+            self.demand.review(self._load, self._tally, self._weights.fair() if self._weights else None)
             congestion.review(sample, self._load, self._tally, self.demand, decision.gate)
             self._tally.clear()
             return self.decide(decision, sample.latency_s, measured=True)
-        return self._weighed(decision) if plan.loss.tied.any() else decision
+        return self._weighed(decision) if plan.loss.tied.any() or self._weights else decision
 
     def again(self, decision: Decision) -> Decision:
         """From the same measurements, after the bounds have changed."""
@@ -93,6 +104,9 @@ class Treatment:
         served = rate.floor + rate.spare(rate.floor) + unused - admitted @ plan.ahead
         served = np.maximum(np.where(plan.urgent, served, plan.capacity), plan.capacity * _LEAST_SERVED)
         safe_cap, cap = urgent.caps(settled("served", served), deadline_s)
+        if plan.shaped.any():
+            shaped_cap = settled("shaped", self._ceilings.cap_bytes(frame_bytes, measured=measured))
+            safe_cap, cap = np.minimum(safe_cap, shaped_cap), np.minimum(cap, shaped_cap)
 
         # A target runs high while some class has nothing to hold back. A reserve that followed it would
         # fill the buffer, and keep that class out for good.
@@ -111,10 +125,16 @@ class Treatment:
             plan.delay.among(demand.sending), admitted, frame_bytes, self._delay.factor
         )
         self._gate = np.minimum(gate, settled("gate", fits))
+        if self._weights:
+            frame = buffer.in_units(frame_bytes, frame_bytes)
+            self._gate, by_weight = self._weights.admission(self._gate, limit, frame)
+            reserve = np.maximum(
+                reserve * ~(plan.urgent & demand.over_fair.exceeded), settled("part", by_weight)
+            )
         allowance = np.minimum(settled("allowance", self._loss_bounds.allowance(self._load)), plan.max_loss)
         self._inner = buffer.part(1 - congestion.inner_room)
         limit, full_gate = self._limits(limit, self._inner)
-        losing = (steady.dropped_packets > steady.offered_packets * _LOSING) | (not measured)
+        losing = (steady.dropped_packets > steady.offered_packets * _LOSING) | plan.shaped | (not measured)
         guard = Guard(
             onset=buffer.part(
                 np.where(congestion.is_on, 0.0, 1 - congestion.last_room) * np.ones(self._shape)
@@ -138,7 +158,7 @@ class Treatment:
             reserve=reserve,
             cap_bytes=safe_cap,
             deadline_s=deadline_s,
-            loss_allowance=np.where(plan.drops_to_be_on_time | rate.hopeless, 1.0, allowance),
+            loss_allowance=np.where(plan.drops_at_its_cap | rate.hopeless, 1.0, allowance),
             precedence_limits=False,
             _guard=guard,
         )
@@ -147,8 +167,12 @@ class Treatment:
         """With the fields that the loss ratios steer."""
         modest = self.demand.modest() & ~self._plan.loss.among(self.demand.sending)
         gate = self._buffer.lowered(self._gate, self._loss.sooner_frames, self._loss.sooner_part)
-        weights = self._unless_slight("weight", self._drop_weights(modest))
+        weights = self._unless_slight("weight", self._drop_weights(modest), ~self._holds_to_a_share(modest))
         return replace(decision, drop_weight=weights, gate=np.where(modest, self._inner, gate))
+
+    def _holds_to_a_share(self, modest: Flags) -> Flags:
+        """The classes whose drop weight alone sets their rate, so that it must not lag."""
+        return self._plan.urgent & ~modest & bool(self._weights)
 
     def _limits(self, shared: Floats, inner: Floats) -> tuple[Floats, Floats]:
         """Overflow comes in three steps: at the `shared` limit, the `inner` one, and the buffer's end.
@@ -207,13 +231,17 @@ class Treatment:
 
         # What the spared classes do not lose falls on the others, but not on those with a floor.
         floored = (offered <= demand.fair) & demand.over_floor.exceeded & (plan.floor > 0)
-        floored &= ~(plan.urgent | plan.has_loss_bound | plan.loss.tied)
+        floored &= ~(plan.urgent | plan.has_loss_bound | plan.loss.tied | bool(self._weights))
         rest = total(offered * weights * ~(floored | modest))
         unspared = total(offered) - _OF_FIFO_LOSS * total(offered * floored)
         weights = np.where(floored & (rest > 0), _OF_FIFO_LOSS * rest / (unspared + TINY), weights)
 
+        if self._weights:
+            unit_bytes = self._buffer.in_bytes(np.ones(self._shape), self._load.frame_bytes())
+            weights = self._weights.drop_weights(weights, self._load, unit_bytes)
+
         # Without an allowance, nothing would keep a weight within the loss bound.
-        unguarded = plan.drops_to_be_on_time & plan.has_loss_bound
+        unguarded = plan.drops_at_its_cap & plan.has_loss_bound
         weights = np.where(modest, ~plan.has_loss_bound, weights * ~unguarded)
         return np.where(plan.rate.tied, 1.0, np.minimum(weights, 1.0))
 
