@@ -121,7 +121,8 @@ class PortRecords:
     def _add_service(self, times_s: NDArray[np.float64], size: NDArray[np.uint32]) -> None:
         until_s = np.maximum.accumulate(np.concatenate(([self._busy_until_s], times_s[:, RETURNED])))
         self.busy_s += np.maximum(until_s[1:] - np.maximum(until_s[:-1], times_s[:, QUEUED]), 0).sum()
-        self.work_s += 8 * int(size.sum()) / self.policy.link.rate_bps
+        link = self.policy.link
+        self.work_s += 8 * int(link.charged(size.astype(np.int64)).sum()) / link.rate_bps
         self._busy_until_s = until_s[-1]
 
     def _add_delays(self, times_s: NDArray[np.float64], classes: NDArray[np.uint8]) -> None:

@@ -2,18 +2,20 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Iterator
+from collections import Counter
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from itertools import islice
+from typing import NamedTuple
 
 from p4qos._packets.frames import HEAD_BYTES, read_headers
 from p4qos._packets.landing import Route, landings, route_of
 from p4qos._packets.replay import capture_warnings, replay
-from p4qos._packets.traffic import mean_rate_bps
+from p4qos._packets.traffic import frame_sizes, mean_rate_bps
 from p4qos._policy import describe, paths
 from p4qos._policy.budgets import Way, refuse_impossible
 from p4qos._policy.doubts import PORT_ADVICE, meant_as_transport_port
-from p4qos._policy.model import TrafficClass
+from p4qos._policy.model import Link, TrafficClass
 from p4qos._policy.scenario import Scenario
 from p4qos._promises import kinds
 
@@ -25,7 +27,7 @@ class Load:
     """What heads for a managed port when the most does, with nothing dropped on the way."""
 
     declared_bps: float  # by the sources' mean rates
-    share: float  # of the link
+    share: float  # of the link, with its framing
     closed_loop_flows: int  # these have no rate, and come on top
 
 
@@ -36,27 +38,49 @@ def loads(scenario: Scenario) -> dict[str, Load]:
     found = {}
     for end in scenario.topology.managed:
         here = [i for i, source in enumerate(scenario.traffic) if end in crossed[source.src, source.dst]]
-        own = [spans[index] for index in here]
-        peak_bps = max(
-            (sum(bps for start_s, stop_s, bps in own if start_s <= at_s < stop_s) for at_s, _, _ in own),
-            default=0.0,
-        )
+        own, link = [spans[index] for index in here], scenario.policy_at(end).link
+        peak_bps = _peak(own, [each.rate_bps for each in own])
+        charged_bps = _peak(own, [each.charged_bps(link) for each in own])
         flows = sum(scenario.traffic[i].flows for i in here if scenario.traffic[i].kind in ("tcp", "green"))
-        found[end.name] = Load(peak_bps, peak_bps / scenario.policy_at(end).link.rate_bps, flows)
+        found[end.name] = Load(peak_bps, charged_bps / link.rate_bps, flows)
     return found
 
 
-def _span(scenario: Scenario, index: int) -> tuple[float, float, float]:
-    """A source's start, its stop, and its mean rate between them."""
+class _Span(NamedTuple):
+    start_s: float
+    stop_s: float
+    rate_bps: float  # the mean between the two
+    sizes: Collection[tuple[int, float]]  # each with its share of the frames
+
+    def charged_bps(self, link: Link) -> float:
+        frames = sum(size * share for size, share in self.sizes)
+        charged = sum(link.charged(size) * share for size, share in self.sizes)
+        return self.rate_bps * (charged / frames) if frames else 0.0
+
+
+def _peak(spans: Sequence[_Span], rates: Sequence[float]) -> float:
+    def total(at_s: float) -> float:
+        return sum(
+            rate for each, rate in zip(spans, rates, strict=True) if each.start_s <= at_s < each.stop_s
+        )
+
+    return max((total(each.start_s) for each in spans), default=0.0)
+
+
+def _span(scenario: Scenario, index: int) -> _Span:
     source = scenario.traffic[index]
     if source.kind != "capture":
-        return source.start_s, source.stop_s, mean_rate_bps(scenario, index)
+        return _Span(source.start_s, source.stop_s, mean_rate_bps(scenario, index), frame_sizes(source))
     last_s, last_bytes, total_bytes = source.start_s, 0, 0
+    sizes: Counter[int] = Counter()
     for time_s, frame in replay(scenario, index):
         last_s, last_bytes, total_bytes = time_s, frame.length, total_bytes + frame.length
+        sizes[frame.length] += 1
     if last_s > source.start_s:
-        return source.start_s, last_s, (total_bytes - last_bytes) * 8 / (last_s - source.start_s)
-    return source.start_s, source.stop_s, total_bytes * 8 / (source.stop_s - source.start_s)
+        rate_bps = (total_bytes - last_bytes) * 8 / (last_s - source.start_s)
+        return _Span(source.start_s, last_s, rate_bps, sizes.items())
+    rate_bps = total_bytes * 8 / (source.stop_s - source.start_s)
+    return _Span(source.start_s, source.stop_s, rate_bps, sizes.items())
 
 
 def traffic_warnings(scenario: Scenario) -> list[str]:

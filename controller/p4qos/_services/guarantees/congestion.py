@@ -12,7 +12,6 @@ import math
 import numpy as np
 
 from p4qos._laws.base import TINY, Flags, Floats, Sample, clamp
-from p4qos._policy.model import FULL_FRAME_BYTES
 from p4qos._services.guarantees.demand import Demand
 from p4qos._services.guarantees.load import Load, Tally, total
 from p4qos._services.guarantees.plan import Plan
@@ -61,7 +60,7 @@ class Congestion:
         self._starting: Flags = np.ones(port, dtype=np.bool_)  # overloaded at every review so far
         self._harmless: Flags = np.ones(port, dtype=np.bool_)
         #: What only protected classes may use of a congested port.
-        self.headroom = self._headroom(plan.part(np.full(shape, float(FULL_FRAME_BYTES))))
+        self.headroom = self._headroom(plan.part(np.full(shape, float(plan.full_frame_bytes))))
         #: Of that, what is kept for those of them that may lose least.
         self.inner_room = np.full(port, self._least_inner)
 
@@ -98,7 +97,7 @@ class Congestion:
             overflowed, _HOLD_S, np.maximum(self._left_s - elapsed_s, self._starting * TINY)
         )
 
-        unused = plan.capacity * elapsed_s * _BUSY - FULL_FRAME_BYTES - total(tally.sent_bytes)
+        unused = plan.capacity * elapsed_s * _BUSY - plan.full_frame_bytes - total(tally.sent_bytes)
         idle = (unused > 0) | (total(sample.backlog_packets) == 0)
         self._busy_s = (self._busy_s + elapsed_s) * ~idle
         flooded = (self._busy_s > self._flood_s) & overloaded

@@ -11,7 +11,6 @@ from __future__ import annotations
 import numpy as np
 
 from p4qos._laws.base import TINY, Floats, Sample, clamp
-from p4qos._policy.model import FULL_FRAME_BYTES
 from p4qos._services.guarantees.arrivals import ArrivalCurves
 from p4qos._services.guarantees.load import Load, Tally, total
 from p4qos._services.guarantees.plan import Plan
@@ -33,7 +32,8 @@ class DelayLaw:
         self._plan = plan
         self.curves = ArrivalCurves(shape)
         self.horizon_s = max(
-            _HORIZON_INTERVALS * plan.policy.interval_s, _HORIZON_FRAMES * FULL_FRAME_BYTES / plan.capacity
+            _HORIZON_INTERVALS * plan.policy.interval_s,
+            _HORIZON_FRAMES * plan.full_frame_bytes / plan.capacity,
         )
         # A class in no ratio waits as long as the middle of a group does.
         together = plan.delay.together

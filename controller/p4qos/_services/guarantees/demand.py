@@ -5,7 +5,6 @@ from __future__ import annotations
 import numpy as np
 
 from p4qos._laws.base import TINY, Flags, Floats, clamp
-from p4qos._policy.model import FULL_FRAME_BYTES
 from p4qos._services.guarantees.load import Load, Tally, total
 from p4qos._services.guarantees.plan import Plan
 
@@ -70,12 +69,12 @@ class Demand:
         self.urgent_fair = np.maximum(level, plan.floor)
 
         part_bytes = np.maximum(
-            plan.floor / plan.capacity * plan.policy.link.buffer_bytes, 2 * FULL_FRAME_BYTES
+            plan.floor / plan.capacity * plan.policy.link.buffer_bytes, 2 * plan.full_frame_bytes
         )
         self.over_floor.follow(offered_bytes - plan.floor * elapsed_s, part_bytes)
         burst_s = _FAIR_BURST_S if by_weight is None else _WEIGHTED_BURST_S
         for envelope, rate in ((self.over_fair, self.fair), (self.over_urgent_fair, self.urgent_fair)):
-            burst_bytes = rate * burst_s + _LEAST_BURST_FRAMES * FULL_FRAME_BYTES
+            burst_bytes = rate * burst_s + _LEAST_BURST_FRAMES * plan.full_frame_bytes
             envelope.follow(offered_bytes - rate * elapsed_s, burst_bytes)
 
     def under_floor(self) -> Flags:

@@ -52,6 +52,7 @@ class Plan:
     def __init__(self, policy: Policy) -> None:
         self.policy = policy
         self.capacity = policy.link.rate_bps / 8
+        self.full_frame_bytes = policy.link.full_frame_bytes
         self.delay = Ratios.of(policy, "delay")
         self.loss = Ratios.of(policy, "loss")
         self.rate = Ratios.of(policy, "rate")

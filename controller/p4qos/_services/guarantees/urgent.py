@@ -13,7 +13,6 @@ from __future__ import annotations
 import numpy as np
 
 from p4qos._laws.base import TINY, Flags, Floats, Sample, clamp
-from p4qos._policy.model import FULL_FRAME_BYTES
 from p4qos._services.guarantees.arrivals import ArrivalCurves
 from p4qos._services.guarantees.demand import Demand
 from p4qos._services.guarantees.load import Load, total
@@ -54,7 +53,7 @@ class Urgent:
         buffer_s = plan.policy.link.buffer_bytes / plan.capacity
         # A long bound is no right to keep the floors waiting for that long.
         self._burst_s = np.minimum(self._bound_s, min(buffer_s, _MOST_PATIENCE_S / 2))
-        frame_s = FULL_FRAME_BYTES / plan.capacity
+        frame_s = plan.full_frame_bytes / plan.capacity
         self._least_patience_s = max(min(_LEAST_PATIENCE_S, buffer_s / 4), _LEAST_PATIENCE_FRAMES * frame_s)
         self._lag_s = max(_MOST_PATIENCE_S, self._least_patience_s) + self._longest_s
         self._own_bound_s = self._bound_s.reshape(-1, *[1] * len(shape))
@@ -78,7 +77,9 @@ class Urgent:
         first = np.where(first < plan.capacity, np.maximum(first, assured), plan.capacity * _UNLIMITED)
         # TCP that fills the link would starve the floors between its drops, and lose in bursts.
         # It waits behind them instead, if what they leave is enough to hold a queue.
-        holds_a_queue = (plan.capacity - demand.floors_use) * self._bound_s > _QUEUE_FRAMES * FULL_FRAME_BYTES
+        holds_a_queue = (
+            plan.capacity - demand.floors_use
+        ) * self._bound_s > _QUEUE_FRAMES * plan.full_frame_bytes
         fills = total(offered * plan.urgent) + demand.floors_use > plan.capacity * _FULL
         self._behind = demand.is_tcp & (fills | self._behind) & holds_a_queue & plan.watches_floors
         self._behind &= demand.floors_use > 0
@@ -88,7 +89,7 @@ class Urgent:
         behind_bytes = assured * (self._lag_s if plan.urgent.any() else plan.longest_bound_s)
         self._rate = np.where(plan.urgent, first, assured)
         self._burst_bytes = np.where(plan.urgent, ahead_bytes, behind_bytes)
-        self._burst_bytes += _BURST_FRAMES * FULL_FRAME_BYTES
+        self._burst_bytes += _BURST_FRAMES * plan.full_frame_bytes
         if plan.waits_its_turn.any():
             left = np.maximum(plan.capacity - total(plan.floor * ~out_of_turn), 0.0)
             part = out_of_turn * left / np.maximum(out_of_turn.sum(axis=-1, keepdims=True), 1)
@@ -142,7 +143,7 @@ class Urgent:
         plan = self._plan
         burst_s = self._burst_s + _NOTICE_S * plan.strict * plan.gives_way("rate", to="loss")
         amount = np.where(plan.urgent, plan.capacity * burst_s * ~self._crowding, own * self._lag_s)
-        return amount + 2 * FULL_FRAME_BYTES
+        return amount + 2 * plan.full_frame_bytes
 
     def patience_s(self, demand: Demand, reserve_bytes: Floats, *, measured: bool) -> tuple[Floats, Floats]:
         """Before and after the onset. After it, a class under its floor has only its reserve to wait in."""
@@ -162,7 +163,7 @@ class Urgent:
     def caps(self, served: Floats, deadline_s: Floats) -> tuple[Floats, Floats]:
         """A cap that keeps every packet in time, and one that drops only what cannot be."""
         capacity = self._plan.capacity
-        safe = np.maximum((served + TINY) * (deadline_s - FULL_FRAME_BYTES / capacity), 1.0)
+        safe = np.maximum((served + TINY) * (deadline_s - self._plan.full_frame_bytes / capacity), 1.0)
         return safe, np.where(self._crowding | self._behind, safe, capacity * deadline_s + 1)
 
     def _held_back(self, assured: Floats) -> Floats:

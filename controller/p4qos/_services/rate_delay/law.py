@@ -13,7 +13,7 @@ from dataclasses import replace
 import numpy as np
 
 from p4qos._laws.base import MOST_LATENCY, TINY, Decision, Floats, Law, Sample, backlog_of
-from p4qos._policy.model import FULL_FRAME_BYTES, Policy
+from p4qos._policy.model import Policy
 from p4qos._services.rate_delay.demand import LIFE_S, Demand
 from p4qos._services.rate_delay.thinning import Thinning
 
@@ -41,7 +41,7 @@ class RateDelay(Law):
         self._d = policy.names.index(policy.rate_delay.delay_class)
         self._is_d = np.arange(len(policy.classes)) == self._d
         self._bound_s = self._deadline_s = policy.delay_bounds_s[self._d] or policy.rate_delay.max_delay_s
-        self._link_bps = policy.link.rate_bps
+        self._link_bps, self._full_bytes = policy.link.rate_bps, policy.link.full_frame_bytes
 
         self._now_s = self._updated_s = 0.0
         self._totals = np.zeros((2, len(policy.classes)))  # flow time and bytes sent
@@ -49,7 +49,7 @@ class RateDelay(Law):
         self._lower_at_s = self._limit_bps = math.inf
         self._demand = Demand(self._d)
         self._thinning = Thinning(self._d)
-        self._frame_bytes = float(FULL_FRAME_BYTES)
+        self._frame_bytes = float(self._full_bytes)
 
         queue = np.where(self._is_d, self._d, np.argmin(self._is_d))
         # Within its assured rate D goes first. All the rest is R's, and what R leaves is D's again.
@@ -117,12 +117,12 @@ class RateDelay(Law):
         """Eq. 7. Where D's share cannot clear a frame in time, the paper shuts D out; here it goes faster."""
         self._d_flows = d_flows
         self._share_bps = self._link_bps * d_flows / (d_flows + self._k * r_flows)
-        one_frame_bps = 8 * FULL_FRAME_BYTES / max(self._clearing_s(), TINY)
+        one_frame_bps = 8 * self._full_bytes / max(self._clearing_s(), TINY)
         self._rate_bps = max(self._share_bps, min(one_frame_bps, self._link_bps / (1 + self._k)))
 
     def _clearing_s(self) -> float:
         """What is left of the bound after one frame of R that has just started."""
-        return self._deadline_s - 8 * FULL_FRAME_BYTES / self._link_bps
+        return self._deadline_s - 8 * self._full_bytes / self._link_bps
 
     def _serving(self, decision: Decision) -> Decision:
         return replace(
@@ -134,9 +134,9 @@ class RateDelay(Law):
     def _admitting(self, decision: Decision, limit_bps: float) -> Decision:
         """Eqs. 8 to 11. D's last frame may have overdrawn its rate, so the cap is one frame less."""
         link = self.policy.link
-        cap_bytes = max(self._rate_bps / 8 * self._clearing_s() - FULL_FRAME_BYTES, 1.0)
+        cap_bytes = max(self._rate_bps / 8 * self._clearing_s() - self._full_bytes, 1.0)
         unit_bytes = self._frame_bytes if link.in_packets else 1
-        d_buffer = min((cap_bytes + FULL_FRAME_BYTES) / unit_bytes, link.buffer / 2)
+        d_buffer = min((cap_bytes + self._full_bytes) / unit_bytes, link.buffer / 2)
         # A port that holds more than D's buffer has R waiting. Only then is a flow held to its limit.
         weight = self._thinning.weight
         gate = min(d_buffer + (1 if weight else _GATE_FRAMES) * link.full_frame, link.buffer - d_buffer)

@@ -62,8 +62,8 @@ class ClosedLoopSource:
     def attach(self, network: Network, forth: Route, back: Route) -> None:
         scenario, source = self._scenario, self._source
         ends = managed_between(scenario.topology, source.src, source.dst)
-        rate_bps = min((scenario.policy_at(end).link.rate_bps for end in ends), default=None)
-        frame_s = 8 * max(source.sizes)[0] / (rate_bps or scenario.policy.link.rate_bps)
+        links = [scenario.policy_at(end).link for end in ends] or [scenario.policy.link]
+        frame_s = max(8 * link.charged(max(source.sizes)[0]) / link.rate_bps for link in links)
         timing = (scenario.warmup_s, source.stop_s, frame_s, source_seed(scenario.seed, self._index))
         common = (self._flows.tobytes(), timing, (self._heads[0], *forth), (self._heads[1], *back))
         sizes = payload_sizes(source)
