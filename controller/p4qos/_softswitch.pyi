@@ -132,7 +132,15 @@ class Network:
     def set_link(self, link: int, rate_bps: float, limit_bytes: int, /) -> None: ...
     def set_charges(self, link: int, charges: bytes, /) -> None: ...
     def set_queue(
-        self, link: int, queue: int, priority: int, assured_bps: float, burst: float, share_bps: float, /
+        self,
+        link: int,
+        queue: int,
+        priority: int,
+        assured_bps: float,
+        burst: float,
+        share_bps: float,
+        /,
+        ceiling: tuple[float, float] = ...,
     ) -> None: ...
     def set_groups(self, source: int, groups: bytes, /) -> None: ...
     def lose(self, link: int, packets: int, /) -> None: ...

@@ -17,6 +17,7 @@
 #include "lab/plan.h"
 #include "lab/port_log.h"
 #include "lab/tap.h"
+#include "traffic/stamp.h"
 
 namespace p4qos::lab {
 namespace {
@@ -129,7 +130,9 @@ class Observer {
           logs_.at(route->second).arrived(id, time, frame.length, headers);
         }
         break;
-      case kQueued: logs_[wire.managed].queued(id, time, frame.data[queue_offset_]); break;
+      case kQueued:
+        logs_[wire.managed].queued(id, time, frame.data[queue_offset_], traffic::was_moved(frame.data + queue_offset_));
+        break;
       case kReturned: logs_[wire.managed].returned(id, time); break;
       case kSent: logs_[wire.managed].sent(id, time, headers.congested); break;
     }

@@ -38,8 +38,11 @@ void PortLog::arrived(uint64_t identity, Nanos time, size_t length, const Header
   packets_.push_back({record, identity, 0, headers.congested});
 }
 
-void PortLog::queued(uint64_t identity, Nanos time, uint8_t queue) {
-  if (Packet* packet = advance(identity, kArrived, kQueued, time)) packet->queue = queue;
+void PortLog::queued(uint64_t identity, Nanos time, uint8_t queue, bool moved) {
+  if (Packet* packet = advance(identity, kArrived, kQueued, time)) {
+    packet->queue = queue;
+    packet->record.moved = moved;
+  }
 }
 
 void PortLog::returned(uint64_t identity, Nanos time) {

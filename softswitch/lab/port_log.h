@@ -23,7 +23,8 @@ struct Record {
   Stage stage = kArrived;
   bool marked = false;
   Fields fields;
-  uint32_t padding = 0;
+  bool moved = false;  // it waited in the queue of the class that takes its own class's excess
+  std::array<uint8_t, 3> padding{};
 };
 static_assert(sizeof(Record) == 88);
 
@@ -35,7 +36,7 @@ class PortLog {
   explicit PortLog(uint16_t managed) : managed_(managed) {}
 
   void arrived(uint64_t identity, Nanos time, size_t length, const Headers& headers);
-  void queued(uint64_t identity, Nanos time, uint8_t queue);
+  void queued(uint64_t identity, Nanos time, uint8_t queue, bool moved);
   void returned(uint64_t identity, Nanos time);
   void sent(uint64_t identity, Nanos time, bool congested);
 

@@ -140,11 +140,13 @@ void bind_sim(nb::module_& module) {
       .def("set_link", &Network::set_link)
       .def("set_charges", [](Network& self, Index link,
                              const nb::bytes& charges) { self.set_charges(link, unpack<std::uint32_t>(charges)); })
-      .def("set_queue",
-           [](Network& self, Index link, unsigned queue, int priority, double assured_bps, double burst_bytes,
-              double share_bps) {
-             self.set_queue(link, queue, {priority, assured_bps, burst_bytes, share_bps});
-           })
+      .def(
+          "set_queue",
+          [](Network& self, Index link, unsigned queue, int priority, double assured_bps, double burst_bytes,
+             double share_bps, std::pair<double, double> ceiling) {
+            self.set_queue(link, queue, {priority, assured_bps, burst_bytes, share_bps, ceiling.first, ceiling.second});
+          },
+          nb::arg(), nb::arg(), nb::arg(), nb::arg(), nb::arg(), nb::arg(), nb::arg("ceiling") = std::pair(0.0, 0.0))
       .def("set_groups",
            [](Network& self, Index source, const nb::bytes& groups) { self.set_groups(source, unpack<Index>(groups)); })
       .def("lose", &Network::lose)

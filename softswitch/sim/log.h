@@ -17,6 +17,7 @@ struct Record {
   std::uint32_t bytes;
   std::uint8_t traffic_class;
   Fate fate;
+  bool moved;  // it waited in the queue of the class that takes its own class's excess
 };
 
 // The end of a packet that was still waiting when its record was taken.
@@ -32,8 +33,13 @@ class PacketLog {
 
   // Returns the packet's number in the order of arrival.
   std::uint64_t open(double arrival_s, std::uint32_t bytes, std::uint8_t traffic_class) {
-    records_.push_back({arrival_s, kNoDelay, bytes, traffic_class, kWaiting});
+    records_.push_back({arrival_s, kNoDelay, bytes, traffic_class, kWaiting, false});
     return taken_ + records_.size() - 1;
+  }
+
+  // Only in the pass that opened the record.
+  void moved(std::uint64_t number) {
+    if (number >= taken_) records_[number - taken_].moved = true;
   }
 
   void close(std::uint64_t number, Fate fate, double delay_s) {

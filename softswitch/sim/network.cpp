@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "traffic/stamp.h"
+
 namespace p4qos::sim {
 namespace {
 
@@ -64,6 +66,7 @@ void Network::set_link(Index link, double rate_bps, std::uint64_t limit_bytes) {
 
 void Network::set_queue(Index link, unsigned queue, Service service) {
   links_.at(link).scheduler.set(queue, service, now_s_);
+  wake(link);
 }
 
 void Network::set_groups(Index source, std::vector<Index> groups) {
@@ -176,14 +179,25 @@ void Network::land(Index index) {
   cable.node == kNone ? receive(packet) : arrive(cable.node, cable.port, packet);
 }
 
+// An event cannot be taken back, so an earlier one replaces it, and `serve` ignores the later.
+void Network::wake(Index index) {
+  Link& link = links_[index];
+  const double time_s = std::max({now_s_, link.free_s, link.scheduler.ready_s()});
+  if (time_s >= link.wake_s) return;
+  link.wake_s = time_s;
+  events_.push({time_s, Cause::kLinkFree, index});
+}
+
 // The second pass runs as the transmission starts. What it drops has still used the link.
 void Network::serve(Index index) {
   Link& link = links_[index];
+  if (now_s_ != link.wake_s) return;
+  link.wake_s = Link::kNever;
+  if (link.scheduler.ready_s() > now_s_) return wake(index);
   const Scheduler::Item item = link.scheduler.pop(now_s_);
   const double sending_s = item.bytes * link.byte_s;
   link.free_s = now_s_ + sending_s;
-  link.serving = !link.scheduler.empty();
-  if (link.serving) events_.push({link.free_s, Cause::kLinkFree, index});
+  wake(index);
   if (const auto& rest = link.scheduler.behind(); rest.size() > 1) prefetch(rest[0].packet, rest[1].packet);
   pass(link.node, link.loop_in, item.packet, sending_s);
 }
@@ -273,18 +287,20 @@ void Network::leave(Index node, const executor::Frame& frame, Index index, doubl
 void Network::enqueue(Index index, Index packet_index) {
   Link& link = links_[index];
   const Packet& packet = packets_[packet_index];
-  if (packet.head.size() <= wire_.queue_offset || packet.wire_bytes < wire_.stamp_bytes) return discard(packet_index);
+  if (std::min<std::size_t>(packet.head.size(), packet.wire_bytes) < wire_.stamp_bytes) return discard(packet_index);
   if (link.to_lose != 0) {
     --link.to_lose;
     return discard(packet_index);
   }
+  if (packet.link != kNone && traffic::was_moved(packet.head.data() + wire_.queue_offset))
+    link.log.moved(packet.number);
   const unsigned queue = std::min<unsigned>(packet.head[wire_.queue_offset], Scheduler::kControlQueue);
   if (link.scheduler.bytes(queue) >= link.limit_bytes) {
     ++link.overflows;
     return discard(packet_index);
   }
   link.scheduler.push(queue, {packet_index, link.charged(packet.wire_bytes - wire_.stamp_bytes)});
-  if (!std::exchange(link.serving, true)) events_.push({std::max(now_s_, link.free_s), Cause::kLinkFree, index});
+  wake(index);
 }
 
 void Network::discard(Index index) {

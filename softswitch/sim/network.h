@@ -128,7 +128,8 @@ class Network {
     std::uint32_t loop_in = 0;
     double byte_s = 0;
     std::uint64_t limit_bytes = 0;
-    bool serving = false;  // an event is due
+    static constexpr double kNever = std::numeric_limits<double>::infinity();
+    double wake_s = kNever;  // when it will next look for a packet to send
     double free_s = 0;
     std::uint64_t to_lose = 0;
     std::uint64_t overflows = 0;
@@ -196,6 +197,7 @@ class Network {
   void emit(Index source);
   void prefetch(Index next, Index after) const;
   void land(Index cable);
+  void wake(Index index);
   void serve(Index link);
   void arrive(Index node, std::uint32_t port, Index packet);
   void observe(Index node, std::uint32_t port, Packet& packet);

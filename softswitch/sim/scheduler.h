@@ -5,6 +5,7 @@
 #include <array>
 #include <cstdint>
 #include <deque>
+#include <limits>
 
 namespace p4qos::sim {
 
@@ -13,9 +14,12 @@ struct Service {
   double assured_bps = 0;
   double burst_bytes = 0;
   double share_bps = 1;
+  double ceiling_bps = 0;  // 0 for none
+  double ceiling_burst_bytes = 0;
 };
 
 // Serves the control queue, then queues within their assured rate, then the rest by priority and share.
+// A queue that is ahead of its ceiling waits, also while the link is idle.
 //
 // Sharing is self-clocked fair queueing (Golestani, 1994). In place of a finish tag on each packet, a queue keeps
 // the bytes that it has earned towards its head packet, so a new share applies to the packets that already wait.
@@ -35,12 +39,23 @@ class Scheduler {
     queue.tokens_bytes = std::min(queue.tokens_bytes, service.burst_bytes);
     service.share_bps = std::max(service.share_bps, kLeastShareBps);
     queue.service = service;
+    shaped_ = (shaped_ & ~(1U << number)) | static_cast<unsigned>(service.ceiling_bps > 0) << number;
   }
 
   void push(unsigned number, Item item) {
     queues_[number].items.push_back(item);
     queues_[number].bytes += item.bytes;
     waiting_ |= 1U << number;
+  }
+
+  // The time from which there is a packet to take; infinite while all queues are empty.
+  [[nodiscard]] double ready_s() const {
+    if ((waiting_ & ~shaped_) != 0) return 0;
+    double soonest_s = std::numeric_limits<double>::infinity();
+    for (unsigned rest = waiting_; rest != 0; rest &= rest - 1) {
+      soonest_s = std::min(soonest_s, queues_[lowest(rest)].due_s);
+    }
+    return soonest_s;
   }
 
   // There must be a packet to take.
@@ -51,6 +66,10 @@ class Scheduler {
     queue.items.pop_front();
     queue.bytes -= item.bytes;
     served_ = number;
+    if ((shaped_ >> number & 1U) != 0) {
+      const double byte_s = 8 / queue.service.ceiling_bps;
+      queue.due_s = std::max(queue.due_s, now_s - queue.service.ceiling_burst_bytes * byte_s) + item.bytes * byte_s;
+    }
     if (queue.items.empty()) {
       waiting_ &= ~(1U << number);
       queue.earned_bytes = 0;
@@ -72,6 +91,7 @@ class Scheduler {
     double tokens_bytes = 0;  // as in HTB, a queue may send while this is not negative
     double refilled_s = 0;
     double earned_bytes = 0;
+    double due_s = -std::numeric_limits<double>::infinity();  // by its ceiling
     std::uint64_t bytes = 0;
     std::deque<Item> items;
 
@@ -98,7 +118,11 @@ class Scheduler {
   unsigned choose(double now_s) {
     Best assured;
     Best shared;
-    for (unsigned rest = waiting_; rest != 0; rest &= rest - 1) {
+    unsigned ready = waiting_;
+    for (unsigned rest = waiting_ & shaped_; rest != 0; rest &= rest - 1) {
+      if (queues_[lowest(rest)].due_s > now_s) ready &= ~(1U << lowest(rest));
+    }
+    for (unsigned rest = ready; rest != 0; rest &= rest - 1) {
       Queue& queue = queues_[lowest(rest)];
       const Service& service = queue.service;
       if (service.assured_bps > 0) {
@@ -114,7 +138,7 @@ class Scheduler {
       queues_[assured.number].tokens_bytes -= queues_[assured.number].items.front().bytes;
       return assured.number;
     }
-    for (unsigned rest = waiting_; rest != 0 && shared.score > 0; rest &= rest - 1) {
+    for (unsigned rest = ready; rest != 0 && shared.score > 0; rest &= rest - 1) {
       Queue& queue = queues_[lowest(rest)];
       if (queue.service.priority == shared.priority) queue.earned_bytes += queue.service.share_bps * shared.score;
     }
@@ -125,6 +149,7 @@ class Scheduler {
   std::array<Queue, kControlQueue + 1> queues_;
   unsigned served_ = 0;
   unsigned waiting_ = 0;  // a bit for each queue that holds a packet
+  unsigned shaped_ = 0;   // and for each that has a ceiling
 };
 
 }  // namespace p4qos::sim

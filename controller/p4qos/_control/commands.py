@@ -13,6 +13,8 @@ from p4qos._laws.base import Decision, Sample
 from p4qos._pipeline.entities import Entity, RegisterWrite
 from p4qos._policy.framing import Framing
 
+NO_CEILING = (0.0, 0.0)
+
 
 @dataclass(frozen=True)
 class ManagedPort:
@@ -57,6 +59,8 @@ class QueueSetting:
     assured_bps: float
     burst_bytes: float  # how far the queue may run ahead of `assured_bps`
     share_bps: float
+    ceiling: tuple[float, float] = NO_CEILING  # its bit/s and its burst in bytes
+    steered: bool = True  # the share changes with each step, so it must take effect soon
 
 
 @dataclass(slots=True)

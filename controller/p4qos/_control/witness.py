@@ -22,6 +22,7 @@ class Packets:
     arrival_s: NDArray[np.float64]  # from the start of traffic
     delay_s: NDArray[np.float64]  # NaN for a drop
     fate: NDArray[np.uint8]
+    moved: NDArray[np.bool_]  # was seen in the queue of the class that takes its own class's excess
 
 
 @dataclass(frozen=True, slots=True)

@@ -45,7 +45,7 @@ class Account:
         """The same for each class."""
         _, _, dropped, _, host_drops = self._sums
         lost = self.taps.stages[:LEFT].sum(axis=0) - (dropped - host_drops)
-        return np.maximum(lost, 0).round().astype(np.int64)  # type: ignore[no-any-return]
+        return lost.clip(0, self.lost_unseen).round().astype(np.int64)  # type: ignore[no-any-return]
 
     def summary(self) -> dict[str, object]:
         offered, sent, dropped, marked, _ = self._sums.round().astype(int).tolist()

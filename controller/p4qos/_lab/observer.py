@@ -24,7 +24,8 @@ RECORD = np.dtype(
         ("stage", "u1"),
         ("marked", "?"),
         ("fields", f"V{FIELDS.size}"),
-        ("padding", "u4"),
+        ("moved", "?"),
+        ("padding", "V3"),
     ]
 )
 
@@ -67,6 +68,9 @@ class PortRecords:
 
         self._scenario, self._end = scenario, end
         self._bounds_s = np.array([bound_s or np.inf for bound_s in self.policy.delay_bounds_s])
+        names, classes = self.policy.names, self.policy.classes
+        self._takes_excess = np.array([names.index(each.exceed or each.name) for each in classes], np.uint8)
+        self._is_shaped = np.array([each.is_shaped and self.policy.keeps_ceilings for each in classes])
         self._passes = np.zeros(_BINS, np.int64)
         self._busy_until_s = 0.0
         self._codes: dict[bytes, int] = {}  # 256 times the row in `_flow_sums`, plus the class
@@ -76,13 +80,15 @@ class PortRecords:
     def add(self, records: NDArray[np.void]) -> Packets:
         """Gives those that came while the traffic ran. Later ones count only in the accounts."""
         codes = np.array([self._codes.get(each) or self._learn(each) for each in records["fields"].tolist()])
-        classes = (codes & 0xFF).astype(np.uint8)
+        matched, moved = (codes & 0xFF).astype(np.uint8), records["moved"]
+        classes = np.where(moved, self._takes_excess[matched], matched)
         times_s, stage, size = records["times_ns"] / 1e9, records["stage"], records["bytes"]
         arrival_s, sent = times_s[:, ARRIVED], stage == LEFT
         delay_s = np.where(sent, times_s[:, LEFT] - arrival_s, np.nan)
         np.add.at(self.stages, (stage, classes), 1)
         np.add.at(self.marked, classes[records["marked"]], 1)
-        self._add_service(times_s[stage >= RETURNED], size[stage >= RETURNED])
+        served = stage >= RETURNED
+        self._add_service(times_s[served], size[served], self._is_shaped[classes[served]])
 
         in_run = arrival_s < self._scenario.duration_s
         judged = in_run & (arrival_s >= self._scenario.warmup_s)
@@ -95,7 +101,7 @@ class PortRecords:
             np.add.at(sums, codes[judged] >> 8, column[judged].astype(float))
 
         fate = np.where(sent, np.where(records["marked"], MARKED, SENT), DROPPED).astype(np.uint8)
-        return Packets(classes[in_run], size[in_run], arrival_s[in_run], delay_s[in_run], fate[in_run])
+        return Packets(*(each[in_run] for each in (matched, size, arrival_s, delay_s, fate, moved)))
 
     def flow(self, headers: Headers) -> FlowSums:
         row = self._flow_rows.get(replace(headers, dscp=None, port=None), 0)
@@ -118,9 +124,14 @@ class PortRecords:
         row = self._flow_rows.setdefault(replace(headers, dscp=None, port=None), len(self._flow_rows) + 2)
         return self._codes.setdefault(fields, row << 8 | index)
 
-    def _add_service(self, times_s: NDArray[np.float64], size: NDArray[np.uint32]) -> None:
-        until_s = np.maximum.accumulate(np.concatenate(([self._busy_until_s], times_s[:, RETURNED])))
-        self.busy_s += np.maximum(until_s[1:] - np.maximum(until_s[:-1], times_s[:, QUEUED]), 0).sum()
+    def _add_service(
+        self, times_s: NDArray[np.float64], size: NDArray[np.uint32], is_shaped: NDArray[np.bool_]
+    ) -> None:
+        """A shaped packet may wait while the link is idle."""
+        until_s = np.maximum.accumulate(np.append(self._busy_until_s, times_s[~is_shaped, RETURNED]))
+        self.busy_s += np.maximum(
+            until_s[1:] - np.maximum(until_s[:-1], times_s[~is_shaped, QUEUED]), 0
+        ).sum()
         link = self.policy.link
         self.work_s += 8 * int(link.charged(size.astype(np.int64)).sum()) / link.rate_bps
         self._busy_until_s = until_s[-1]

@@ -1,7 +1,7 @@
 """The scheduler of a queue loop, built from Linux HTB.
 
     link: an HTB with one class          the link rate, charged with the framing and without the stamp
-      order: an HTB that never idles     chooses the next frame at the moment the link is free
+      order: an HTB with the ceilings    chooses the next frame at the moment the link is free
         spare                            second: what is left, by priority and then by quantum
           a leaf and a FIFO per queue    first: within the assured rate, by priority
 
@@ -96,7 +96,9 @@ class _Port:
         self.rate = rate_bps / 8
         # Admission is the switch's job: leave room for whatever it lets in.
         self.limit_bytes = 2 * buffer_bytes + 1_000_000
-        self.classes: Record[tuple[int, Bucket, int]] = Record(itemgetter(0))  # leaf, rate and quantum
+        self.classes: Record[tuple[int, Bucket, int, Bucket]] = Record(
+            itemgetter(0)
+        )  # as `_serve` takes them
         self.leaves: dict[int, int] = {}  # by queue
         self._units: dict[int, tuple[Sequence[float], float]] = {}  # by level
         turn_frames = _STEERED_TURN_S * self.rate / self._frame_bytes
@@ -125,13 +127,15 @@ class _Port:
             equals = levels[level]
             total = sum(setting.share_bps for setting in equals)
             parts = [setting.share_bps / total if total else 1.0 for setting in equals]
-            unit = self._unit(level, parts)
+            unit = self._unit(level, parts, steered=equals[0].steered)
             for setting, part in zip(equals, parts, strict=True):
                 rate = max(setting.assured_bps / 8, self._trickle)
                 burst_s = min(setting.burst_bytes, self.limit_bytes) / rate if setting.assured_bps else 0.0
                 leaves[setting.queue] = leaf = _leaf(setting.queue, priority, setting.assured_bps > 0, leads)
                 quantum = self._leading_turn(priority) if leads else self._frame_bytes * max(part / unit, 1.0)
-                wanted.append((leaf, (rate, burst_s), round(quantum)))
+                most_bps, ahead_bytes = setting.ceiling
+                ceiling = (most_bps / 8, ahead_bytes * 8 / most_bps) if most_bps else _UNLIMITED
+                wanted.append((leaf, (rate, burst_s), round(quantum), ceiling))
         changed = self.classes.changes(wanted)
         self.classes.note(changed)
         yield from starmap(self._serve, changed)
@@ -142,7 +146,7 @@ class _Port:
         """ARP and ND take turns with the first priority, so there a turn must end."""
         return _LEADING_TURN_BYTES if priority else _STEADY_TURN_FRAMES * self._frame_bytes
 
-    def _unit(self, level: int, parts: Sequence[float]) -> float:
+    def _unit(self, level: int, parts: Sequence[float], *, steered: bool) -> float:
         """The share that earns one frame a turn.
 
         It rises only slowly. If it followed the smallest share, turns would be longest just when the shares
@@ -151,15 +155,17 @@ class _Port:
         last_parts, last_unit = self._units.get(level, ((), 1.0))
         if parts == last_parts:
             return last_unit
-        longest = self._steered_turn_frames if last_parts else _STEADY_TURN_FRAMES
+        longest = self._steered_turn_frames if last_parts and steered else _STEADY_TURN_FRAMES
         smallest = min(part for part in parts if part)
         unit = max(min(smallest, last_unit * _UNIT_RISE), max(parts) / longest)
         self._units[level] = parts, unit
         return unit
 
-    def _serve(self, leaf: int, assured: Bucket, quantum: int, *, create: bool = True) -> Request:
+    def _serve(
+        self, leaf: int, assured: Bucket, quantum: int, ceiling: Bucket = _UNLIMITED, *, create: bool = True
+    ) -> Request:
         return netlink.htb_class(
-            self.device, leaf, _SPARE, assured, _UNLIMITED, quantum, leaf & 7, create=create
+            self.device, leaf, _SPARE, assured, ceiling, quantum, leaf & 7, create=create
         )
 
     def _select(self, queue: int, leaf: int) -> Iterator[Request]:

@@ -20,6 +20,7 @@ def random_packets(count):
         np.sort(random.uniform(0, 11, count)),
         np.where(fate == DROPPED, np.nan, random.lognormal(-5, 1, count)),
         fate,
+        np.zeros(count, dtype=bool),
     )
 
 

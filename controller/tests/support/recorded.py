@@ -53,6 +53,7 @@ def stream(index, count, delay_s=0.0, *, drops=0, start_s=1.0, stop_s=11.0, size
         np.linspace(start_s, stop_s, count, endpoint=False),
         np.where(fate == DROPPED, np.nan, delay_s),
         fate,
+        np.zeros(count, dtype=bool),
     )
 
 

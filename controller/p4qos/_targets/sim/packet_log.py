@@ -16,7 +16,14 @@ from p4qos._control.witness import Packets
 # As in softswitch/sim/log.h.
 _WAITING = 3
 RECORD = np.dtype(
-    [("arrival_s", "f8"), ("delay_s", "f8"), ("bytes", "u4"), ("traffic_class", "u1"), ("fate", "u1")],
+    [
+        ("arrival_s", "f8"),
+        ("delay_s", "f8"),
+        ("bytes", "u4"),
+        ("traffic_class", "u1"),
+        ("fate", "u1"),
+        ("moved", "?"),
+    ],
     align=True,
 )
 OUTCOME = np.dtype([("number", "u8"), ("delay_s", "f8"), ("fate", "u1")], align=True)
@@ -105,5 +112,5 @@ class PacketLog:
         records = self._load(batch)
         if not isinstance(batch.records, int):
             self._held -= batch.count
-        columns = ("traffic_class", "bytes", "arrival_s", "delay_s", "fate")
+        columns = ("traffic_class", "bytes", "arrival_s", "delay_s", "fate", "moved")
         self._deliver(Packets(*(records[name] for name in columns)))
