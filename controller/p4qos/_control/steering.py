@@ -21,7 +21,7 @@ from p4qos._pipeline import probes, tables
 from p4qos._pipeline.entities import Entity
 from p4qos._pipeline.flows import FILTER_BUCKETS, WORD, read_digest
 from p4qos._pipeline.probes import Histogram
-from p4qos._pipeline.wire import FLOW_DIGESTS, ROWS, SLOTS_PER_ROW, STATION_DIGEST
+from p4qos._pipeline.wire import FLOW_DIGESTS, ROWS, SLOTS_PER_ROW, STATION_DIGEST, row_and_place, slot_of
 from p4qos._policy.model import Link, Policy
 from p4qos._policy.rules import Rule, expand
 
@@ -107,13 +107,13 @@ class Steering:
 
     def histogram_slots(self) -> list[int]:
         """Those to read in this interval. No law needs them, so each has its turn about once a second."""
-        slots = [row * SLOTS_PER_ROW + slot for row, loop in self._loop_of_row.items() for slot in loop.slots]
+        slots = [slot_of(row, slot) for row, loop in self._loop_of_row.items() for slot in loop.slots]
         turns = math.ceil(_HISTOGRAM_S / self.interval_s)
         self._histogram_turn += 1
         return slots[self._histogram_turn % turns :: turns]
 
     def on_histogram(self, histogram: Histogram) -> None:
-        row, slot = divmod(histogram.slot, SLOTS_PER_ROW)
+        row, slot = row_and_place(histogram.slot)
         loop = self._loop_of_row.get(row)
         if loop is not None and slot in loop.slots:
             key = loop.ports[row], loop.policy.names[loop.slots.index(slot)]

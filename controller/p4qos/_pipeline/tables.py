@@ -7,7 +7,7 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from p4qos._pipeline.entities import MeterEntry, TableEntry
-from p4qos._pipeline.wire import FLOW_PERIOD_S, ONE, SLOTS_PER_ROW
+from p4qos._pipeline.wire import FLOW_PERIOD_S, ONE, slot_of
 from p4qos._policy.model import FULL_FRAME_BYTES
 from p4qos._policy.rules import Rule
 
@@ -152,7 +152,7 @@ def profile(
     has_deadline = treatment.deadline_s < math.inf
     before_queue = _ALLOWANCE_BEFORE_QUEUE if has_deadline else _ALLOWANCE_WITHOUT_DEADLINE
     params = (
-        ("slot", row * SLOTS_PER_ROW + slot),
+        ("slot", slot_of(row, slot)),
         ("queue", treatment.queue),
         ("drop_odds", round(odds * ONE)),
         ("patience", round(patience * ONE)),

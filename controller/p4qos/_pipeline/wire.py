@@ -25,3 +25,15 @@ DELAY_BIN_EDGES_S = tuple(64e-6 * 2**index for index in range(15))
 STATION_DIGEST = "station_t"
 FLOW_EVENT_DIGEST, NEW_IPV4_FLOW_DIGEST = "flow_event_t", "new_ipv4_flow_t"
 FLOW_DIGESTS = (FLOW_EVENT_DIGEST, NEW_IPV4_FLOW_DIGEST, "new_ipv6_flow_t")
+
+
+def slot_of(row: int, place: int) -> int:
+    """The index in the registers of the class that has this place at a port."""
+    bank, within = divmod(place, SLOTS_PER_ROW)
+    return (bank * ROWS + row) * SLOTS_PER_ROW + within
+
+
+def row_and_place(slot: int) -> tuple[int, int]:
+    line, within = divmod(slot, SLOTS_PER_ROW)
+    bank, row = divmod(line, ROWS)
+    return row, bank * SLOTS_PER_ROW + within
