@@ -11,7 +11,8 @@ from pathlib import Path
 from unittest import SkipTest
 
 from p4qos._control.commands import Commands
-from p4qos._control.virtual_queue import open_meters, tick_shift
+from p4qos._control.meters import open_meters
+from p4qos._control.virtual_queue import tick_shift
 from p4qos._errors import InputError
 from p4qos._pipeline import tables
 from p4qos._pipeline.entities import Entity, TableEntry

@@ -31,7 +31,7 @@ class Actuator:
         self._port = port
         self._row = row
         self._slots = slots
-        self._buffer: float = policy.link.buffer  # in the unit of the limits
+        self.buffer: float = policy.link.buffer  # in the unit of the limits
         self._catch_up_s = max((c.max_delay_s or 0.0 for c in policy.classes), default=0.0)
         self._contents: dict[str, object] = {}
         self._treatments: list[tuple[float, ...]] = [()] * len(slots)
@@ -116,7 +116,7 @@ class Actuator:
         traffic_class = self._policy.classes[index]
         thresholds = [level.threshold for level in traffic_class.precedences] or [math.inf]
         for precedence, threshold in enumerate(thresholds):
-            limit = min(treatment.limit, threshold * self._buffer if precedence_limits else math.inf)
+            limit = min(treatment.limit, threshold * self.buffer if precedence_limits else math.inf)
             yield tables.profile(
                 self._row,
                 self._slots[index],

@@ -12,7 +12,7 @@ from p4qos._control.flows.watch import FlowWatch
 from p4qos._control.gathering import Gathering
 from p4qos._control.host_loss import HostLoss
 from p4qos._control.sampling import Sampler, by_port
-from p4qos._control.virtual_queue import VirtualActuator
+from p4qos._control.virtual_queue import VirtualQueues
 from p4qos._errors import RunError
 from p4qos._laws.base import Decision, Guard, Law
 from p4qos._pipeline.wire import SLOTS_PER_ROW
@@ -34,17 +34,18 @@ class Loop:
         self.gathering = Gathering(self.rows, self.slots_read)
         self._law = law
         self._names = [f"{switch}:{port}" for port in ports.values()]
-        kind = VirtualActuator if virtual else Actuator
-        self._actuators = [kind(law.policy, port, row, slots) for row, port in ports.items()]
+        self._virtual = VirtualQueues(law.policy, self.rows, slots) if virtual else None
+        self._actuators = [Actuator(law.policy, port, row, slots) for row, port in ports.items()]
         link_bps = law.policy.link.rate_bps
         self._sampler = Sampler(len(ports), slots, link_bps)
         self._host_loss = HostLoss(
             [[row * SLOTS_PER_ROW + slot for slot in slots] for row in ports], link_bps
         )
-        for actuator in self._actuators:
-            actuator.carry_out(law.standing, Commands())
+        self._carry_out(law.standing, Commands())
 
     def restate(self, commands: Commands) -> None:
+        if self._virtual:
+            self._virtual.restate(commands)
         for actuator in self._actuators:
             actuator.restate(commands)
 
@@ -67,22 +68,31 @@ class Loop:
                 f"the law's step returned {type(decision).__name__}, not a Decision",
                 fix="return dataclasses.replace(self.standing, ...)",
             )
-        count = len(self.rows)
-        samples, decisions = (
-            ([sample], [decision]) if count == 1 else (by_port(sample), _split(decision, count))
-        )
-        for position, actuator in enumerate(self._actuators):
-            seen, decided = samples[position], decisions[position]
-            if isinstance(actuator, VirtualActuator):
-                actuator.observe(seen, snapshot.virtual_backlog[position])
-            actuator.carry_out(decided, commands)
+        if self._virtual:
+            self._virtual.observe(sample, snapshot)
+        decisions = self._carry_out(decision, commands)
+        samples = [sample] if len(self.rows) == 1 else by_port(sample)
+        for position, (seen, decided) in enumerate(zip(samples, decisions, strict=True)):
             flows.step(self.rows[position], seen, decided, commands)
             if listener is not None:
                 listener(self._names[position], seen, decided)
         commands.registers += self._host_loss.check(self._sampler.counters, sample.interval_s, decision)
 
+    def _carry_out(self, decision: Decision, commands: Commands) -> list[Decision]:
+        """Returns the law's decision for each port."""
+        decisions = carried = _split(decision, len(self.rows))
+        if self._virtual:
+            carried = _split(self._virtual.convert(decision, commands), len(self.rows))
+            for actuator, buffer in zip(self._actuators, self._virtual.buffer_bytes, strict=True):
+                actuator.buffer = buffer
+        for actuator, each in zip(self._actuators, carried, strict=True):
+            actuator.carry_out(each, commands)
+        return decisions
+
 
 def _split(decision: Decision, ports: int) -> list[Decision]:
+    if ports == 1:
+        return [decision]
     guards = _rows(decision._guard, ports) if decision._guard else [{}] * ports
     decisions = []
     for row, (own, guard) in enumerate(zip(_rows(decision, ports), guards, strict=True)):

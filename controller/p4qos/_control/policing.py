@@ -7,12 +7,9 @@ were late. So the scheduler serves the class at once, and the meter gets the rat
 
 from __future__ import annotations
 
-from dataclasses import replace
-
 import numpy as np
 
-from p4qos._laws.base import Decision, Sample
-from p4qos._policy.model import Policy
+from p4qos._laws.base import Decision, Flags, Floats, Sample
 
 _REVIEW_S = 0.4  # writing a meter fills its bucket, so it must be rare
 _MOST_FIRST = 0.9  # of the packets: if all were the first of a tick, no drop would tell of them
@@ -20,18 +17,21 @@ _LEAST_RATE = 0.05  # of the assured one
 _BURST = 0.7  # of what the link carries within the deadline
 
 
-class Policing:
-    def __init__(self, policy: Policy) -> None:
-        self._link_bps = policy.link.rate_bps
-        self._unrefused = np.zeros(len(policy.classes))  # bytes per second
-        self._unreviewed_s, self._unreviewed = 0.0, np.zeros(len(policy.classes))
-        self.classes: list[int] = []  # those that the last decision polices
+def policed(decision: Decision) -> Flags:
+    limited: Flags = np.isfinite(decision.cap_bytes) & np.isfinite(decision.deadline_s)
+    return limited & (np.asarray(decision.assured_bps) > 0)
 
-    def observe(self, sample: Sample, tick_s: float) -> None:
-        if not self.classes:
-            return
+
+class Policing:
+    def __init__(self, link_bps: float, shape: tuple[int, ...]) -> None:
+        self._link_bps = link_bps
+        self._unrefused = np.zeros(shape)  # bytes per second
+        self._unreviewed_s, self._unreviewed = 0.0, np.zeros(shape)
+
+    def observe(self, sample: Sample, ticks_per_s: Floats) -> None:
         packets = sample.offered_packets
-        first = min(sample.interval_s / tick_s / max(packets.sum(), 1), _MOST_FIRST)
+        first = sample.interval_s * ticks_per_s / np.maximum(packets.sum(axis=-1, keepdims=True), 1)
+        first = np.minimum(first, _MOST_FIRST)
         refused_bytes = sample.offered_bytes * sample.cap_drops / np.maximum(packets, 1)
         self._unreviewed += refused_bytes * first / (1 - first)
         self._unreviewed_s += sample.interval_s
@@ -39,19 +39,9 @@ class Policing:
             self._unrefused = self._unreviewed / self._unreviewed_s
             self._unreviewed_s, self._unreviewed = 0.0, np.zeros_like(self._unrefused)
 
-    def served(self, decision: Decision, converted: Decision) -> Decision:
-        """`converted`, with the scheduler's part for the classes that `decision` polices."""
-        self.classes = []
-        if decision.flow_limit_bps is None:
-            return converted
-        policed = np.isfinite(decision.cap_bytes) & np.isfinite(decision.deadline_s)
-        policed &= np.asarray(decision.assured_bps) > 0
-        self.classes = np.flatnonzero(policed).tolist()
-        return replace(converted, assured_bps=np.where(policed, self._link_bps, decision.assured_bps))
-
-    def meter(self, decision: Decision, position: int) -> tuple[float, float]:
+    def meter(self, decision: Decision) -> tuple[Floats, Floats]:
         """The cap's bytes per second, and its burst."""
-        assured = decision.assured_bps[position] / 8
-        burst = _BURST * self._link_bps / 8 * decision.deadline_s[position]
-        rate = max(assured - self._unrefused[position], _LEAST_RATE * assured)
-        return rate, max(burst, decision.cap_bytes[position])
+        assured = np.asarray(decision.assured_bps) / 8
+        burst = _BURST * self._link_bps / 8 * np.asarray(decision.deadline_s)
+        rate = np.maximum(assured - self._unrefused, _LEAST_RATE * assured)
+        return rate, np.maximum(burst, decision.cap_bytes)
