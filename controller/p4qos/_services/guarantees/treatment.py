@@ -166,6 +166,8 @@ class Treatment:
     def _weighed(self, decision: Decision) -> Decision:
         """With the fields that the loss ratios steer."""
         modest = self.demand.modest() & ~self._plan.loss.among(self.demand.sending)
+        if self._weights:
+            modest &= ~self._weights.is_overdrawn
         gate = self._buffer.lowered(self._gate, self._loss.sooner_frames, self._loss.sooner_part)
         weights = self._unless_slight("weight", self._drop_weights(modest), ~self._holds_to_a_share(modest))
         return replace(decision, drop_weight=weights, gate=np.where(modest, self._inner, gate))

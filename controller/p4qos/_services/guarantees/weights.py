@@ -17,7 +17,8 @@ from p4qos._services.guarantees.plan import Plan
 _LOSING, _BACKLOG_PACKETS = 1e-4, 4
 _ROOM_TO_GROW = 1.25  # TCP offers what it gets, so a class that is held back wants more than it offers
 _REPAY_S, _REPAY_FRAMES = 0.3, 8  # bytes that a pool is owed are repaid over this long, and over this many
-_MOST_LEAN = 0.5
+_MOST_LEAN, _MOST_SAVED = 0.5, 0.2
+_URGENT_SLOWER = 3.0  # with no queue to smooth it, TCP swings far and long
 _LEAST_SHARE = 1e-3  # of a pool's share by weight, where its floor is all that it is due
 _GATE, _CONTENT_GATE = 0.8, 0.95  # of the limit; the rest is for the bursts of those within their shares
 _RESERVES, _LOW_GATE = 0.9, 0.15  # of the gate
@@ -32,6 +33,7 @@ class Weights:
         self._plan, self._pools = plan, pools
         #: A delay or loss ratio needs its classes to fill the buffer together, up to a common gate.
         self._gated: Flags = (plan.delay.tied | plan.loss.tied) @ pools.together > 0
+        self._is_alone_ahead: Flags = plan.urgent & (pools.size == 1)
         self._debt = np.zeros(shape)
         self._backlog_bytes = np.zeros(shape)
         self._divide(np.broadcast_to(plan.most, shape), plan.floor, plan.floor)
@@ -42,11 +44,14 @@ class Weights:
         self._backlog_bytes = sample.backlog_bytes @ pools.together
 
         # An account of bytes takes out what the scheduler's turns, and a pool's empty queues, add.
-        is_ready = self._wants_more & ((self._backlog_bytes > 0) | plan.urgent)
+        is_ready = self._wants_more & (self._backlog_bytes > 0) & ~self._is_alone_ahead
         most = np.where(is_ready, plan.most * tally.elapsed_s, tally.sent_bytes)
         least = np.minimum(self._least * tally.elapsed_s, most)
         owed = pools.shares(least, most, total(tally.sent_bytes)) - tally.sent_bytes @ pools.together
-        self._debt = (self._debt + owed) * self._wants_more
+        saved = self.share * tally.elapsed_s - tally.sent_bytes  # for its next burst
+        self._debt = np.where(
+            self._is_alone_ahead, self._debt + saved, (self._debt + owed) * self._wants_more
+        )
 
         is_held = steady.dropped_packets > steady.offered_packets * _LOSING
         is_held |= sample.backlog_packets > _BACKLOG_PACKETS
@@ -64,7 +69,12 @@ class Weights:
         self._used = (wanted + TINY) / ((wanted + TINY) @ pools.together)
 
         scale = self.share * _REPAY_S + _REPAY_FRAMES * plan.policy.link.full_frame_bytes
-        self._debt = clamp(self._debt, -scale * _MOST_LEAN, scale * _MOST_LEAN)
+        scale = scale * np.where(self._is_alone_ahead, _URGENT_SLOWER, 1.0)
+        self._debt = clamp(
+            self._debt, -scale * _MOST_LEAN, scale * np.where(plan.urgent, _MOST_SAVED, _MOST_LEAN)
+        )
+        #: An urgent class that has had more than its share, and has no loss bound to excuse that.
+        self.is_overdrawn: Flags = self._is_alone_ahead & ~plan.has_loss_bound & (self._debt < 0)
         self._aim = due * (1 + self._debt / scale)
         ahead = np.where(plan.urgent, wanted, np.minimum(floor, wanted)) @ pools.together
         self._beyond_floors = np.maximum(self._aim - ahead, by_weight * _LEAST_SHARE + TINY)
@@ -99,11 +109,11 @@ class Weights:
 
     def drop_weights(self, weights: Floats, load: Load, unit_bytes: Floats) -> Floats:
         """Pools that share the gate have weights that take out their excesses at one duty of it."""
-        plan, together, offered = self._plan, self._pools.together, load.steady.offered_bytes
+        together, offered = self._pools.together, load.steady.offered_bytes
         beyond = (self._backlog_bytes - self._part * (unit_bytes * self._used) @ together) / _DRAIN_S
         excess = np.maximum(offered @ together - self._aim + beyond, 0.0) * self._gated * self._wants_more
         duty = excess / ((offered * weights) @ together + TINY)
         longest = duty.max(axis=-1, keepdims=True)
         scale = np.where((longest > 0) & self._gated & self._wants_more, duty / (longest + TINY), 1.0)
-        is_held_by_drops = plan.urgent & ~plan.has_loss_bound & ~self._gated & self._wants_more
+        is_held_by_drops = self._is_alone_ahead & ~self._plan.has_loss_bound
         return np.where(is_held_by_drops, self.loss(load), weights * scale)
