@@ -34,7 +34,7 @@ def _max_delay(promise: Promise, seen: Measurements) -> Finding:
     late = lates.sum()
     is_held = late <= allowed * sent * (1 + ROUNDING)
     # The exact count says on which side of the bound the quantile lies; the histogram only says how far.
-    quantile_s = seen.delays.quantile_s(promise.to, 1 - allowed)
+    quantile_s = seen.delays.quantile_s(promise.to, 1 - allowed, windows)
     measured = min(quantile_s, promise.value) if is_held else max(quantile_s, promise.value * (1 + ROUNDING))
     within = 1 - late / sent
     reason = f"{nearly_all(within)} of packets within it; {nearly_all(1 - allowed)} needed"
@@ -71,10 +71,12 @@ def _delay_bounds(policy: Policy) -> Iterator[Promise]:
 
 
 KINDS = {
-    "max_delay": Kind("delay ≤ {value}", "s", _delay_bounds, _max_delay),
-    "max_loss": Kind("loss ≤ {value}", "share", partial(_bounds, "max_loss"), _max_loss),
-    "min_rate": Kind("rate ≥ {value}", "bps", partial(_bounds, "min_rate_bps"), judge_floor),
-    "delay": Kind("delay {value} {of}", "factor", partial(ratios, "delay"), delay_ratio),
-    "loss": Kind("loss {value} {of}", "factor", partial(ratios, "loss"), loss_ratio),
-    "rate": Kind("rate {value} {of}", "factor", partial(ratios, "rate"), rate_ratio),
+    "max_delay": Kind("delay ≤ {value}", "s", _delay_bounds, _max_delay, stands_alone=True),
+    "max_loss": Kind("loss ≤ {value}", "share", partial(_bounds, "max_loss"), _max_loss, stands_alone=True),
+    "min_rate": Kind(
+        "rate ≥ {value}", "bps", partial(_bounds, "min_rate_bps"), judge_floor, stands_alone=True
+    ),
+    "delay": Kind("delay {value} {of}", "factor", partial(ratios, "delay"), delay_ratio, stands_alone=True),
+    "loss": Kind("loss {value} {of}", "factor", partial(ratios, "loss"), loss_ratio, stands_alone=True),
+    "rate": Kind("rate {value} {of}", "factor", partial(ratios, "rate"), rate_ratio, stands_alone=True),
 }

@@ -26,9 +26,11 @@ def judge_floor(promise: Promise, seen: Measurements) -> Finding:
     index, windows = promise.to, seen.windows
     if not (active := seen.all_offer([index])).any():
         return IDLE
-    offered, floor = windows.offered_bytes[:, index], promise.value / 8 * windows.seconds
+    offered, floor_bps = windows.offered_bytes[:, index], promise.by_window(windows)
+    floor = floor_bps / 8 * windows.seconds
     unlimited_s = 0 if seen.flows is None else seen.flows.unlimited_s[:, index]
-    owed = np.maximum(np.minimum(floor, offered), promise.value / 8 * unlimited_s)
+    within_floor = promise.by_window(windows, offered * 8 / windows.seconds) / 8 * windows.seconds
+    owed = np.maximum(np.minimum(within_floor, offered), floor_bps / 8 * unlimited_s)
     if not owed.any():
         return IDLE
     got = _got_bytes(promise, seen)
@@ -62,7 +64,7 @@ def _got_bytes(promise: Promise, seen: Measurements) -> Floats:
     index, windows = promise.to, seen.windows
     offered, left = windows.offered_bytes[:, index], windows.left_bytes[:, index]
     prompt, sent = windows.prompt_bytes[:, index], windows.sent_bytes[:, index]
-    is_over = offered >= promise.value / 8 * windows.seconds
+    is_over = offered >= promise.by_window(windows) / 8 * windows.seconds
     was_over = np.append(False, is_over[:-1])
     never_empty = windows.delay_min_s[:, index] > 2 * full_frame_s(promise.value)
     is_saturated = is_over & was_over & never_empty & (prompt < offered)

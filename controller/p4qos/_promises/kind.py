@@ -12,7 +12,8 @@ import numpy as np
 from p4qos._figures import Unit, figure
 from p4qos._laws.base import Flags, Floats
 from p4qos._policy.model import Policy
-from p4qos._promises.measurements import Measurements, quotient
+from p4qos._promises.measurements import Measurements, Windows, quotient
+from p4qos._promises.steps import Steps
 
 ROUNDING = 1e-9  # a measurement exactly at its limit passes
 CLEARLY_LESS = 0.95  # under one FIFO, either of two classes is a little ahead by chance
@@ -30,6 +31,13 @@ class Promise:
     to: int
     value: float
     of: int | None = None
+    steps: Steps | None = None  # where it follows a link's rate that changed; `value` is then the mean
+
+    def by_window(self, windows: Windows, most: Floats | None = None) -> Floats:
+        """The mean in each window. At no instant does it count for more than that window's `most`."""
+        if self.steps is not None:
+            return self.steps.means(windows.start_s, windows.seconds, most)
+        return np.minimum(self.value, np.full_like(windows.seconds, np.inf) if most is None else most)
 
     @property
     def pair(self) -> list[int]:
@@ -64,6 +72,13 @@ class Kind:
     unit: Unit
     promises: Callable[[Policy], Iterator[Promise]]
     judge: Judge
+    #: The verdict rests on no other setting of the policy, so it is judged as one across their changes.
+    stands_alone: bool = False
+
+    @property
+    def is_bound(self) -> bool:
+        """A limit on a figure of the class's own, as a floor is too: no ratio, and no share by weight."""
+        return self.wording.endswith(("≤ {value}", "≥ {value}"))
 
 
 def held(is_held: bool | np.bool_) -> Verdict:

@@ -12,6 +12,7 @@ from numpy.typing import NDArray
 
 from p4qos._laws.base import Flags, Floats
 from p4qos._policy.model import FULL_FRAME_BYTES, JUDGED_FRAME_TIMES, Policy
+from p4qos._promises.steps import Steps
 
 WINDOW_S = 0.5
 _SLOWING_WAIT_S = 0.02  # where the round trip is unknown, a shorter wait is taken not to slow TCP down
@@ -33,6 +34,10 @@ class _Rows:
 
     def __getitem__(self, rows: Flags | slice) -> Self:
         return replace(self, **{each.name: getattr(self, each.name)[rows] for each in fields(self)})
+
+    def of_classes(self, columns: list[int]) -> Self:
+        values = {each.name: getattr(self, each.name) for each in fields(self)}
+        return replace(self, **{name: each[:, columns] for name, each in values.items() if each.ndim > 1})
 
 
 @dataclass(frozen=True)
@@ -79,7 +84,8 @@ class Delays:
     """What takes the wait of each packet to know."""
 
     late_packets: Floats  # by window and class
-    quantile_s: Callable[[int, float], float]  # of a class, by the share of its sent packets
+    #: Of a class, by the share of its sent packets. Given windows, of those sent under their delay bounds.
+    quantile_s: Callable[[int, float, Windows], float]
 
 
 class _Total:
@@ -102,6 +108,7 @@ class Measurements:
     frame_bytes: Floats  # each class's largest, or from registers its mean
     delays: Delays | None = None
     flows: Flows | None = None
+    link: Steps | None = None  # its rate, where that changed
 
     offered_packets = _Total()
     offered_bytes = _Total()
@@ -115,7 +122,32 @@ class Measurements:
     def during(self, chosen: Flags) -> Measurements:
         """The same of some of the windows. It has no `delays`, whose quantiles are of them all."""
         flows = None if self.flows is None else self.flows[chosen]
-        return Measurements(self.policy, self.windows[chosen], self.frame_bytes, flows=flows)
+        return replace(self, windows=self.windows[chosen], delays=None, flows=flows)
+
+    def part(self, chosen: Flags, policy: Policy) -> Measurements:
+        """Of the windows in which a policy was in force, with the classes in its order."""
+        columns = [self.policy.names.index(name) for name in policy.names]
+        whole, delays = self.delays, None
+        if whole is not None:
+            delays = Delays(
+                whole.late_packets[chosen][:, columns],
+                lambda index, share, windows: whole.quantile_s(columns[index], share, windows),
+            )
+        return replace(
+            self,
+            policy=policy,
+            windows=self.windows[chosen].of_classes(columns),
+            frame_bytes=self.frame_bytes[columns],
+            delays=delays,
+            flows=None if self.flows is None else self.flows[chosen].of_classes(columns),
+        )
+
+    @cached_property
+    def link_bps(self) -> float:
+        """The mean over the windows."""
+        if self.link is None or not len(self.windows.seconds):
+            return self.policy.link.rate_bps
+        return self.link.mean(self.windows.start_s, self.windows.seconds)
 
     @cached_property
     def is_unlimited(self) -> Flags:
@@ -131,7 +163,7 @@ class Measurements:
 
     def may_hide_demand(self, index: int) -> bool:
         """Whether the port pushed back on a class, so that TCP in it would offer less than it wants."""
-        least_s = max(_SLOWING_WAIT_S, JUDGED_FRAME_TIMES * full_frame_s(self.policy.link.rate_bps))
+        least_s = max(_SLOWING_WAIT_S, JUDGED_FRAME_TIMES * full_frame_s(self.link_bps))
         return bool(
             self.dropped_packets[index] or self.marked_packets[index] or self.delay_mean_s[index] > least_s
         )
@@ -151,7 +183,7 @@ class Measurements:
     @property
     def link_use(self) -> float:
         """What left, over the link rate. A frame at either end can take it just above 1."""
-        return float(self.throughput_bps.sum() / self.policy.link.rate_bps)
+        return float(self.throughput_bps.sum() / self.link_bps)
 
     @property
     def loss(self) -> Floats:
@@ -169,4 +201,4 @@ class Measurements:
     @property
     def frame_time_s(self) -> float:
         """How long the link takes for a frame of the mean size."""
-        return float(self.sent_bytes.sum() * 8 / max(self.sent_packets.sum(), 1) / self.policy.link.rate_bps)
+        return float(self.sent_bytes.sum() * 8 / max(self.sent_packets.sum(), 1) / self.link_bps)

@@ -3,6 +3,8 @@
 from __future__ import annotations
 
 import math
+from collections.abc import Sequence
+from itertools import pairwise
 from typing import Any
 
 import numpy as np
@@ -17,14 +19,22 @@ class Bins:
 
     Bins meet at the end of the warm-up, and `first` is the one that starts there. The last row is no bin: it
     takes whatever comes after the run's end. A packet counts at the time of its arrival, but in `left_bytes`.
+    Bins also start anew at each of `cuts_s`.
     """
 
-    def __init__(self, width_s: float, classes: int, duration_s: float, warmup_s: float) -> None:
+    def __init__(
+        self, width_s: float, classes: int, duration_s: float, warmup_s: float, cuts_s: Sequence[float] = ()
+    ) -> None:
         self._width_s, self._classes = width_s, classes
         self._duration_s, self._warmup_s = duration_s, warmup_s
         self.first = math.ceil(warmup_s / width_s - 1e-9)
-        self._last = self.first + max(1, math.ceil((duration_s - warmup_s) / width_s - 1e-9))
-        self.edges_s = (warmup_s + (np.arange(self._last + 1) - self.first) * width_s).clip(0, duration_s)
+        edges_s = [(warmup_s + np.arange(-self.first, 0) * width_s).clip(0)]
+        for start_s, end_s in pairwise([warmup_s, *(each for each in cuts_s if each > warmup_s), duration_s]):
+            edges_s.append(
+                start_s + np.arange(max(1, math.ceil((end_s - start_s) / width_s - 1e-9))) * width_s
+            )
+        self.edges_s = np.concatenate([*edges_s, [duration_s]])
+        self._is_even, self._last = len(edges_s) == 2, len(self.edges_s) - 1
         self.packets, self.bytes = np.zeros((2, self._last + 1, classes, 3))
         self.delay_sum_s, self.delay_max_s, self.left_bytes = np.zeros((3, self._last + 1, classes))
 
@@ -43,7 +53,10 @@ class Bins:
         return cells
 
     def _bin(self, time_s: Floats) -> Ints:
-        bins = np.floor((time_s - self._warmup_s) / self._width_s).astype(np.int64) + self.first
+        if self._is_even:
+            bins = np.floor((time_s - self._warmup_s) / self._width_s).astype(np.int64) + self.first
+        else:
+            bins = np.searchsorted(self.edges_s, time_s, side="right").astype(np.int64) - 1
         np.clip(bins, 0, self._last - 1, out=bins)
         bins[time_s >= self._duration_s] = self._last
         return bins

@@ -55,12 +55,12 @@ def likely_cause(
 
 
 def _load(seen: Measurements) -> str:
-    return f"the load was {figure(seen.offered_bps.sum() / seen.policy.link.rate_bps, 'share')}"
+    return f"the load was {figure(seen.offered_bps.sum() / seen.link_bps, 'share')}"
 
 
 def _of_one(kind: str, index: int, seen: Measurements, registers: Mapping[str, Floats]) -> str:
     policy, own_bps = seen.policy, seen.offered_bps[index]
-    link_bps, is_bound = policy.link.rate_bps, kind in ("max_delay", "max_loss")
+    link_bps, is_bound = seen.link_bps, kind in ("max_delay", "max_loss")
     if is_bound and own_bps > link_bps:
         return f"it offered {figure(own_bps, 'bps')}, more than the link can carry"
     if seen.link_use < BUSY:

@@ -91,10 +91,22 @@ def over_time(rows: Table, column: str, points: int = _MOST_POINTS) -> tuple[Flo
     return time_s, _means(rows[column], rows["sent_packets"] if "delay" in column else interval_s, points)
 
 
+def _stairs(stretches: list[list[float]]) -> tuple[Floats, Floats]:
+    """A line through each [start, end, value], which breaks off where the next does not follow at once."""
+    points: list[tuple[float, float]] = []
+    for start_s, end_s, value in stretches:
+        if points and points[-1][0] < start_s:
+            points.append((start_s, np.nan))
+        points += [(start_s, value), (end_s, value)]
+    time_s, values = np.array(points, dtype=np.float64).T
+    return time_s, values
+
+
 class _Port:
     def __init__(self, results: Results, port: str) -> None:
         self._summary = summary = results.summary
         self._names = list(summary["ports"][port]["classes"])
+        self._link = summary["ports"][port].get("link_in_force")
         self._guarantees = [
             g for g in summary["guarantees"] if g["port"] == port and g["class"] in self._names
         ]
@@ -108,8 +120,13 @@ class _Port:
 
     def _promised(self, guarantee: Guarantee, unit: Unit) -> Line:
         label = f"{guarantee['class']} promised {figure(guarantee['promised'], unit)}"
-        x, y = np.array([0, self._summary["duration_s"]]), np.full(2, guarantee["promised"])
-        return Line(label, self._names.index(guarantee["class"]), x, y, "promised")
+        stretches = guarantee.get("in_force", [[0, self._summary["duration_s"], guarantee["promised"]]])
+        if len({value for *_, value in stretches}) > 1:
+            label += " on average"
+        return Line(label, self._names.index(guarantee["class"]), *_stairs(stretches), "promised")
+
+    def _link_rate(self) -> list[Line]:
+        return [Line("the link", len(self._names), *_stairs(self._link), "promised")] if self._link else []
 
     def _promises(self, kind: str, unit: Unit) -> list[Line]:
         return [self._promised(g, unit) for g in self._guarantees if g["kind"] == kind]
@@ -134,20 +151,19 @@ class _Port:
         lines = self._measured(timeline, "loss", 100) + self._promises("max_loss", "share")
         yield self._chart("loss", "Loss", Axis("packets dropped", "share"), lines)
         lines = self._measured(timeline, "throughput_bps", 100) + self._promises("min_rate", "bps")
-        yield self._chart("rate", "Throughput", Axis("rate", "bps"), lines)
-        yield self._chart(
-            "offered", "Offered load", Axis("rate", "bps"), self._measured(timeline, "offered_bps", 100)
-        )
+        yield self._chart("rate", "Throughput", Axis("rate", "bps"), lines + self._link_rate())
+        lines = self._measured(timeline, "offered_bps", 100) + self._link_rate()
+        yield self._chart("offered", "Offered load", Axis("rate", "bps"), lines)
 
     def ratios(self) -> Iterator[Chart]:
         for kind, column in {"delay": "delay_mean_s", "loss": "loss", "rate": "throughput_bps"}.items():
             values = {line.label: line for line in self._measured(self._timeline, column, _RATIO_POINTS)}
             lines = [
                 replace(own, label=f"{own.label} / {other.label}", y=quotient(own.y, other.y))
-                for g in self._guarantees
-                if g["kind"] == kind
-                and (other := values.get(g["of"] or ""))
-                and len((own := values[g["class"]]).y) == len(other.y)
+                for name, of in dict.fromkeys(
+                    (g["class"], g["of"]) for g in self._guarantees if g["kind"] == kind
+                )
+                if (other := values.get(of or "")) and len((own := values[name]).y) == len(other.y)
             ]
             lines += self._promises(kind, "factor")
             yield self._chart(f"{kind}-ratio", f"{kind.capitalize()} ratios", Axis("ratio", "factor"), lines)
@@ -158,7 +174,7 @@ class _Port:
             for i, n in enumerate(self._names)
         ]
         least = min((float(line.y.min()) for line in tails if len(line.y)), default=1.0)
-        bounds = [replace(b, x=b.y, y=np.array([least, 1.0])) for b in self._promises("max_delay", "s")]
+        bounds = [replace(b, x=b.y[:2], y=np.array([least, 1.0])) for b in self._promises("max_delay", "s")]
         within = [replace(line, y=1 - line.y) for line in tails]
         x = Axis("delay", "s")
         yield Chart("delay-cdf", "Packets within a delay", x, Axis("packets", "share"), (*within, *bounds))

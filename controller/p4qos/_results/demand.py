@@ -5,10 +5,11 @@ from __future__ import annotations
 import math
 from collections import Counter
 from collections.abc import Iterator, Mapping
-from dataclasses import fields
+from dataclasses import fields, replace
 
 import numpy as np
 
+from p4qos._control.in_force import InForce
 from p4qos._laws.base import Flags, Floats
 from p4qos._packets.landing import Landing, landings
 from p4qos._policy import paths
@@ -22,13 +23,38 @@ _KEPT_A_WINDOW = 0.85  # of the memory of a drop or mark: it halves in about 2 s
 
 
 def flows_at(
-    scenario: Scenario, history: Mapping[End, Windows], captured: Counter[tuple[int, str]]
+    scenario: Scenario,
+    history: Mapping[End, Windows],
+    captured: Counter[tuple[int, str]],
+    in_force: Mapping[End, InForce],
 ) -> dict[End, Flows]:
-    """`history` has the warm-up too. `captured` counts each capture's flows by their first class."""
-    found = {
+    """`history` has the warm-up too. `captured` counts each capture's flows by their class."""
+    first = scenario.topology.managed[0]
+    stages = in_force[first].stage_at(history[first].start_s + history[first].seconds / 2)
+    found = _no_flows(history)
+    for stage in np.unique(stages).tolist():
+        turn, rows = in_force[first].first_turns[stage], np.flatnonzero(stages == stage)
+        columns = {end: each.columns(turn) for end, each in in_force.items()}
+        own = {end: windows.of_classes(columns[end]) for end, windows in history.items()}
+        for end, flows in _under_one_policy(
+            replace(scenario, policy=scenario.policies[turn]), own, captured
+        ).items():
+            for name in (each.name for each in fields(Flows)):
+                getattr(found[end], name)[np.ix_(rows, columns[end])] = getattr(flows, name)[rows]
+    return found
+
+
+def _no_flows(history: Mapping[End, Windows]) -> dict[End, Flows]:
+    return {
         end: Flows(*np.zeros((len(fields(Flows)), *windows.offered_packets.shape)))
         for end, windows in history.items()
     }
+
+
+def _under_one_policy(
+    scenario: Scenario, history: Mapping[End, Windows], captured: Counter[tuple[int, str]]
+) -> dict[End, Flows]:
+    found = _no_flows(history)
     for landing in (*landings(scenario), *_of_captures(scenario, captured)):
         source = scenario.traffic[landing.source]
         is_greedy = source.kind == "green" or (source.kind == "tcp" and not source.burst_packets)

@@ -3,12 +3,13 @@
 from __future__ import annotations
 
 from dataclasses import asdict, fields, replace
+from itertools import groupby
 
 import numpy as np
 
+from p4qos._control.in_force import InForce
 from p4qos._control.witness import DROPPED, Packets
 from p4qos._laws.base import DROP_REASONS
-from p4qos._policy.model import Policy
 from p4qos._promises.measurements import Measurements
 from p4qos._results.relaxations import RelaxationLog
 from p4qos._results.schema import Accounting, ClassFigures, PortFigures, RelaxationEntry
@@ -23,15 +24,17 @@ _PACKET_FIELDS = tuple(field.name for field in fields(Packets))
 
 class PortRecord:
     def __init__(
-        self, name: str, policy: Policy, duration_s: float, warmup_s: float, *, real_time: bool
+        self, name: str, in_force: InForce, duration_s: float, warmup_s: float, *, real_time: bool
     ) -> None:
+        policy = in_force.widened
         late = policy.tolerance.late_share(real_time=real_time)
         policy = replace(policy, tolerance=replace(policy.tolerance, late=late))
         self.name = name
-        self.policy = policy
-        self.wires = Wires(policy, duration_s, warmup_s)
-        self.series = Series(policy, duration_s)
-        self.relaxations = RelaxationLog(duration_s, warmup_s)
+        self.in_force = in_force
+        self.policy = policy  # the first, with all the classes of the run
+        self.wires = Wires(policy, in_force, duration_s, warmup_s)
+        self.series = Series(in_force)
+        self.relaxations = RelaxationLog(duration_s, warmup_s, in_force.stage_starts_s.tolist())
         self.packet_sink: Sink | None = None
         self._waiting: list[Packets] = []
         self._waiting_packets = 0
@@ -67,14 +70,18 @@ class PortRecord:
 
     def figures(self, seen: Measurements) -> PortFigures:
         names = self.policy.names
-        return {
+        judged = self.in_force.policies[int(self.in_force.turn_at(seen.windows.start_s[0])) :]
+        figures: PortFigures = {
             "utilization": min(seen.link_use, 1.0),
             "classes": {name: self._class_figures(index, seen) for index, name in enumerate(names)},
-            "link_bps": self.policy.link.rate_bps,
-            "service": self.policy.service,
+            "link_bps": seen.link_bps,
+            "service": ", then ".join(name for name, _ in groupby(policy.service for policy in judged)),
             "tolerance": asdict(self.policy.tolerance),
             "accounting": {name: self._accounting(index) for index, name in enumerate(names)},
         }
+        if len(rates := self.in_force.link.listed()) > 1:
+            figures["link_in_force"] = rates
+        return figures
 
     def _class_figures(self, index: int, seen: Measurements) -> ClassFigures:
         wires = self.wires

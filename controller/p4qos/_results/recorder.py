@@ -12,6 +12,7 @@ from typing import Any, cast
 import numpy as np
 
 import p4qos
+from p4qos._control.in_force import InForce
 from p4qos._control.witness import Flow, Packets
 from p4qos._figures import figure
 from p4qos._known_targets import TARGETS, Clock
@@ -52,7 +53,7 @@ class Recorder:
         records = [
             PortRecord(
                 end.name,
-                scenario.policy_at(end),
+                InForce(scenario, end),
                 scenario.duration_s,
                 scenario.warmup_s,
                 real_time=self._clock == "real",
@@ -148,6 +149,8 @@ class Recorder:
             "tofino_model": bool(self._notes.get("tofino_model")),
             "tcp": cast(dict[str, dict[str, list[float]]], self._notes.get("tcp", {})),
         }
+        if scenario.changes:
+            summary["changes"] = [{"at_s": each.at_s, "set": each.settings} for each in scenario.changes]
         if self._calls:
             summary["voice"] = [calls.figures() for calls in self._calls.values()]
         notes = {key: value for key, value in self._notes.items() if key not in summary}
@@ -156,7 +159,8 @@ class Recorder:
     def _measurements(self) -> dict[str, Measurements]:
         wires = {end: self._ports[end.name].wires for end in self._scenario.topology.managed}
         history = {end: each.history() for end, each in wires.items()}
-        flows = flows_at(self._scenario, history, self._captured)
+        in_force = {end: self._ports[end.name].in_force for end in wires}
+        flows = flows_at(self._scenario, history, self._captured, in_force)
         return {end.name: each.measurements(flows[end]) for end, each in wires.items()}
 
     def _check_validity(
@@ -196,6 +200,8 @@ class Recorder:
             classes += names
         joined = {name: np.concatenate([columns[name] for _, columns in parts]) for name in parts[0][1]}
         order = np.argsort(joined["time_s"], kind="stable")
+        if self._scenario.changes:  # a class has no rows while the policy lacks it
+            order = order[(~np.isnan(joined["priority"]) | (joined["offered_packets"] > 0))[order]]
         code = np.concatenate(codes)[order]
         numbers = {name: column[order] for name, column in joined.items()}
         self._sinks["series"].append({"port": Labels(code, ports), "class": Labels(code, classes), **numbers})

@@ -2,9 +2,13 @@
 
 from __future__ import annotations
 
+from bisect import bisect_right
+from collections import Counter, defaultdict
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 from p4qos._laws.base import Relaxation
+from p4qos._promises.measurements import Windows
 
 _MERGE_GAP_S = 0.25
 _MOST_EPISODES = 20  # for each guarantee; past this, the two nearest are merged
@@ -21,12 +25,14 @@ class Episode:
 class RelaxationLog:
     """Keyed by class name and kind."""
 
-    def __init__(self, duration_s: float, warmup_s: float) -> None:
+    def __init__(self, duration_s: float, warmup_s: float, stages_s: Sequence[float] = (0.0,)) -> None:
+        """A promise can begin or end only where one of the stages starts."""
+        self._stages_s = stages_s
         self._duration_s, self._warmup_s = duration_s, warmup_s
         self._since_s = 0.0
         self._standing: tuple[Relaxation, ...] = ()
         self.episodes: dict[tuple[str, str], list[Episode]] = {}
-        self.judged_s: dict[tuple[str, str], float] = {}  # the time relaxed after the warm-up
+        self._judged_s: dict[tuple[str, str], dict[int, float]] = defaultdict(Counter)  # type: ignore[arg-type]
 
     def step(self, time_s: float, relaxations: tuple[Relaxation, ...]) -> None:
         """A decision stands until the next one."""
@@ -40,14 +46,25 @@ class RelaxationLog:
     def close(self) -> None:
         self.step(self._duration_s, ())
 
-    def main_reason(self, key: tuple[str, str]) -> str:
-        """What forced the longest episode that reaches past the warm-up."""
-        judged = (episode for episode in self.episodes[key] if episode.end_s > self._warmup_s)
-        return max(judged, key=lambda episode: episode.duration_s).reason
+    def relaxed_s(self, key: tuple[str, str], stages: set[int]) -> float:
+        """In those stages, after the warm-up."""
+        return float(sum(self._judged_s[key][stage] for stage in stages))
+
+    def main_reason(self, key: tuple[str, str], windows: Windows) -> str:
+        """What forced the longest episode that reaches into those windows, or else into any."""
+        ends_s = windows.start_s + windows.seconds
+
+        def weight(episode: Episode) -> tuple[bool, float]:
+            return bool(
+                ((episode.end_s > windows.start_s) & (episode.start_s < ends_s)).any()
+            ), episode.duration_s
+
+        return max(self.episodes[key], key=weight).reason
 
     def _extend(self, key: tuple[str, str], start_s: float, end_s: float, reason: str) -> None:
         if end_s > self._warmup_s:
-            self.judged_s[key] = self.judged_s.get(key, 0.0) + end_s - max(start_s, self._warmup_s)
+            from_s = max(start_s, self._warmup_s)
+            self._judged_s[key][bisect_right(self._stages_s, from_s) - 1] += end_s - from_s
         episodes = self.episodes.setdefault(key, [])
         # What forced a relaxation while the queues first filled must not explain a verdict.
         after_warmup = bool(episodes) and episodes[-1].start_s < self._warmup_s <= start_s

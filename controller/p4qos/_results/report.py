@@ -24,6 +24,7 @@ def _parts(results: Results) -> Iterator[str]:
     yield page.banner(summary["verdict"], wording.conclusion(summary))
     yield page.table(wording.guarantees(summary))
     yield page.note(wording.method(summary))
+    yield page.table(wording.changes(summary, _MOST_ROWS))
     yield page.table(wording.classes(summary))
     yield page.note(
         wording.link_use(summary) + ". In the plots, promises are dashed and the warm-up is grey."

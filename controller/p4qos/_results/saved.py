@@ -40,9 +40,12 @@ class Results:
         return self.summary["classes"]
 
     def guarantee(self, class_name: str, kind: str, port: str | None = None) -> Guarantee:
-        """One verdict; at the first bottleneck unless `port` is given."""
+        """One verdict; at the first bottleneck unless `port` is given.
+
+        Of a promise that changed in the run, it is the first that failed, or else the first.
+        """
         key = (port or next(iter(self.summary["ports"])), class_name, kind)
-        for guarantee in self.summary["guarantees"]:
+        for guarantee in sorted(self.summary["guarantees"], key=lambda each: each["verdict"] != "fail"):
             if (guarantee["port"], guarantee["class"], guarantee["kind"]) == key:
                 return guarantee
         raise KeyError(f"at {key[0]}, {class_name} has no guarantee of kind {kind}")

@@ -12,6 +12,9 @@ InvalidCause = Literal["run", "nothing_exercised"]
 Count = Annotated[int, Field(ge=0)]
 Amount = Annotated[float, Field(ge=0)]
 Share = Annotated[float, Field(ge=0, le=1)]
+Stretches = Annotated[
+    list[list[Amount]], Field(description="Where it changed in the run: each stretch as [start, end, value].")
+]
 
 
 class ClassFigures(TypedDict):
@@ -43,7 +46,8 @@ class PortFigures(TypedDict):
 
     utilization: Share
     classes: dict[str, ClassFigures]
-    link_bps: Amount
+    link_bps: Annotated[Amount, Field(description="The mean after the warm-up.")]
+    link_in_force: NotRequired[Stretches]
     service: str
     tolerance: dict[str, float]
     accounting: dict[str, Accounting]
@@ -61,6 +65,7 @@ class Guarantee(_GuaranteeKey):
     reason: str
     of: Annotated[str | None, Field(description="The other class of a ratio.")]
     relaxed_s: Annotated[Amount, Field(description="How long the controller relaxed it after the warm-up.")]
+    in_force: NotRequired[Stretches]
     failed_s: NotRequired[
         Annotated[list[list[Amount]], Field(description="Of a `fail`: each stretch as [start, end].")]
     ]
@@ -109,6 +114,13 @@ class Calls(TypedDict):
     late: Annotated[Share, Field(description="The share of packets that missed the jitter buffer.")]
 
 
+class ChangeEntry(TypedDict):
+    """All that the scenario changed at one instant of the run."""
+
+    at_s: Amount
+    set: dict[str, Any]
+
+
 class LawFile(TypedDict):
     """The user's own law that steered the run."""
 
@@ -148,6 +160,7 @@ class Summary(TypedDict):
     ports: Annotated[dict[str, PortFigures], Field(min_length=1)]
     guarantees: list[Guarantee]
     relaxations: list[RelaxationEntry]
+    changes: NotRequired[list[ChangeEntry]]
     heavy_hitters: NotRequired[list[HeavyHitter]]
     voice: NotRequired[list[Calls]]
     tcp: NotRequired[

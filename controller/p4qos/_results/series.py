@@ -7,8 +7,8 @@ from operator import attrgetter
 
 import numpy as np
 
+from p4qos._control.in_force import InForce
 from p4qos._laws.base import DROP_REASONS, Decision, Floats, Sample
-from p4qos._policy.model import Policy
 from p4qos._promises.measurements import quotient
 
 _MOST_ROWS = 12_000  # for each class; in a longer run a row covers several steps
@@ -26,9 +26,10 @@ _sampled, _decided = attrgetter(*_SAMPLED), attrgetter(*_DECIDED)
 class Series:
     """A step costs one copy. The arithmetic is done for many steps at once, in `take`."""
 
-    def __init__(self, policy: Policy, duration_s: float) -> None:
-        self._count = len(policy.classes)
-        self._steps_a_row = max(1, math.ceil(duration_s / policy.interval_s / _MOST_ROWS - 1e-9))
+    def __init__(self, in_force: InForce) -> None:
+        self._count = len(in_force.names)
+        steps = np.diff(in_force.edges_s) @ [1 / policy.interval_s for policy in in_force.policies]
+        self._steps_a_row = max(1, math.ceil(steps / _MOST_ROWS - 1e-9))
         self._times: list[tuple[float, float]] = []
         self._values: list[Floats] = []
         #: What the registers counted over the whole run, and the last backlog. Empty until a step is taken.

@@ -22,6 +22,8 @@ def metric_of(guarantee: Guarantee, aspect: str) -> Metric:
     kind = guarantee["kind"] + ("_ratio" if guarantee["of"] else "")
     if guarantee["kind"] == "green_delay":  # the green class has one for each blue class
         kind += f"_to_{guarantee['of']}"
+    if "in_force" in guarantee and (start_s := guarantee["in_force"][0][0]):
+        kind += f"_from_{start_s:g}s"
     return Metric(guarantee["port"], guarantee["class"], f"{kind}_{aspect}")
 
 

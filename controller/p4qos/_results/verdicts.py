@@ -2,15 +2,17 @@
 
 from __future__ import annotations
 
+from dataclasses import replace
 from typing import TYPE_CHECKING, Any, cast
 
 import numpy as np
 
 from p4qos._figures import figure
-from p4qos._promises import judge, kinds
+from p4qos._promises import kinds
 from p4qos._promises.measurements import Measurements
 from p4qos._results import causes
 from p4qos._results.schema import Guarantee
+from p4qos._results.terms import judge_terms
 
 if TYPE_CHECKING:
     from p4qos._results.port import PortRecord
@@ -18,25 +20,26 @@ if TYPE_CHECKING:
 _EXPLAINS = 0.25  # a relaxation for this part of the time in which a guarantee failed is cause enough
 
 
-def guarantees_of(port: PortRecord, seen: Measurements, *, own_law: bool) -> list[Guarantee]:
+def guarantees_of(port: PortRecord, whole: Measurements, *, own_law: bool) -> list[Guarantee]:
     """Every guarantee of a port, class by class. The policy's `tolerance.late` must be set."""
-    names = seen.policy.names
-    guarantees = []
-    for kind, promise, finding in judge(seen.policy, seen):
-        key = (names[promise.to], kind)
-        relaxed_s = port.relaxations.judged_s.get(key, 0.0)
+    guarantees, in_force = [], port.in_force
+    for term, promised, finding, promise, seen in judge_terms(in_force, whole):
+        key, kind = (term.name, term.kind), term.kind
+        relaxed_s = port.relaxations.relaxed_s(key, {in_force.stages[turn] for turn in term.values})
         entry: dict[str, Any] = {
             "port": port.name,
             "class": key[0],
             "kind": kind,
-            "promised": promise.value,
+            "promised": promised,
             "measured": finding.measured,
             "verdict": finding.verdict,
             "reason": finding.reason,
-            "of": None if promise.of is None else names[promise.of],
+            "of": term.of,
             "relaxed_s": relaxed_s,
             **finding.details,
         }
+        if (stretches := term.steps(in_force).listed()) != [[0.0, in_force.edges_s[-1], promised]]:
+            entry["in_force"] = stretches
         if finding.verdict == "fail":
             starts_s = seen.windows.start_s
             missed = seen.during(
@@ -44,9 +47,13 @@ def guarantees_of(port: PortRecord, seen: Measurements, *, own_law: bool) -> lis
             )
             found = []
             if relaxed_s < _EXPLAINS * missed.seconds:
-                found.append(causes.likely_cause(kind, promise, missed, port.series.totals, own_law=own_law))
+                columns = [in_force.names.index(name) for name in seen.policy.names]
+                registers = {name: totals[columns] for name, totals in port.series.totals.items()}
+                then = in_force.policies[int(in_force.turn_at(missed.windows.start_s[0] + 1e-9))]
+                missed = replace(missed, policy=replace(missed.policy, service=then.service))
+                found.append(causes.likely_cause(kind, promise, missed, registers, own_law=own_law))
             if relaxed_s:
-                forced_by = port.relaxations.main_reason(key)
+                forced_by = port.relaxations.main_reason(key, seen.windows)
                 found.append(f"the controller relaxed it for {figure(relaxed_s, 's')}: {forced_by}")
             entry |= {"failed_s": causes.stretches_s(missed.windows), "cause": "; ".join(found)}
             entry["reason"] += f"; failed {causes.when(missed.windows)}; likely cause: {entry['cause']}"
@@ -57,7 +64,18 @@ def guarantees_of(port: PortRecord, seen: Measurements, *, own_law: bool) -> lis
 def promise_text(guarantee: Guarantee) -> str:
     if (kind := kinds().get(guarantee["kind"])) is None:
         return f"{guarantee['kind']} {guarantee['promised']:g}"
-    return kind.wording.format(value=figure(guarantee["promised"], kind.unit, 4), of=guarantee["of"])
+    text = kind.wording.format(value=figure(guarantee["promised"], kind.unit, 4), of=guarantee["of"])
+    return text + _when(guarantee.get("in_force", []))
+
+
+def _when(stretches: list[list[float]]) -> str:
+    if not stretches:
+        return ""
+    if len({value for *_, value in stretches}) > 1:
+        return " on average"
+    if len(stretches) > 2:
+        return f" in {len(stretches)} stretches"
+    return " at " + ", ".join(f"{start_s:g}–{end_s:g} s" for start_s, end_s, _ in stretches)
 
 
 def measured_text(guarantee: Guarantee) -> str:

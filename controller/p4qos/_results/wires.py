@@ -6,6 +6,7 @@ import math
 
 import numpy as np
 
+from p4qos._control.in_force import InForce
 from p4qos._control.witness import DROPPED, MARKED, Packets
 from p4qos._laws.base import Floats
 from p4qos._policy.model import Policy
@@ -39,20 +40,29 @@ def round_step(least: float) -> float:
 class Wires:
     """A timeline for the plots, windows for the judge, and a histogram of each class's delays."""
 
-    def __init__(self, policy: Policy, duration_s: float, warmup_s: float) -> None:
+    def __init__(self, policy: Policy, in_force: InForce, duration_s: float, warmup_s: float) -> None:
+        """`policy` has all the classes of the run."""
         self.policy = policy
+        self._in_force = in_force
         self._warmup_s = warmup_s
         self._count = classes = len(policy.classes)
-        self._bounds_s = np.array([bound_s or np.inf for bound_s in policy.delay_bounds_s]) + _HALF_TICK_S
-        self._prompt_s = WINDOW_S + 2 * full_frame_s(policy.link.rate_bps)
+        # The histogram has a row for each delay bound that a class has had.
+        rows: dict[tuple[int, float], int] = {}
+        by_stage = in_force.delay_bounds_s().tolist()
+        self._rows = np.array(
+            [[rows.setdefault(key, len(rows)) for key in enumerate(each)] for each in by_stage]
+        )
+        self._row_classes = np.array([index for index, _ in rows])
+        self._bounds_s = np.array([bound_s for _, bound_s in rows]) + _HALF_TICK_S
+        self._prompt_s = WINDOW_S + 2 * full_frame_s(in_force.link.values.min())
 
         bin_s = round_step(max(duration_s / _TIMELINE_BINS, 1e-6))
         self._timeline = Bins(bin_s, classes, duration_s, warmup_s)
-        self._windows = Bins(WINDOW_S, classes, duration_s, warmup_s)
+        self._windows = Bins(WINDOW_S, classes, duration_s, warmup_s, in_force.stage_starts_s.tolist())
         self._late_packets, self._prompt_bytes = np.zeros((2, *self._windows.left_bytes.shape))
         self._delay_min_s = np.full_like(self._late_packets, np.inf)
         self._frame_bytes = np.zeros(classes)
-        self._histogram = np.zeros((classes, _DELAY_BINS))
+        self._histogram = np.zeros((len(rows), _DELAY_BINS))
 
     def add(self, packets: Packets) -> None:
         classes = packets.traffic_class.astype(np.int64)
@@ -62,14 +72,15 @@ class Wires:
 
         self._timeline.add(classes, size, arrival, delay, packets.fate)
         cells = self._windows.add(classes, size, arrival, delay, packets.fate)
-        count(self._late_packets, cells, delay > self._bounds_s[classes])
+        rows = classes if len(self._rows) == 1 else self._rows[self._in_force.stage_at(arrival), classes]
+        count(self._late_packets, cells, delay > self._bounds_s[rows])
         count(self._prompt_bytes, cells, size * (sent & (delay <= self._prompt_s)))
         np.minimum.at(self._delay_min_s.reshape(-1), cells[sent], delay[sent])
         np.maximum.at(self._frame_bytes, classes, size)
 
         judged = np.flatnonzero(sent & (arrival >= self._warmup_s))
         bins = np.clip((delay[judged].view(np.int64) >> _BIN_SHIFT) - _FIRST_BIN, 0, _DELAY_BINS - 1)
-        np.add.at(self._histogram.reshape(-1), classes[judged] * _DELAY_BINS + bins, 1.0)
+        np.add.at(self._histogram.reshape(-1), rows[judged] * _DELAY_BINS + bins, 1.0)
 
     def history(self) -> Windows:
         """Every window, with the warm-up's. What an earlier port sends on after the end is in no rate."""
@@ -94,13 +105,16 @@ class Wires:
     def measurements(self, flows: Flows) -> Measurements:
         """`flows` has a row for each window of `history`."""
         judged = slice(self._windows.first, None)
-        delays = Delays(_folded(self._late_packets)[judged], self.delay_quantile_s)
-        return Measurements(self.policy, self.history()[judged], self._frame_bytes, delays, flows[judged])
+        delays = Delays(_folded(self._late_packets)[judged], self._quantile_during_s)
+        link = self._in_force.link if len(self._in_force.policies) > 1 else None
+        return Measurements(
+            self.policy, self.history()[judged], self._frame_bytes, delays, flows[judged], link
+        )
 
     @property
     def sent_packets(self) -> Floats:
         """By class, after the warm-up."""
-        total: Floats = self._histogram.sum(axis=1)
+        total: Floats = np.bincount(self._row_classes, self._histogram.sum(axis=1), self._count)
         return total
 
     def _longest_s(self) -> Floats:
@@ -115,13 +129,14 @@ class Wires:
 
     def delay_quantiles_s(self, index: int, shares: Floats) -> Floats:
         """The least delays within which these shares of a class's sent packets stayed, to 0.2 %."""
-        within = self._histogram[index].cumsum()
-        rank = np.clip(np.ceil(shares * within[-1] - 1e-6), 1, None)
-        bins = np.searchsorted(within, rank).astype(np.int64)
-        middle = (((bins + _FIRST_BIN) << _BIN_SHIFT) + (1 << _BIN_SHIFT - 1)).view(np.float64)
-        delays = np.where(rank >= within[-1], np.inf, middle * (bins > 0))
-        quantiles: Floats = np.minimum(delays, self._longest_s()[index])
-        return quantiles
+        return _quantiles_s(self._histogram[self._row_classes == index], shares, self._longest_s()[index])
+
+    def _quantile_during_s(self, index: int, share: float, windows: Windows) -> float:
+        stages = self._in_force.stage_at(windows.start_s + windows.seconds / 2)
+        chosen = np.isin(self._windows.edges_s[:-1], windows.start_s)
+        longest_s = _folded(self._windows.delay_max_s, np.maximum)[chosen, index].max()
+        histogram = self._histogram[np.unique(self._rows[stages, index])]
+        return float(_quantiles_s(histogram, np.array([share]), longest_s)[0])
 
     def delay_quantile_s(self, index: int, share: float) -> float:
         return float(self.delay_quantiles_s(index, np.array([share]))[0])
@@ -157,6 +172,15 @@ class Wires:
             "delay_s": self.delay_quantiles_s(index, 1 - above),
             "share_above": above,
         }
+
+
+def _quantiles_s(histogram: Floats, shares: Floats, longest_s: float) -> Floats:
+    within = histogram.sum(axis=0).cumsum()
+    rank = np.clip(np.ceil(shares * within[-1] - 1e-6), 1, None)
+    bins = np.searchsorted(within, rank).astype(np.int64)
+    middle = (((bins + _FIRST_BIN) << _BIN_SHIFT) + (1 << _BIN_SHIFT - 1)).view(np.float64)
+    quantiles: Floats = np.minimum(np.where(rank >= within[-1], np.inf, middle * (bins > 0)), longest_s)
+    return quantiles
 
 
 def _folded(rows: Floats, join: np.ufunc = np.add) -> Floats:

@@ -2,12 +2,14 @@
 
 from __future__ import annotations
 
+import json
 from collections.abc import Iterator
 from dataclasses import dataclass
+from math import inf
 
 from p4qos._figures import MISSING, figure
 from p4qos._results.causes import BUSY
-from p4qos._results.schema import Summary, faults_of, venue_of
+from p4qos._results.schema import RelaxationEntry, Summary, faults_of, venue_of
 from p4qos._results.verdicts import measured_text, promise_text
 
 _VERDICTS = ("pass", "fail", "invalid", "not_exercised")
@@ -21,7 +23,7 @@ class Rows:
     rows: list[tuple[str, ...]]
 
     def is_prose(self, column: int) -> bool:
-        return self.headings[column] in ("reason", "because")
+        return self.headings[column] in ("reason", "because", "set")
 
     def verdict_in(self, column: int, cell: str) -> str:
         """The verdict that a cell opens with, if any. A class that is named `fail` is not one."""
@@ -97,7 +99,8 @@ def method(summary: Summary) -> str:
 
 def link_use(summary: Summary) -> str:
     return "Link use: " + ", ".join(
-        f"{figure(port['utilization'], 'share')} of {figure(port['link_bps'], 'bps')} at {name}"
+        f"{figure(port['utilization'], 'share')} of {figure(port['link_bps'], 'bps')}"
+        f"{' on average' * ('link_in_force' in port)} at {name}"
         for name, port in summary["ports"].items()
     )
 
@@ -133,18 +136,43 @@ def classes(summary: Summary) -> Rows:
 
 def relaxations(summary: Summary, most: int, after_s: float = 0.0) -> Rows:
     """The longest of those that end after a time, in order of time."""
-    promises = {(g["port"], g["class"], g["kind"]): promise_text(g) for g in summary["guarantees"]}
+
+    def promised(entry: RelaxationEntry) -> str:
+        for g in summary["guarantees"]:
+            stood = (
+                start_s < entry["end_s"] <= end_s for start_s, end_s, _ in g.get("in_force", [[0, inf, 0]])
+            )
+            if (g["port"], g["class"], g["kind"]) == (entry["port"], entry["class"], entry["kind"]) and any(
+                stood
+            ):
+                return promise_text(g)
+        return entry["kind"]
+
     wanted = [entry for entry in summary["relaxations"] if entry["end_s"] > after_s]
     entries = sorted(wanted, key=lambda entry: -entry["duration_s"])[:most]
     rows: list[tuple[str, ...]] = [
         (
-            *(e["port"], e["class"], promises.get((e["port"], e["class"], e["kind"]), e["kind"])),
+            *(e["port"], e["class"], promised(e)),
             *(f"{e['start_s']:.3f}–{e['end_s']:.3f} s", figure(e["duration_s"], "s"), e["reason"]),
         )
         for e in sorted(entries, key=lambda entry: entry["start_s"])
     ]
     title = "Relaxations" + _longest(len(rows), len(wanted), "longest")
     return _by_port(summary, title, ("class", "gave way", "when", "for", "because"), rows)
+
+
+def changes(summary: Summary, most: int) -> Rows:
+    made = summary.get("changes", [])
+    rows: list[tuple[str, ...]] = [
+        (
+            f"{change['at_s']:g} s",
+            "; ".join(
+                f"{key} = {json.dumps(value, ensure_ascii=False)}" for key, value in change["set"].items()
+            ),
+        )
+        for change in made[:most]
+    ]
+    return Rows("Changes" + _longest(len(rows), len(made), "first"), ("at", "set"), rows)
 
 
 def heavy_hitters(summary: Summary, most: int | None = None) -> Rows:

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import math
+from collections import deque
 from collections.abc import Callable, Iterable, Mapping
 from functools import partial
 
@@ -49,6 +51,7 @@ class Controller:
         self._agenda = agenda
         self._latency_s = latency_s
         self._quantize = quantize
+        self._held: deque[tuple[float, Callable[[], None]]] = deque()  # each with the time at which it is due
         self.restart()
         agenda.at(0.0, self._tick)
 
@@ -63,10 +66,12 @@ class Controller:
         self._apply(Commands(wanted.queues, wanted.writes, [*wanted.deletes, *surplus], wanted.registers))
 
     def change_policy(self, policy: Policy) -> None:
+        """It takes effect at once. What was decided under the old policy must not follow the new."""
+        self._release(math.inf)
         commands = self.steering.change_policy(policy)
         self._policy = policy
-        self._later(self._configure)
-        self._later(partial(self._apply, commands))
+        self._configure()
+        self._apply(commands)
 
     def on_packet_in(self, payload: bytes) -> None:
         if not self.frozen:
@@ -87,9 +92,14 @@ class Controller:
 
     def _later(self, task: Callable[[], None]) -> None:
         if self._latency_s:
-            self._agenda.at(self._network.now_s + self._latency_s, task)
+            self._held.append((due_s := self._network.now_s + self._latency_s, task))
+            self._agenda.at(due_s, partial(self._release, due_s))
         else:
             task()
+
+    def _release(self, until_s: float) -> None:
+        while self._held and self._held[0][0] <= until_s:
+            self._held.popleft()[1]()
 
     def _configure(self) -> None:
         for port, link in self.steering.links.items():

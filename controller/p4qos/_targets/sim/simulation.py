@@ -7,9 +7,10 @@ from functools import partial
 from typing import Literal
 
 from p4qos._control.flows.watch import notes
+from p4qos._control.in_force import InForce
 from p4qos._control.steering import Steering
 from p4qos._control.witness import Witness
-from p4qos._laws.base import Law
+from p4qos._laws.base import Decision, Law, Sample
 from p4qos._packets.traffic import MOST_LISTED_FLOWS, tcp_sample_interval_s
 from p4qos._pipeline.program import Program, load_program
 from p4qos._policy.model import Policy
@@ -57,10 +58,13 @@ class Simulation:
         managed = scenario.topology.managed
         self._ports = [end.name for end in managed]
         self._logs = [PacketLog(partial(witness.packets, port)) for port in self._ports]
+        self._in_force = {end.name: InForce(scenario, end) for end in managed}
+        self._turn = 0
+        listener = self._step if scenario.changes else witness.step
         #: By switch. Each has the switch's `executor`, and can be frozen, restarted or made to lose reports.
         self.controllers = {
             layout.name: Controller(
-                partial(Steering, layout=layout, listener=witness.step, law=law, gate=gate),
+                partial(Steering, layout=layout, listener=listener, law=law, gate=gate),
                 scenario.policy,
                 network=self._network,
                 node=node,
@@ -76,6 +80,10 @@ class Simulation:
         for controller in self._by_node:
             controller.steering.flows.warm_s = scenario.warmup_s
             controller.steering.flows.estimates = [] if tcp_sample_s else None
+        for (
+            change
+        ) in scenario.changes:  # behind a control step of the same instant, which ends the old policy
+            self._agenda.at(change.at_s, partial(self._agenda.at, change.at_s, self._change))
         self._tcp: TcpSamples = {}
         if any(isinstance(source, ClosedLoopSource) for source in self._wiring.sources):
             sample_s = tcp_sample_s or tcp_sample_interval_s(scenario)
@@ -139,6 +147,18 @@ class Simulation:
         """One in `period` of a closed-loop source's packets is lost, or marked, at its receiver."""
         self._network.impair(source, period, marks)
 
+    def _change(self) -> None:
+        change = self._scenario.changes[self._turn]
+        self._turn += 1
+        for controller in self._by_node:
+            controller.change_policy(change.policy)
+        if not change.links_only:
+            columns = [each.columns(self._turn) for each in self._in_force.values()]
+            self._wiring.classify_by(change.policy, columns)
+
+    def _step(self, port: str, sample: Sample, decision: Decision) -> None:
+        self._witness.step(port, *self._in_force[port].spread(self._turn, sample, decision))
+
     def _sample(self, interval_s: float) -> None:
         for source in self._wiring.sources:
             if isinstance(source, ClosedLoopSource):
@@ -163,7 +183,7 @@ class Simulation:
         scenario = self._scenario
         for index, source in enumerate(scenario.traffic):
             ends = managed_between(scenario.topology, source.src, source.dst)
-            names = scenario.policy_at(ends[0]).names if ends else ()
+            names = self._in_force[ends[0].name].names if ends else ()
             sender = self._wiring.sources[index]
             if isinstance(sender, ClosedLoopSource):
                 flows = sender.results(self._network, names)

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 from p4qos._packets.closed_loop import plan_flows
@@ -27,9 +28,11 @@ class _Referee:
 
     policy: Policy
     managed: tuple[End, ...]
+    columns: Sequence[Sequence[int]] = ()  # by link, each class's number if that is not its position
 
     def __call__(self, link: int, port: int, head: bytes) -> int:
-        return class_at(self.policy, self.managed[link], read_headers(head, port))
+        position = class_at(self.policy, self.managed[link], read_headers(head, port))
+        return self.columns[link][position] if self.columns else position
 
 
 class Wiring:
@@ -77,8 +80,8 @@ class Wiring:
                 self.sources.append(sender)
         self.classify_by(scenario.policy)
 
-    def classify_by(self, policy: Policy) -> None:
-        self._referee.policy = policy
+    def classify_by(self, policy: Policy, columns: Sequence[Sequence[int]] = ()) -> None:
+        self._referee.policy, self._referee.columns = policy, columns
         policies = [policy.at(end.node, end.port) for end in self._referee.managed]
         for index, source in enumerate(self.sources):
             self.network.set_groups(index, source.groups(policies).tobytes())
