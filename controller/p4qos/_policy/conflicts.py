@@ -13,6 +13,7 @@ from p4qos._policy.reading.units import rounded, show_rate, show_time
 
 RatioKind = Literal["delay", "loss", "rate"]
 RATIO_KINDS: tuple[RatioKind, ...] = ("delay", "loss", "rate")
+_MOST_TRIED_RATIOS = 7  # in every combination; of more, those that are not needed are left out one by one
 
 
 class Guarantee(NamedTuple):
@@ -139,7 +140,10 @@ def _floors(policy: Policy) -> Iterator[Conflict]:
     ratios = ties(policy, "rate")
     if not floors or not _overbooking(policy, floors, ratios):
         return
-    for size in range(len(ratios) + 1):
+    for tie in ratios if len(ratios) > _MOST_TRIED_RATIOS else ():
+        others = [other for other in ratios if other != tie]
+        ratios = others if _overbooking(policy, floors, others) else ratios
+    for size in range(len(ratios) + 1) if len(ratios) <= _MOST_TRIED_RATIOS else (len(ratios),):
         for chosen in combinations(ratios, size):
             if found := _overbooking(policy, floors, chosen):
                 yield found

@@ -15,7 +15,12 @@ from p4qos._results.wires import round_step
 
 #: Okabe and Ito's palette, which readers with any common colour blindness can tell apart, with its yellow
 #: darkened for a white page. Each class also has a marker shape, so that no plot rests on colour alone.
-COLOURS = ("#0072b2", "#e69f00", "#009e73", "#cc79a7", "#d55e00", "#56b4e9", "#000000", "#8c8200")
+#: That matters most beyond eight classes, where no palette is safe for every reader.
+COLOURS = (
+    *("#0072b2", "#e69f00", "#009e73", "#cc79a7", "#d55e00", "#56b4e9", "#000000", "#8c8200"),
+    *("#882255", "#332288", "#999999", "#117733", "#aa44ee", "#8c510a", "#44aa99", "#ee3377"),
+)
+_SHAPES = 8
 _MARKERS_A_LINE = 5
 
 
@@ -31,6 +36,11 @@ class Scale:
         if self.log:
             values = np.log10(np.where(values > 0, values, np.nan))
         return (values - self.low) / (self.high - self.low) * 100
+
+
+def shape_of(index: int) -> int:
+    """Which marker goes with the colour at this index."""
+    return index % _SHAPES
 
 
 def _scale(axis: Axis, values: Floats, *, tight: bool) -> Scale:
@@ -67,5 +77,5 @@ def marked_points(line: Line) -> NDArray[np.intp]:
     points = np.flatnonzero(np.isfinite(line.x) & np.isfinite(line.y) & (line.style == "measured"))
     if line.margin is not None or len(points) <= 2 * _MARKERS_A_LINE:
         return points
-    places = (np.arange(_MARKERS_A_LINE) + (line.index + 0.5) / len(COLOURS) % 1) / _MARKERS_A_LINE
+    places = (np.arange(_MARKERS_A_LINE) + (line.index + 0.5) / _SHAPES % 1) / _MARKERS_A_LINE
     return points.take((places * len(points)).astype(np.intp))

@@ -12,7 +12,7 @@ import matplotlib
 from matplotlib.figure import Figure
 
 from p4qos._results.charts import Chart
-from p4qos._results.drawing import COLOURS, marked_points, scales
+from p4qos._results.drawing import COLOURS, marked_points, scales, shape_of
 from p4qos._results.folder import claimed, replace_file
 from p4qos._results.fonts import families_for, missing_fonts
 
@@ -68,7 +68,7 @@ def _draw(chart: Chart, source: str) -> Figure:
             color=COLOURS[index],
             linewidth=1,
             linestyle="-" if measured else "--",
-            marker=_MARKERS[index] if measured else "",
+            marker=_MARKERS[shape_of(index)] if measured else "",
             markersize=4,
             markevery=marked_points(line).tolist(),
             clip_on=False,

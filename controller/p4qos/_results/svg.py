@@ -10,7 +10,7 @@ from html import escape
 import numpy as np
 
 from p4qos._results.charts import Chart, Line
-from p4qos._results.drawing import COLOURS, Scale, marked_points, scales
+from p4qos._results.drawing import COLOURS, Scale, marked_points, scales, shape_of
 
 _SHAPES = (
     "M-4 0a4 4 0 1 0 8 0a4 4 0 1 0-8 0",
@@ -26,7 +26,9 @@ _SHAPES = (
 #: Once in every page that holds charts.
 DEFINITIONS = (
     '<svg width="0" height="0" aria-hidden="true" style="position:absolute"><defs>'
-    + "".join(f'<path id="m{i}" d="{shape}" fill="{COLOURS[i]}"/>' for i, shape in enumerate(_SHAPES))
+    + "".join(
+        f'<path id="m{i}" d="{_SHAPES[shape_of(i)]}" fill="{colour}"/>' for i, colour in enumerate(COLOURS)
+    )
     + "</defs></svg>"
 )
 

@@ -10,7 +10,7 @@ from typing import Literal, NamedTuple
 
 from p4qos._control.flows.port import is_watched
 from p4qos._control.virtual_queue import least_buffer_bytes, tick_shift
-from p4qos._pipeline.wire import ONE, TICK_SHIFTS
+from p4qos._pipeline.wire import ONE, SLOTS_PER_ROW, TICK_SHIFTS
 from p4qos._policy.model import FULL_FRAME_BYTES, HeavyHitters, Link, Policy, TrafficClass
 from p4qos._policy.reading.units import show_fraction, show_number, show_rate, show_size, show_time
 from p4qos._policy.registry import Service, having, load, services
@@ -76,6 +76,7 @@ def _port(policy: Policy, chip: Chip) -> Iterator[Finding]:
         yield Finding(value, "unsupported", f"there are {', '.join(known)}")
     if is_watched(policy):
         yield from _filter(policy.heavy_hitters or HeavyHitters(), chip)
+    yield from _beyond_the_chip(policy)
     yield _rate(policy.link.rate_bps, chip)
     yield _buffer(policy.link, chip)
     yield _interval(policy)
@@ -83,6 +84,20 @@ def _port(policy: Policy, chip: Chip) -> Iterator[Finding]:
     for traffic_class in policy.classes:
         for finding in _promises(traffic_class, chip):
             yield finding._replace(value=f"{traffic_class.name} {finding.value}")
+
+
+def _beyond_the_chip(policy: Policy) -> Iterator[Finding]:
+    if (count := len(policy.classes)) > SLOTS_PER_ROW:
+        yield Finding(f"{count} classes", "unsupported", f"the program has {SLOTS_PER_ROW} for each port")
+    framing = policy.link.framing
+    why = "the chip charges Ethernet's 24 bytes a frame by itself, and the program counts no other framing"
+    for value, is_set in (
+        (f"overhead {framing.overhead_bytes} B", framing.overhead_bytes),
+        (f"min_frame {framing.min_frame_bytes} B", framing.min_frame_bytes),
+        (f"cells {framing.cells}", framing.cells != "none"),
+    ):
+        if is_set:
+            yield Finding(value, "unsupported", why)
 
 
 def _filter(settings: HeavyHitters, chip: Chip) -> Iterator[Finding]:
