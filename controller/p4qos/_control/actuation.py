@@ -4,12 +4,14 @@ from __future__ import annotations
 
 import math
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from operator import attrgetter
 from typing import Any
 
 import numpy as np
 
-from p4qos._control.commands import Commands, QueueSetting
+from p4qos._control.ceilings import shapers
+from p4qos._control.commands import NO_CEILING, Commands, QueueSetting
 from p4qos._errors import RunError
 from p4qos._laws.base import Decision
 from p4qos._pipeline import tables
@@ -33,6 +35,8 @@ class Actuator:
         self._slots = slots
         self.buffer: float = policy.link.buffer  # in the unit of the limits
         self._catch_up_s = max((c.max_delay_s or 0.0 for c in policy.classes), default=0.0)
+        self._shapers = shapers(policy)
+        self._steered = not policy.is_weighted or any(each.delay for each in policy.classes)
         self._contents: dict[str, object] = {}
         self._treatments: list[tuple[float, ...]] = [()] * len(slots)
         self._profiles: list[list[TableEntry]] = [[] for _ in slots]
@@ -81,8 +85,12 @@ class Actuator:
 
     def _set_queues(self, arrays: tuple[object, ...], commands: Commands) -> None:
         queues: dict[int, QueueSetting] = {}
-        for queue, priority, share, assured, *given in self._by_class(arrays):
+        for ceiling, (queue, priority, share, assured, *given) in zip(
+            self._shapers, self._by_class(arrays), strict=True
+        ):
             if queue in queues:
+                if queues[int(queue)].ceiling != NO_CEILING:  # it would hold back the other class too
+                    queues[int(queue)] = replace(queues[int(queue)], ceiling=NO_CEILING)
                 continue
             if not (0 <= queue < len(self._slots) and 0 <= assured < math.inf and 0 <= share < math.inf):
                 raise self._refusal(f"queue {queue}, assured_bps {assured} and share_bps {share}")
@@ -91,7 +99,9 @@ class Actuator:
                 if given
                 else _ASSURED_BURST_FRAMES * FULL_FRAME_BYTES + assured / 8 * self._catch_up_s
             )
-            queues[int(queue)] = QueueSetting(self._slots[int(queue)], int(priority), assured, burst, share)
+            queues[int(queue)] = QueueSetting(
+                self._slots[int(queue)], int(priority), assured, burst, share, ceiling, self._steered
+            )
         commands.queues[self._port] = self._queues = tuple(queues.values())
 
     def _set_profiles(self, arrays: tuple[object, ...], flags: tuple[bool, bool], commands: Commands) -> None:

@@ -10,10 +10,12 @@ import numpy as np
 
 from p4qos._figures import figure, nearly_all
 from p4qos._policy.model import Policy
+from p4qos._promises.ceiling import judge_ceiling
 from p4qos._promises.floor import judge_floor
 from p4qos._promises.kind import IDLE, ROUNDING, Finding, Kind, Promise, held, with_its_loss
 from p4qos._promises.measurements import Measurements
 from p4qos._promises.ratios import delay_ratio, loss_ratio, rate_ratio, ratios
+from p4qos._promises.weight import judge_weight, weights
 
 # A bound is of the whole run, in which a bad moment can vanish. Its reason tells of a window this much worse.
 _SPIKE_TIMES, _SPIKE_PACKETS = 10, 10
@@ -52,6 +54,8 @@ def _max_loss(promise: Promise, seen: Measurements) -> Finding:
         return IDLE
     is_held = dropped <= promise.value * offered * (1 + ROUNDING)
     finding = Finding(held(is_held), dropped / offered, f"{dropped:,.0f} of {offered:,.0f} packets dropped")
+    if policed := seen.policed_packets[promise.to]:
+        finding = finding.saying(f"{policed:,.0f} more were policed")
     losses = np.nan_to_num(seen.windows.loss[:, promise.to])
     spikes = losses * (seen.windows.dropped_packets[:, promise.to] >= _SPIKE_PACKETS)
     if is_held and spikes.max() > _SPIKE_TIMES * promise.value:
@@ -76,6 +80,8 @@ KINDS = {
     "min_rate": Kind(
         "rate ≥ {value}", "bps", partial(_bounds, "min_rate_bps"), judge_floor, stands_alone=True
     ),
+    "max_rate": Kind("rate ≤ {value}", "bps", partial(_bounds, "max_rate_bps"), judge_ceiling),
+    "weight": Kind("weight {value}", "count", weights, judge_weight),
     "delay": Kind("delay {value} {of}", "factor", partial(ratios, "delay"), delay_ratio, stands_alone=True),
     "loss": Kind("loss {value} {of}", "factor", partial(ratios, "loss"), loss_ratio, stands_alone=True),
     "rate": Kind("rate {value} {of}", "factor", partial(ratios, "rate"), rate_ratio, stands_alone=True),

@@ -2,8 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass, fields, replace
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field, fields, replace
 from functools import cached_property
 from typing import Any, Self
 
@@ -42,12 +42,18 @@ class _Rows:
 
 @dataclass(frozen=True)
 class Windows(_Rows):
-    """All but the times have a column for each class. A packet counts in the window of its arrival."""
+    """All but the times have a column for each class. A packet counts in the window of its arrival.
+
+    A policed packet is no part of what was offered or dropped, since no promise was made for it.
+    """
 
     start_s: Floats
     seconds: Floats
     offered_packets: Floats
     offered_bytes: Floats
+    steady_bytes: Floats  # the same at the rate of the window's deepest lull, where the policy has weights
+    policed_packets: Floats
+    policed_bytes: Floats
     dropped_packets: Floats
     marked_packets: Floats
     sent_packets: Floats
@@ -109,9 +115,13 @@ class Measurements:
     delays: Delays | None = None
     flows: Flows | None = None
     link: Steps | None = None  # its rate, where that changed
+    #: And then the floors and ceilings, by the class's name and the attribute.
+    class_rates: Mapping[tuple[str, str], Steps] = field(default_factory=dict)
 
     offered_packets = _Total()
     offered_bytes = _Total()
+    policed_packets = _Total()
+    policed_bytes = _Total()
     dropped_packets = _Total()
     marked_packets = _Total()
     sent_packets = _Total()
@@ -148,6 +158,19 @@ class Measurements:
         if self.link is None or not len(self.windows.seconds):
             return self.policy.link.rate_bps
         return self.link.mean(self.windows.start_s, self.windows.seconds)
+
+    def bytes_at(self, rate: Steps | float) -> Floats:
+        """What a rate carries in each window."""
+        start_s, seconds = self.windows.start_s, self.windows.seconds
+        return (rate.means(start_s, seconds) if isinstance(rate, Steps) else rate) / 8 * seconds
+
+    def bytes_by_class(self, attribute: str, absent: float) -> Floats:
+        """The same for each class's floor or ceiling."""
+        rates = (
+            self.class_rates.get((each.name, attribute)) or getattr(each, attribute) or absent
+            for each in self.policy.classes
+        )
+        return np.column_stack([self.bytes_at(rate) for rate in rates])
 
     @cached_property
     def is_unlimited(self) -> Flags:

@@ -21,6 +21,7 @@ _DROPS = {
     "overflow": "a full buffer",
     "deadline": "its deadline",
     "host": "the host",
+    "policed": "its ceiling",
 }
 
 
@@ -61,6 +62,10 @@ def _load(seen: Measurements) -> str:
 def _of_one(kind: str, index: int, seen: Measurements, registers: Mapping[str, Floats]) -> str:
     policy, own_bps = seen.policy, seen.offered_bps[index]
     link_bps, is_bound = seen.link_bps, kind in ("max_delay", "max_loss")
+    if kind == "max_rate":
+        return f"it offered {figure(own_bps, 'bps')}, and nothing held it back"
+    if is_bound and own_bps > (ceiling_bps := policy.classes[index].max_rate_bps or np.inf) * BUSY:
+        return f"it offered {figure(own_bps, 'bps')} against its ceiling of {figure(ceiling_bps, 'bps')}"
     if is_bound and own_bps > link_bps:
         return f"it offered {figure(own_bps, 'bps')}, more than the link can carry"
     if seen.link_use < BUSY:

@@ -10,7 +10,8 @@ import numpy as np
 from p4qos._control.in_force import InForce
 from p4qos._control.witness import DROPPED, Packets
 from p4qos._laws.base import DROP_REASONS
-from p4qos._promises.measurements import Measurements
+from p4qos._promises.measurements import Measurements, quotient
+from p4qos._results.excess import Excess
 from p4qos._results.relaxations import RelaxationLog
 from p4qos._results.schema import Accounting, ClassFigures, PortFigures, RelaxationEntry
 from p4qos._results.series import Series
@@ -36,6 +37,7 @@ class PortRecord:
         self.series = Series(in_force)
         self.relaxations = RelaxationLog(duration_s, warmup_s, in_force.stage_starts_s.tolist())
         self.packet_sink: Sink | None = None
+        self._excess = Excess(in_force)
         self._waiting: list[Packets] = []
         self._waiting_packets = 0
 
@@ -55,8 +57,8 @@ class PortRecord:
         columns = [np.concatenate([getattr(batch, name) for batch in waiting]) for name in _PACKET_FIELDS]
         size = -(-count // max(1, count // _BATCH_PACKETS))
         for start in range(0, count, size):
-            batch = Packets(*(column[start : start + size] for column in columns))
-            self.wires.add(batch)
+            batch, policed = self._excess.sort(Packets(*(column[start : start + size] for column in columns)))
+            self.wires.add(batch, policed)
             if self.packet_sink is not None:
                 self.packet_sink.append(
                     {
@@ -85,13 +87,17 @@ class PortRecord:
 
     def _class_figures(self, index: int, seen: Measurements) -> ClassFigures:
         wires = self.wires
+        offered, dropped = (
+            each + seen.policed_packets for each in (seen.offered_packets, seen.dropped_packets)
+        )
         return {
-            "offered_packets": int(seen.offered_packets[index]),
+            "offered_packets": int(offered[index]),
             "sent_packets": int(seen.sent_packets[index]),
-            "dropped_packets": int(seen.dropped_packets[index]),
+            "dropped_packets": int(dropped[index]),
+            "policed_packets": int(seen.policed_packets[index]),
             "marked_packets": int(seen.marked_packets[index]),
-            "loss": seen.loss[index],
-            "offered_bps": seen.offered_bps[index],
+            "loss": quotient(dropped, offered)[index],
+            "offered_bps": seen.offered_bps[index] + seen.policed_bytes[index] * 8 / seen.seconds,
             "throughput_bps": seen.throughput_bps[index],
             "delay_mean_s": seen.delay_mean_s[index],
             "delay_p50_s": wires.delay_quantile_s(index, 0.5),

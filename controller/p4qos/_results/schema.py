@@ -23,6 +23,7 @@ class ClassFigures(TypedDict):
     offered_packets: Count
     sent_packets: Count
     dropped_packets: Count
+    policed_packets: NotRequired[Annotated[Count, Field(description="Those dropped beyond `max_rate`.")]]
     marked_packets: Count
     loss: Share | None
     offered_bps: Amount
@@ -71,6 +72,7 @@ class Guarantee(_GuaranteeKey):
     ]
     cause: NotRequired[Annotated[str, Field(description="Of a `fail`: the likely cause.")]]
     served: NotRequired[Annotated[Share, Field(description="Of a floor: the share of what was owed.")]]
+    share_bps: NotRequired[Annotated[Amount, Field(description="Of a weight: the share that it gave.")]]
     late_packets: NotRequired[Count]
     within: NotRequired[Annotated[Share | None, Field(description="The share of sent packets not late.")]]
     windows_within: NotRequired[

@@ -132,17 +132,21 @@ def _part(seen: Measurements, chosen: Flags, turns: list[int], in_force: InForce
     stage = [turn for turn in turns if in_force.stages[turn] == in_force.stages[turns[-1]]]
     in_stage = windows[windows.start_s + windows.seconds / 2 > in_force.edges_s[stage[0]]]
 
-    def mean(position: int, name: str) -> float:
+    def steps(position: int, name: str) -> Steps:
         values = np.array([getattr(in_force.policies[turn].classes[position], name) for turn in stage])
-        return Steps(in_force.edges_s[stage[0] : stage[-1] + 2], values).mean(
-            in_stage.start_s, in_stage.seconds
-        )
+        return Steps(in_force.edges_s[stage[0] : stage[-1] + 2], values)
 
     rates = [each.name for each in fields(TrafficClass) if each.name.endswith("_bps")]
-    classes = [
-        replace(each, **{name: mean(position, name) for name in rates if getattr(each, name)})  # type: ignore[arg-type]
+    class_rates = {
+        (each.name, name): steps(position, name)
         for position, each in enumerate(last.classes)
-    ]
+        for name in rates
+        if getattr(each, name)
+    }
+    classes = list(last.classes)
+    for (owner, name), rate in class_rates.items():
+        at = last.names.index(owner)
+        classes[at] = replace(classes[at], **{name: rate.mean(in_stage.start_s, in_stage.seconds)})  # type: ignore[arg-type]
     names = dict.fromkeys(name for turn in (turns[-1], *turns) for name in in_force.policies[turn].names)
     policy: Policy = replace(
         last,
@@ -150,4 +154,4 @@ def _part(seen: Measurements, chosen: Flags, turns: list[int], in_force: InForce
         classes=(*classes, *map(TrafficClass, list(names)[len(classes) :])),
         tolerance=seen.policy.tolerance,
     )
-    return seen.part(chosen, policy)
+    return replace(seen.part(chosen, policy), class_rates=class_rates)

@@ -8,7 +8,7 @@ import numpy as np
 
 from p4qos._control.in_force import InForce
 from p4qos._control.witness import DROPPED, MARKED, Packets
-from p4qos._laws.base import Floats
+from p4qos._laws.base import Flags, Floats
 from p4qos._policy.model import Policy
 from p4qos._promises.measurements import (
     WINDOW_S,
@@ -20,6 +20,7 @@ from p4qos._promises.measurements import (
     quotient,
 )
 from p4qos._results.bins import Bins, count
+from p4qos._results.lulls import Lulls
 from p4qos._results.tables import Columns, Labels
 
 _TIMELINE_BINS = 250
@@ -60,18 +61,28 @@ class Wires:
         self._timeline = Bins(bin_s, classes, duration_s, warmup_s)
         self._windows = Bins(WINDOW_S, classes, duration_s, warmup_s, in_force.stage_starts_s.tolist())
         self._late_packets, self._prompt_bytes = np.zeros((2, *self._windows.left_bytes.shape))
+        self._policed = Bins(WINDOW_S, classes, duration_s, warmup_s, in_force.stage_starts_s.tolist())
+        is_weighted = any(each.is_weighted for each in in_force.policies)
+        self._lulls = Lulls(self._windows.edges_s, classes) if is_weighted else None
         self._delay_min_s = np.full_like(self._late_packets, np.inf)
         self._frame_bytes = np.zeros(classes)
         self._histogram = np.zeros((len(rows), _DELAY_BINS))
 
-    def add(self, packets: Packets) -> None:
+    def add(self, packets: Packets, policed: Flags) -> None:
         classes = packets.traffic_class.astype(np.int64)
         size, arrival = packets.size_bytes.astype(np.float64), packets.arrival_s
         sent = packets.fate != DROPPED
         delay = np.fmax(packets.delay_s, 0.0) * sent
 
         self._timeline.add(classes, size, arrival, delay, packets.fate)
-        cells = self._windows.add(classes, size, arrival, delay, packets.fate)
+        columns = classes, size, arrival, delay, packets.fate
+        if policed.any():  # the judge sees them as never offered
+            self._policed.add(*(each[policed] for each in columns))
+            columns = classes, size, arrival, delay, _ = tuple(each[~policed] for each in columns)
+            sent = sent[~policed]
+        cells = self._windows.add(*columns)
+        if self._lulls:
+            self._lulls.add(cells, arrival)
         rows = classes if len(self._rows) == 1 else self._rows[self._in_force.stage_at(arrival), classes]
         count(self._late_packets, cells, delay > self._bounds_s[rows])
         count(self._prompt_bytes, cells, size * (sent & (delay <= self._prompt_s)))
@@ -91,6 +102,9 @@ class Wires:
             seconds=np.diff(bins.edges_s),
             offered_packets=packets.sum(axis=2),
             offered_bytes=bins.bytes[:-1].sum(axis=2),
+            steady_bytes=bins.bytes[:-1].sum(axis=2) * (self._lulls.depth() if self._lulls else 1),
+            policed_packets=_folded(self._policed.packets)[..., DROPPED],
+            policed_bytes=self._policed.bytes[:-1, :, DROPPED],
             dropped_packets=packets[..., DROPPED],
             marked_packets=packets[..., MARKED],
             sent_packets=packets[..., :DROPPED].sum(axis=2),

@@ -52,6 +52,8 @@ CASES = {
     "max_delay": (case({"max_delay": "10ms"}), Static),
     "max_loss": (case({"max_loss": "1%"}), Static),
     "min_rate": (case({"min_rate": "2Mbit"}, traffic=udp("3Mbit", "3.5Mbit")), Lapse),
+    "max_rate": (case({"max_rate": "1Mbit"}), static(queue=[0, 0])),
+    "weight": (case({"weight": 2}), Static),
     "delay": (case(b={"delay": "2x a"}), Static),
     "loss": (case(b={"loss": "2x a"}), Static),
     "rate": (case(b={"rate": "2x a"}), Static),

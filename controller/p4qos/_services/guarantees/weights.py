@@ -17,8 +17,8 @@ from p4qos._services.guarantees.plan import Plan
 _LOSING, _BACKLOG_PACKETS = 1e-4, 4
 _ROOM_TO_GROW = 1.25  # TCP offers what it gets, so a class that is held back wants more than it offers
 _REPAY_S, _REPAY_FRAMES = 0.3, 8  # bytes that a pool is owed are repaid over this long, and over this many
-_MOST_LEAN, _MOST_SAVED = 0.5, 0.2
-_URGENT_SLOWER = 3.0  # with no queue to smooth it, TCP swings far and long
+_MOST_LEAN, _MOST_SAVED = 0.5, 0.3
+_URGENT_SLOWER = 2.0  # with no queue to smooth it, TCP swings far and long
 _LEAST_SHARE = 1e-3  # of a pool's share by weight, where its floor is all that it is due
 _GATE, _CONTENT_GATE = 0.8, 0.95  # of the limit; the rest is for the bursts of those within their shares
 _RESERVES, _LOW_GATE = 0.9, 0.15  # of the gate
@@ -45,8 +45,11 @@ class Weights:
 
         # An account of bytes takes out what the scheduler's turns, and a pool's empty queues, add.
         is_ready = self._wants_more & (self._backlog_bytes > 0) & ~self._is_alone_ahead
-        most = np.where(is_ready, plan.most * tally.elapsed_s, tally.sent_bytes)
-        least = np.minimum(self._least * tally.elapsed_s, most)
+        busy_s = np.maximum(
+            total(tally.sent_bytes) / plan.capacity, tally.elapsed_s
+        )  # frames cross its edges
+        most = np.where(is_ready, plan.most * busy_s, tally.sent_bytes)
+        least = np.minimum(self._least * busy_s, most)
         owed = pools.shares(least, most, total(tally.sent_bytes)) - tally.sent_bytes @ pools.together
         saved = self.share * tally.elapsed_s - tally.sent_bytes  # for its next burst
         self._debt = np.where(
