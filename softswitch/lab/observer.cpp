@@ -3,6 +3,7 @@
 //   records FD                          where to write
 //   drain QUIET STUCK                   seconds of silence that end the drain: with empty queues, and with others
 //   stamp BYTES QUEUE_OFFSET            of the prefix that a packet has in the queue loop
+//   host MAC                            the next host
 //   managed DEVICE LOOP_OUT QUEUE       the next managed port, and two devices of its queue loop
 //   ingress DEVICE PORT                 a port of a switch
 //   route MAC MANAGED                   frames to this address, from the last ingress, are for that managed port
@@ -17,6 +18,7 @@
 #include "lab/plan.h"
 #include "lab/port_log.h"
 #include "lab/tap.h"
+#include "traffic/journey.h"
 #include "traffic/stamp.h"
 
 namespace p4qos::lab {
@@ -30,6 +32,12 @@ uint64_t mac_at(const uint8_t* bytes) {
   uint64_t mac = 0;
   std::memcpy(&mac, bytes, 6);
   return mac;
+}
+
+uint64_t next_mac(Statement& line) {
+  std::vector<uint8_t> mac = line.hex();
+  mac.resize(6);
+  return mac_at(mac.data());
 }
 
 /// What it means to see a frame on one wire.
@@ -73,6 +81,8 @@ class Observer {
     } else if (line.is("stamp")) {
       stamp_bytes_ = line.next<size_t>();
       queue_offset_ = line.next<size_t>();
+    } else if (line.is("host")) {
+      hosts_.emplace(next_mac(line), static_cast<uint8_t>(hosts_.size()));
     } else if (line.is("managed")) {
       // The queue is tapped on its way out. At the loop's far end a frame may still have its time from before it.
       for (const Stage stage : {kSent, kQueued, kReturned}) {
@@ -83,9 +93,8 @@ class Observer {
       Wire& wire = watch({line.next<int>(), false});
       wire.port = line.next<uint16_t>();
     } else if (line.is("route") && !ways_.empty()) {
-      std::vector<uint8_t> mac = line.hex();
-      mac.resize(6);
-      wires_[ways_.back().key()].routes[mac_at(mac.data())] = line.next<size_t>();
+      const uint64_t mac = next_mac(line);
+      wires_[ways_.back().key()].routes[mac] = line.next<size_t>();
     } else {
       throw line.unknown();
     }
@@ -94,6 +103,11 @@ class Observer {
   Wire& watch(Way way) {
     ways_.push_back(way);
     return wires_[way.key()];
+  }
+
+  [[nodiscard]] uint8_t host_at(const uint8_t* mac) const {
+    const auto found = hosts_.find(mac_at(mac));
+    return found == hosts_.end() ? traffic::kNoHost : found->second;
   }
 
   [[nodiscard]] bool any_queued() const {
@@ -127,7 +141,8 @@ class Observer {
       case kArrived:
         if (const auto route = wire.routes.find(mac_at(frame.data)); route != wire.routes.end()) {
           headers.fields.port = wire.port;
-          logs_.at(route->second).arrived(id, time, frame.length, headers);
+          const uint64_t journey = traffic::journey(id, host_at(frame.data + 6), host_at(frame.data));
+          logs_.at(route->second).arrived(id, journey, time, frame.length, headers);
         }
         break;
       case kQueued:
@@ -147,6 +162,7 @@ class Observer {
 
   std::vector<Way> ways_;
   std::unordered_map<uint32_t, Wire> wires_;
+  std::unordered_map<uint64_t, uint8_t> hosts_;
   std::vector<PortLog> logs_;
   size_t stamp_bytes_ = 0;
   size_t queue_offset_ = 0;

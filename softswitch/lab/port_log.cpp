@@ -27,10 +27,11 @@ uint64_t identity(const uint8_t* frame, size_t captured, size_t length, const He
   return hash;
 }
 
-void PortLog::arrived(uint64_t identity, Nanos time, size_t length, const Headers& headers) {
+void PortLog::arrived(uint64_t identity, uint64_t journey, Nanos time, size_t length, const Headers& headers) {
   last_arrival_ = std::max(last_arrival_, time);  // two cores may reach the ring out of turn
   Record record;
   record.times.fill(last_arrival_);
+  record.journey = journey;
   record.bytes = static_cast<uint32_t>(length);
   record.managed = managed_;
   record.fields = headers.fields;

@@ -18,6 +18,7 @@ enum Stage : uint8_t { kArrived, kQueued, kReturned, kSent };
 /// `RECORD` in _lab/observer.py reads this layout. Times are in nanoseconds from the start of traffic.
 struct Record {
   std::array<Nanos, 4> times{};  // by Stage; the time of a stage that it skipped is that of the one before
+  uint64_t journey = 0;
   uint32_t bytes = 0;
   uint16_t managed = 0;
   Stage stage = kArrived;
@@ -26,7 +27,7 @@ struct Record {
   bool moved = false;  // it waited in the queue of the class that takes its own class's excess
   std::array<uint8_t, 3> padding{};
 };
-static_assert(sizeof(Record) == 88);
+static_assert(sizeof(Record) == 96);
 
 /// A hash of what a switch leaves alone, so that it is the same on every wire.
 uint64_t identity(const uint8_t* frame, size_t captured, size_t length, const Headers& headers);
@@ -35,7 +36,7 @@ class PortLog {
  public:
   explicit PortLog(uint16_t managed) : managed_(managed) {}
 
-  void arrived(uint64_t identity, Nanos time, size_t length, const Headers& headers);
+  void arrived(uint64_t identity, uint64_t journey, Nanos time, size_t length, const Headers& headers);
   void queued(uint64_t identity, Nanos time, uint8_t queue, bool moved);
   void returned(uint64_t identity, Nanos time);
   void sent(uint64_t identity, Nanos time, bool congested);

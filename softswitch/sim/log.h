@@ -14,6 +14,7 @@ enum Fate : std::uint8_t { kSent, kMarked, kDropped, kWaiting };
 struct Record {
   double arrival_s;
   double delay_s;
+  std::uint64_t journey;
   std::uint32_t bytes;
   std::uint8_t traffic_class;
   Fate fate;
@@ -32,8 +33,8 @@ class PacketLog {
   static constexpr double kNoDelay = std::numeric_limits<double>::quiet_NaN();
 
   // Returns the packet's number in the order of arrival.
-  std::uint64_t open(double arrival_s, std::uint32_t bytes, std::uint8_t traffic_class) {
-    records_.push_back({arrival_s, kNoDelay, bytes, traffic_class, kWaiting, false});
+  std::uint64_t open(double arrival_s, std::uint64_t journey, std::uint32_t bytes, std::uint8_t traffic_class) {
+    records_.push_back({arrival_s, kNoDelay, journey, bytes, traffic_class, kWaiting, false});
     return taken_ + records_.size() - 1;
   }
 

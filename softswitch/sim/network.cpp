@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "traffic/journey.h"
 #include "traffic/stamp.h"
 
 namespace p4qos::sim {
@@ -23,7 +24,7 @@ Index Network::add_switch(executor::Switch& program, std::uint64_t clock_ns) {
 }
 
 Index Network::add_cable(Index from, std::uint32_t from_port, Index to, std::uint32_t to_port, double delay_s) {
-  cables_.push_back({to, to_port, delay_s, {}});
+  cables_.push_back({from_port, to, to_port, delay_s, {}});
   if (from != kNone) port_of(from, from_port).cable = last(cables_);
   return last(cables_);
 }
@@ -210,7 +211,8 @@ void Network::arrive(Index node, std::uint32_t port, Index packet) {
 // A packet is offered to a managed port when it enters the switch and its route leaves by that port.
 void Network::observe(Index node, std::uint32_t port, Packet& packet) {
   Sender& sender = senders_[packet.source];
-  std::vector<Stop>& stops = sender.paths[packet.way].stops;
+  Path& path = sender.paths[packet.way];
+  std::vector<Stop>& stops = path.stops;
   for (Stop& stop : stops) {
     Link& link = links_[stop.link];
     if (link.node != node) continue;
@@ -221,10 +223,14 @@ void Network::observe(Index node, std::uint32_t port, Packet& packet) {
     const auto dscp = static_cast<std::uint8_t>(tos >> 2U);
     if (known.dscp != dscp) known = {dscp, classifier_(stop.link, port, packet.head)};
 
+    if (&stop == stops.data()) {
+      const auto from_host = static_cast<std::uint8_t>(cables_[path.cable].from_port);
+      packet.journey = traffic::journey(++journeys_, from_host, static_cast<std::uint8_t>(path.host));
+    }
     packet.link = stop.link;
     packet.came_marked = is_marked(tos);
     packet.arrival_s = now_s_;
-    packet.number = link.log.open(now_s_, packet.wire_bytes, known.traffic_class);
+    packet.number = link.log.open(now_s_, packet.journey, packet.wire_bytes, known.traffic_class);
     interrupted_ |= link.log.records().size() >= kLogBatch;
     if (&stop == stops.data() && packet.way == kForth && packet.flow < sender.flows.size()) {
       sender.flows[packet.flow].traffic_class = known.traffic_class;

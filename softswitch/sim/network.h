@@ -55,7 +55,7 @@ class Network {
 
   // The switch must outlive the network. Its clock reads `clock_ns` at time 0.
   Index add_switch(executor::Switch& program, std::uint64_t clock_ns);
-  // One direction of a cable. `from` is kNone for a host. If `to` is kNone, `to_port` is the number of a host.
+  // One direction of a cable. A host's end has kNone for its node, and the host's number for its port.
   Index add_cable(Index from, std::uint32_t from_port, Index to, std::uint32_t to_port, double delay_s);
   // A managed port.
   Index add_link(Index node, std::uint32_t port, std::uint32_t loop_out, std::uint32_t loop_in);
@@ -100,6 +100,7 @@ class Network {
     Way way = kForth;
     unsigned passes = 0;
     double born_s = 0;
+    std::uint64_t journey = 0;  // from its first managed port on
     // While the packet is within a switch that owes it to a managed port:
     Index link = kNone;
     bool came_marked = false;
@@ -117,6 +118,7 @@ class Network {
     std::vector<Port> ports;
   };
   struct Cable {
+    std::uint32_t from_port;
     Index node;
     std::uint32_t port;
     double delay_s;
@@ -218,6 +220,7 @@ class Network {
   std::size_t most_flows_;
   double now_s_ = 0;
   bool interrupted_ = false;
+  std::uint64_t journeys_ = 0;
   std::vector<Node> nodes_;
   std::vector<Cable> cables_;
   std::vector<Link> links_;

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import NamedTuple, Protocol
 
@@ -71,6 +71,7 @@ class Commands:
     writes: list[Entity] = field(default_factory=list)
     deletes: list[Entity] = field(default_factory=list)
     registers: list[RegisterWrite] = field(default_factory=list)
+    receipts: list[Callable[[], None]] = field(default_factory=list)  # to call once the switch holds the rest
 
 
 @dataclass
@@ -80,6 +81,7 @@ class Batch:
     writes: dict[tuple[object, ...], Entity] = field(default_factory=dict)
     deletes: dict[tuple[object, ...], Entity] = field(default_factory=dict)
     registers: dict[tuple[str, int], RegisterWrite] = field(default_factory=dict)
+    receipts: list[Callable[[], None]] = field(default_factory=list)
 
     def merge(self, commands: Commands) -> None:
         for entity in commands.writes:
@@ -90,9 +92,11 @@ class Batch:
             self.deletes[entity.key] = entity
         for write in commands.registers:
             self.registers[write.register, write.index] = write
+        self.receipts += commands.receipts
 
     def commands(self) -> Commands:
-        return Commands({}, [*self.writes.values()], [*self.deletes.values()], [*self.registers.values()])
+        writes, deletes = [*self.writes.values()], [*self.deletes.values()]
+        return Commands({}, writes, deletes, [*self.registers.values()], self.receipts)
 
 
 class Scheduler(Protocol):

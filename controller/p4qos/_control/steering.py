@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import math
 import zlib
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from typing import Literal
 
@@ -13,6 +13,8 @@ from p4qos._control.flows.hitters import Row
 from p4qos._control.flows.watch import FlowWatch
 from p4qos._control.latency import Latency
 from p4qos._control.loop import Loop
+from p4qos._control.paths.hop import HopLaw
+from p4qos._control.paths.ledger import Ledger
 from p4qos._control.stations import Stations
 from p4qos._errors import InputError
 from p4qos._laws import law_for
@@ -22,8 +24,10 @@ from p4qos._pipeline.entities import Entity
 from p4qos._pipeline.flows import FILTER_BUCKETS, WORD, read_digest
 from p4qos._pipeline.probes import Histogram
 from p4qos._pipeline.wire import FLOW_DIGESTS, ROWS, SLOTS_PER_ROW, STATION_DIGEST, row_and_place, slot_of
+from p4qos._policy import registry
 from p4qos._policy.model import Link, Policy
 from p4qos._policy.rules import Rule, expand
+from p4qos._policy.scenario import End
 
 _RULESETS = 256
 _HISTOGRAM_S = 1.0
@@ -40,7 +44,9 @@ class Steering:
         law: type[Law] | None = None,
         gate: Literal["backlog", "meter"] = "backlog",
         filter_buckets: int = FILTER_BUCKETS,
+        ledger: Ledger | None = None,
     ) -> None:
+        """The switches of one network share a `ledger`. Without one, this switch is all of every path."""
         if len(layout.managed) > ROWS:
             raise InputError(f"{layout.name} has {len(layout.managed)} managed ports; the most is {ROWS}")
         self.policy = policy
@@ -51,6 +57,8 @@ class Steering:
         self.histograms: dict[tuple[int, str], tuple[int, ...]] = {}
         #: The heavy hitters, where the policy asks for them or for marking.
         self.flows = FlowWatch(layout.name, filter_buckets)
+        self.ledger = ledger or Ledger.of_switches([layout])
+        self._hop_laws: dict[int, HopLaw] = {}  # by row, at the ports that hold parts of path budgets
         self._listener = listener
         self._law = law
         self._virtual = gate == "meter"
@@ -86,7 +94,17 @@ class Steering:
         commands.writes += self.flows.entities()
         commands.writes += self._port_entities()
         commands.writes += self._stations.entities()
-        return commands
+        return self._with_receipts(commands, again=True)
+
+    def take_over(self, entities: Iterable[Entity]) -> None:
+        """Is told what the switch holds, before `setup`. No part of a path budget starts above that."""
+        if not self._hop_laws:
+            return
+        for row, slot, deadline_s, loss in tables.bounds_in(entities):
+            if row in self._hop_laws and slot in (slots := self._loop_of_row[row].slots):
+                self._hop_laws[row].note_found(slots.index(slot), deadline_s, loss)
+        self._hop_laws = {}
+        self._adopt(self.policy)
 
     def change_policy(self, policy: Policy) -> Commands:
         """The new rules go in beside the old, each port turns to them, and then the old ones go."""
@@ -103,7 +121,7 @@ class Steering:
         commands, latency_s = Commands(), self._latency.estimate_s
         for loop in dict.fromkeys([self._loop_of_row[row] for row in snapshot.rows]):
             loop.step(snapshot.of(loop.rows), now_s, latency_s, self._listener, self.flows, commands)
-        return commands
+        return self._with_receipts(commands)
 
     def histogram_slots(self) -> list[int]:
         """Those to read in this interval. No law needs them, so each has its turn about once a second."""
@@ -139,7 +157,7 @@ class Steering:
             loop = self._loop_of_row[report.row]
             if (snapshot := loop.gathering.add(report)) is not None:
                 loop.step(snapshot, now_s, self._latency.estimate_s, self._listener, self.flows, commands)
-        return commands
+        return self._with_receipts(commands)
 
     def on_digest(self, name: str, values: Sequence[int], now_s: float) -> Commands:
         if name in FLOW_DIGESTS:
@@ -150,24 +168,34 @@ class Steering:
         """Those of the filter's last whole period."""
         return self.flows.heavy_hitters()
 
+    def _with_receipts(self, commands: Commands, *, again: bool = False) -> Commands:
+        for law in self._hop_laws.values():
+            commands.receipts += law.receipts(again=again)
+        return commands
+
     def _adopt(self, policy: Policy) -> None:
         """Nothing changes unless all of the policy can be used. A loop whose policy is the same goes on."""
         groups: dict[tuple[Policy, tuple[int, ...], int | None], dict[int, int]] = {}
         for row, managed in enumerate(self.layout.managed):
             local = replace(policy.at(self.layout.name, managed.port), untrusted=False)
             slots = _place_classes(local, self._loop_of_row.get(row))
-            batched = (self._law or law_for(local)).__dict__.get("batched", False)
+            batched = (self._law or law_for(local)).__dict__.get("batched", False) and not _is_hop(local)
             groups.setdefault((local, slots, None if batched else row), {})[row] = managed.port
 
-        loops = []
+        self.ledger.adopt(policy)
+        loops, hop_laws = [], {}
         rulesets: dict[_Rules, int] = {}
         ruleset_of_row: dict[int, int] = {}
         for (local, slots, _), ports in groups.items():
-            loop = self._loop_of_row.get(min(ports))
-            if loop is None or (loop.policy, loop.slots, loop.ports) != (local, slots, ports):
-                law = (self._law or law_for(local))(local)
+            loop = self._loop_of_row.get(row := min(ports))
+            law: Law | None = self._hop_laws.get(row)
+            is_stale = _is_hop(local) and (not isinstance(law, HopLaw) or law.is_stale)
+            if loop is None or (loop.policy, loop.slots, loop.ports) != (local, slots, ports) or is_stale:
+                law = self._new_law(local, ports[row])
                 loop = Loop(law, slots, self.layout.name, ports, virtual=self._virtual)
             loops.append(loop)
+            if isinstance(law, HopLaw):
+                hop_laws[row] = law
             rules = (tuple(expand(local)), slots)
             rulesets[rules] = _number_ruleset(rules, self._rulesets | rulesets)
             ruleset_of_row |= dict.fromkeys(ports, rulesets[rules])
@@ -181,7 +209,15 @@ class Steering:
             ruleset_of_row,
         )
         self._loop_of_row = {row: loop for loop in loops for row in loop.ports}
+        self._hop_laws = hop_laws
         self.histograms.clear()
+
+    def _new_law(self, local: Policy, port: int) -> Law:
+        law = self._law or law_for(local)
+        if not _is_hop(local):
+            return law(local)
+        ignores = self._law is None and "max_path_delay" not in registry.services()[local.service].reads
+        return HopLaw(local, law, self.ledger, End(self.layout.name, port), ignores=ignores)
 
     def _port_entities(self) -> list[Entity]:
         entities: list[Entity] = []
@@ -209,6 +245,10 @@ class Steering:
             learns, watched = self._stations.learns, bool(self.flows.ports)
             entities.append(tables.edge_port(port, untrusted=untrusted, learns=learns, watched=watched))
         return entities
+
+
+def _is_hop(local: Policy) -> bool:
+    return any(each.has_path_budget for each in local.classes)
 
 
 def _place_classes(policy: Policy, running: Loop | None) -> tuple[int, ...]:

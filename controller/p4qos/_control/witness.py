@@ -23,6 +23,9 @@ class Packets:
     delay_s: NDArray[np.float64]  # NaN for a drop
     fate: NDArray[np.uint8]
     moved: NDArray[np.bool_]  # was seen in the queue of the class that takes its own class's excess
+    #: The same at each port on a packet's way. Its two lowest bytes are the sender's and the receiver's
+    #: positions among the hosts.
+    journey: NDArray[np.uint64]
 
 
 @dataclass(frozen=True, slots=True)

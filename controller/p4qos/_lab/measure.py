@@ -125,6 +125,7 @@ def _observer_plan(network: Network, scenario: Scenario, records_fd: int) -> lis
     frame_s = 8 * LARGEST_FRAME_BYTES / min(scenario.policy_at(end).link.rate_bps for end in topology.managed)
     plan = [f"records {records_fd}", f"stamp {STAMP_BYTES} {QUEUE_OFFSET}"]
     plan.append(f"drain {quiet_s} {quiet_s + _STUCK_S + frame_s}")
+    plan += [f"host {host.mac.replace(':', '')}" for host in topology.hosts]
     for end in topology.managed:
         devices = (network.device(end), network.loop(end).out, network.loop(end).queue)
         plan.append("managed " + " ".join(str(network.indexes[name]) for name in devices))

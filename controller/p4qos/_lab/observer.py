@@ -19,6 +19,7 @@ ARRIVED, QUEUED, RETURNED, LEFT = range(4)
 RECORD = np.dtype(
     [
         ("times_ns", "i8", 4),
+        ("journey", "u8"),
         ("bytes", "u4"),
         ("managed", "u2"),
         ("stage", "u1"),
@@ -101,7 +102,8 @@ class PortRecords:
             np.add.at(sums, codes[judged] >> 8, column[judged].astype(float))
 
         fate = np.where(sent, np.where(records["marked"], MARKED, SENT), DROPPED).astype(np.uint8)
-        return Packets(*(each[in_run] for each in (matched, size, arrival_s, delay_s, fate, moved)))
+        seen = (matched, size, arrival_s, delay_s, fate, moved, records["journey"])
+        return Packets(*(each[in_run] for each in seen))
 
     def flow(self, headers: Headers) -> FlowSums:
         row = self._flow_rows.get(replace(headers, dscp=None, port=None), 0)

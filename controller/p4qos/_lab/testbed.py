@@ -10,6 +10,7 @@ from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
 from p4qos._control.commands import Listener, SwitchLayout
+from p4qos._control.paths.ledger import Ledger
 from p4qos._lab.job import Job, unpack_law
 from p4qos._lab.network import Network
 from p4qos._lab.priority import Urgency, hurry, relax
@@ -73,7 +74,7 @@ def testbed(job: Job, listener: Listener) -> Iterator[Testbed]:
 
         origin_s = time.monotonic()
         latency_s = job.scenario.control_latency_s if job.clock == "virtual" else 0.0
-        runners = []
+        runners, ledger = [], Ledger.of_topology(job.scenario.topology)
         for layout, switch in started:
             switch.wait()
             queues = {each.port: network.loop(End(layout.name, each.port)).queue for each in layout.managed}
@@ -81,7 +82,12 @@ def testbed(job: Job, listener: Listener) -> Iterator[Testbed]:
             runner = Runner(
                 job.scenario.policy,
                 P4RuntimeDriver(
-                    layout, Endpoint(switch.address), scheduler, job.program, latency_s=latency_s
+                    layout,
+                    Endpoint(switch.address),
+                    scheduler,
+                    job.program,
+                    latency_s=latency_s,
+                    ledger=ledger,
                 ),
                 law=unpack_law(job.law),
                 listener=listener,

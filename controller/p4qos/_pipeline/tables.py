@@ -3,10 +3,10 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from typing import NamedTuple
 
-from p4qos._pipeline.entities import MeterEntry, TableEntry
+from p4qos._pipeline.entities import Entity, MeterEntry, TableEntry
 from p4qos._pipeline.wire import FLOW_PERIOD_S, ONE, slot_of
 from p4qos._policy.model import FULL_FRAME_BYTES
 from p4qos._policy.rules import Rule
@@ -169,6 +169,17 @@ def profile(
     )
     match = (("row", row), ("traffic_class", slot), ("precedence", precedence))
     return TableEntry("profile", match, "set_profile", params)
+
+
+def bounds_in(entities: Iterable[Entity]) -> Iterator[tuple[int, int, float, float]]:
+    """Each profile's row and slot, its deadline in seconds and its loss allowance; inf for none."""
+    for entity in entities:
+        if isinstance(entity, TableEntry) and entity.table == "profile":
+            match, params = dict(entity.match), dict(entity.params)
+            row, slot, deadline_us = match["row"], match["traffic_class"], params["deadline_us"]
+            assert isinstance(row, int) and isinstance(slot, int)
+            part = _ALLOWANCE_BEFORE_QUEUE if deadline_us else _ALLOWANCE_WITHOUT_DEADLINE
+            yield row, slot, deadline_us * 1e-6 or math.inf, params["allowance"] / ONE / part or math.inf
 
 
 def guard(

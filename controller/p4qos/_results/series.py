@@ -19,8 +19,10 @@ _SUMS = (*_COUNTS, *(f"{why}_drops" for why in DROP_REASONS), *_AMOUNTS)
 _BACKLOG = ("backlog_packets", "backlog_bytes")
 _SAMPLED = (*_SUMS, "delay_max_s", *_BACKLOG)
 _DECIDED = ("priority", "assured_bps", "share_bps", "drop_weight", "cap_bytes", "deadline_s")
-_FIELDS = (*_SAMPLED, *_DECIDED)
+_PARTS = ("path_delay_s", "path_loss")
+_FIELDS = (*_SAMPLED, *_DECIDED, *_PARTS)
 _sampled, _decided = attrgetter(*_SAMPLED), attrgetter(*_DECIDED)
+_parts = attrgetter(*(f"_{name}" for name in _PARTS))
 
 
 class Series:
@@ -30,13 +32,15 @@ class Series:
         self._count = len(in_force.names)
         steps = np.diff(in_force.edges_s) @ [1 / policy.interval_s for policy in in_force.policies]
         self._steps_a_row = max(1, math.ceil(steps / _MOST_ROWS - 1e-9))
+        self._no_parts = (np.full(len(_PARTS) * self._count, np.nan),)
         self._times: list[tuple[float, float]] = []
         self._values: list[Floats] = []
         #: What the registers counted over the whole run, and the last backlog. Empty until a step is taken.
         self.totals: dict[str, Floats] = {}
 
     def add(self, sample: Sample, decision: Decision) -> None:
-        self._values.append(np.concatenate(_sampled(sample) + _decided(decision)))
+        parts = self._no_parts if decision._path_loss is None else _parts(decision)
+        self._values.append(np.concatenate(_sampled(sample) + _decided(decision) + parts))
         self._times.append((sample.time_s, sample.interval_s))
 
     def take(self, *, final: bool) -> dict[str, Floats] | None:
@@ -67,4 +71,5 @@ class Series:
             "delay_max_s": np.where(sums["sent_packets"] > 0, delay_max_s, np.nan),
             **{name: fields[name][ends].ravel() for name in (*_BACKLOG, *_DECIDED)},
             "flow_time_s": sums["flow_time_s"],
+            **{name: fields[name][ends].ravel() for name in _PARTS},
         }

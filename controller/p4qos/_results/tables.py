@@ -57,10 +57,13 @@ LAYOUTS: dict[str, Layout] = {
         "cap_bytes": 0,
         "deadline_s": 9,
         "flow_time_s": 6,
+        "path_delay_s": 9,
+        "path_loss": 8,
     },
     "timeline": _MEASURED,
     "delays": {"port": None, "class": None, "delay_s": 9, "share_above": 12},
 }
+_ADDED = ("path_delay_s", "path_loss")  # results of release 0.1.0 lack these
 
 
 @dataclass(frozen=True)
@@ -120,13 +123,14 @@ def read_table(path: Path, layout: Layout) -> Table:
         with path.open(encoding="utf-8-sig", newline="") as file:
             reader = csv.reader(file)
             header = next(reader, [])
-            if missing := [name for name in layout if name not in header]:
+            if missing := [name for name in layout if name not in (*header, *_ADDED)]:
                 raise ValueError(f"it has no column {missing[0]}")
             rows = filter(None, reader)
             while block := [row for _, row in zip(range(1 << 16), rows, strict=False)]:
                 if any(len(row) != len(header) for row in block):
                     raise ValueError("a row has the wrong number of fields")
-                fields = dict(zip(header, zip(*block, strict=True), strict=True))
+                fields = dict.fromkeys(_ADDED, ("",) * len(block))
+                fields.update(zip(header, zip(*block, strict=True), strict=True))
                 chunks.append({name: _parse(fields[name], places) for name, places in layout.items()})
     except OSError as error:
         raise InputError(f"cannot be read: {error.strerror}", file=str(path), fix=fix) from None

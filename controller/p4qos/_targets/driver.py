@@ -70,7 +70,7 @@ class Driver(Protocol):
     stands_by: bool  # whether it waits behind another controller
 
     def steering(self, policy: Policy, law: type[Law] | None, listener: Listener | None) -> Steering:
-        """Raises an Error if this kind of switch cannot take the policy."""
+        """Raises an Error if this kind of switch cannot take the policy. With no listener it is a trial."""
 
     def connect(
         self, status: SwitchStatus, interval_s: float, clock: Clock

@@ -21,6 +21,7 @@ def random_packets(count):
         np.where(fate == DROPPED, np.nan, random.lognormal(-5, 1, count)),
         fate,
         np.zeros(count, dtype=bool),
+        np.zeros(count, dtype=np.uint64),
     )
 
 

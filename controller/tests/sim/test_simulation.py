@@ -137,7 +137,7 @@ def test_the_switch_clock_can_start_before_its_wrap():
 @pytest.mark.parametrize("most_held", [1, 1000])
 def test_packets_behind_a_starved_one_come_back_whole_from_memory_or_disk(most_held):
     def records(*rows):
-        return np.array([(time_s, np.nan, 100, 0, fate) for time_s, fate in rows], RECORD).tobytes()
+        return np.array([(time_s, np.nan, 0, 100, 0, fate, False) for time_s, fate in rows], RECORD).tobytes()
 
     def outcomes(*numbers):
         return np.array([(number, number + 0.5, SENT) for number in numbers], OUTCOME).tobytes()

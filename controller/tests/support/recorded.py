@@ -54,6 +54,7 @@ def stream(index, count, delay_s=0.0, *, drops=0, start_s=1.0, stop_s=11.0, size
         np.where(fate == DROPPED, np.nan, delay_s),
         fate,
         np.zeros(count, dtype=bool),
+        np.zeros(count, dtype=np.uint64),
     )
 
 

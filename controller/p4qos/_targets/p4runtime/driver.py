@@ -10,6 +10,7 @@ from contextlib import asynccontextmanager
 from functools import cache
 
 from p4qos._control.commands import Batch, Commands, Listener, Scheduler, SwitchLayout
+from p4qos._control.paths.ledger import Ledger
 from p4qos._control.steering import Steering
 from p4qos._laws.base import Law
 from p4qos._pipeline.entities import TableEntry
@@ -45,6 +46,7 @@ class P4RuntimeDriver:
         role: Role = "sole",
         *,
         latency_s: float = 0.0,
+        ledger: Ledger | None = None,
     ) -> None:
         """Each decision is held back for `latency_s`, on a clock by which the controller takes no time."""
         self._latency_s = latency_s
@@ -55,9 +57,11 @@ class P4RuntimeDriver:
         self._scheduler = scheduler
         self._program = program or load_program()
         self._role = role
+        self._ledger = ledger or Ledger.of_switches([layout])
 
     def steering(self, policy: Policy, law: type[Law] | None, listener: Listener | None) -> Steering:
-        return Steering(policy, self._layout, listener=listener, law=law)
+        ledger = self._ledger if listener else self._ledger.blank()
+        return Steering(policy, self._layout, listener=listener, law=law, ledger=ledger)
 
     @asynccontextmanager
     async def connect(self, status: SwitchStatus, interval_s: float, clock: Clock) -> AsyncIterator[_Probed]:
@@ -195,6 +199,8 @@ class _Probed:
     async def _write(self, commands: Commands, *, ordered: bool) -> None:
         count = await self._client.apply(commands, ordered=ordered)
         self._status.updates += count
+        for receipt in commands.receipts:
+            receipt()
 
 
 @cache
@@ -205,13 +211,15 @@ def _own_tables() -> frozenset[str]:
 
 async def reconciliation(client: Client, steering: Steering) -> Commands:
     """The wanted state, and the deletion of whatever else is in p4qos's tables."""
-    for entity in await client.read_entities(_own_tables()):
+    entities = await client.read_entities(_own_tables())
+    for entity in entities:
         # What the switch taught an earlier controller is as good now as it was then.
         if isinstance(entity, TableEntry) and entity.table == "known_station":
             station = dict(entity.match)
             address, port = station["address"], station["port"]
             if isinstance(address, int) and isinstance(port, int) and port in steering.layout.ports:
                 steering.on_digest(STATION_DIGEST, (address, port), 0.0)
+    await asyncio.to_thread(steering.take_over, entities)
     commands = await asyncio.to_thread(steering.setup)
     surplus = await asyncio.to_thread(client.record.besides, map(canonical, commands.writes))
     # Other multicast groups may belong to a user's own forwarding.

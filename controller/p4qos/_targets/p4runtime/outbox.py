@@ -24,7 +24,7 @@ class Outbox:
 
     def put(self, commands: Commands) -> None:
         """A later value for an entity replaces an earlier one that has not left yet."""
-        if not (commands.writes or commands.deletes or commands.registers):
+        if not (commands.writes or commands.deletes or commands.registers or commands.receipts):
             return
         if not self._waiting or not isinstance(batch := self._waiting[-1], Batch):
             self._waiting.append(batch := Batch())

@@ -59,11 +59,13 @@ class Controller:
         """A new controller, which remembers nothing, takes over the running switch."""
         self.frozen = False
         self.steering = self._steer(self._policy)
+        self.steering.take_over(self.executor.entries.values())
         self._configure()
         wanted = self.steering.setup()
         keys = {entity.key for entity in wanted.writes}
         surplus = [entry for entry in self.executor.entries.values() if entry.key not in keys]
-        self._apply(Commands(wanted.queues, wanted.writes, [*wanted.deletes, *surplus], wanted.registers))
+        wanted.deletes += surplus
+        self._apply(wanted)
 
     def change_policy(self, policy: Policy) -> None:
         """It takes effect at once. What was decided under the old policy must not follow the new."""
@@ -109,6 +111,7 @@ class Controller:
             self._network.set_charges(self._links[port], charges.astype(np.uint32).tobytes())
 
     def _apply(self, commands: Commands) -> None:
+        receipts = commands.receipts
         if self._quantize:
             commands = self._quantize(commands)
         set_queue = self._network.set_queue
@@ -117,3 +120,5 @@ class Controller:
             for each in queues:
                 set_queue(link, each.queue, each.priority, each.assured_bps, each.burst_bytes, each.share_bps)
         self.executor.apply(commands)
+        for receipt in receipts:
+            receipt()

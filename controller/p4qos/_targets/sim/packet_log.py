@@ -19,6 +19,7 @@ RECORD = np.dtype(
     [
         ("arrival_s", "f8"),
         ("delay_s", "f8"),
+        ("journey", "u8"),
         ("bytes", "u4"),
         ("traffic_class", "u1"),
         ("fate", "u1"),
@@ -112,5 +113,5 @@ class PacketLog:
         records = self._load(batch)
         if not isinstance(batch.records, int):
             self._held -= batch.count
-        columns = ("traffic_class", "bytes", "arrival_s", "delay_s", "fate", "moved")
+        columns = ("traffic_class", "bytes", "arrival_s", "delay_s", "fate", "moved", "journey")
         self._deliver(Packets(*(records[name] for name in columns)))

@@ -8,6 +8,7 @@ from typing import Literal
 
 from p4qos._control.flows.watch import notes
 from p4qos._control.in_force import InForce
+from p4qos._control.paths.ledger import Ledger
 from p4qos._control.steering import Steering
 from p4qos._control.witness import Witness
 from p4qos._laws.base import Decision, Law, Sample
@@ -61,10 +62,11 @@ class Simulation:
         self._in_force = {end.name: InForce(scenario, end) for end in managed}
         self._turn = 0
         listener = self._step if scenario.changes else witness.step
+        ledger = Ledger.of_topology(scenario.topology)
         #: By switch. Each has the switch's `executor`, and can be frozen, restarted or made to lose reports.
         self.controllers = {
             layout.name: Controller(
-                partial(Steering, layout=layout, listener=listener, law=law, gate=gate),
+                partial(Steering, layout=layout, listener=listener, law=law, gate=gate, ledger=ledger),
                 scenario.policy,
                 network=self._network,
                 node=node,

@@ -57,8 +57,8 @@ class Wiring:
         for cable in topology.cables:
             for near, far in ((cable.a, cable.b), (cable.b, cable.a)):
                 far_end = (nodes[far.node], far.port) if far.node in nodes else (_HOST, hosts[far.node])
-                start = nodes.get(near.node, _HOST)
-                cables[near.node] = self.network.add_cable(start, near.port, *far_end, cable.delay_s)
+                near_end = (nodes[near.node], near.port) if near.node in nodes else (_HOST, hosts[near.node])
+                cables[near.node] = self.network.add_cable(*near_end, *far_end, cable.delay_s)
         for end in topology.managed:
             loop = looped(end.port)
             self.network.add_link(nodes[end.node], loop.port, loop.loop_out, loop.loop_in)

@@ -1,0 +1,1 @@
+"""Divides each path budget among the hops, and moves it to those that need it."""
