@@ -58,6 +58,10 @@ def command(
         _option("[NAME:]PORT", "A port with a queue loop. Add ,out=N,in=N,dev=IF for a loop of your own."),
     ] = None,
     netns: Annotated[_Texts, _option("[NAME=]PATH", "The network namespace of the queue loops.")] = None,
+    path: Annotated[
+        _Texts,
+        _option("NAME:PORT,...", "The managed ports on one way, for path budgets. By default, all switches."),
+    ] = None,
     watch: Annotated[
         bool, typer.Option("--watch", help="Reload the policy when its file changes, as on SIGHUP.")
     ] = False,
@@ -91,17 +95,18 @@ def command(
     """Steer switches that are already running, until Ctrl-C or SIGTERM.
 
     A switch keeps forwarding, with its bounds in force, when the controller stops. Repeat --switch, --ports,
-    --manage and --netns as needed.
+    --manage, --netns and --path as needed.
     """
     is_tls = bool(tls_ca or tls_cert or tls_key or tls_name)
     if standby and takeover:
         raise InputError("--standby waits and --takeover does not", fix="give one of them")
     if (target == TOFINO.name) != (site is not None):
         raise InputError("--target tofino and --site FILE go together", fix="give both, or neither")
-    if site and any((switch, ports, manage, netns, standby, takeover, is_tls, program)):
+    if site and any((switch, ports, manage, netns, path, standby, takeover, is_tls, program)):
         raise InputError(
             "on Tofino, the site file describes the switch",
-            fix="drop --switch, --ports, --manage, --netns, --standby, --takeover, --program and --tls-*",
+            fix="drop --switch, --ports, --manage, --netns, --path, --standby, --takeover, --program "
+            "and --tls-*",
         )
 
     with ExitStack() as stack:
@@ -124,16 +129,18 @@ def command(
             preview = partial(tofino.dry_run, site=site, law=own_law)
         else:
             from p4qos._pipeline.program import load_program
-            from p4qos._targets.attachment import read_attachments
+            from p4qos._targets.attachment import read_attachments, read_ways
             from p4qos._targets.p4runtime.attach import Switches
             from p4qos._targets.p4runtime.endpoint import read_tls
 
+            attachments = read_attachments(switch or [], ports or [], manage or [], netns or [])
             switches = Switches(
-                read_attachments(switch or [], ports or [], manage or [], netns or []),
+                attachments,
                 read_tls(tls_ca, tls_cert, tls_key, tls_name) if is_tls else None,
                 load_program(program),
                 own_law,
                 "standby" if standby else "takeover" if takeover else "sole",
+                read_ways(path or [], attachments),
             )
             attach, preview = switches.runners, switches.dry_run
             warnings += switches.warnings(reloader.policy)

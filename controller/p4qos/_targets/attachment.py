@@ -12,6 +12,8 @@ from p4qos._control.commands import ManagedPort, SwitchLayout
 from p4qos._errors import InputError
 from p4qos._linux.netlink import interface_names, namespace_path
 from p4qos._pipeline.wire import CPU_PORT
+from p4qos._policy.budgets import Way
+from p4qos._policy.scenario import End
 from p4qos._targets.layout import looped
 
 _GUESSED_PORTS = range(1, 9)
@@ -80,6 +82,24 @@ def read_attachments(
         "the queue device",
     )
     return attachments
+
+
+def read_ways(texts: Sequence[str], attachments: Sequence[Attachment]) -> list[Way]:
+    """A way may cross switches that are not among `attachments`, which other controllers steer."""
+    managed = {each.name: [loop.port for loop in each.loops] for each in attachments}
+    ways = []
+    for text in texts:
+        parts = [re.fullmatch(rf" *({_NAME}):([0-9]+) *", part) for part in text.split(",")]
+        ends = [End(part[1], _port(part[2])) for part in parts if part]
+        if len(ends) < len(parts):
+            fix = "list the managed ports in order, each with its switch, such as s1:2,s2:3"
+            raise InputError(f"--path {text} is not a way", fix=fix)
+        _refuse_repeats([end.node for end in ends], f"in --path {text}, the switch")
+        for end in (end for end in ends if end.port not in managed.get(end.node, [end.port])):
+            fix = f"leave it out, or add --manage {end.name}"
+            raise InputError(f"--path {text} names {end.name}, which is not a managed port", fix=fix)
+        ways.append(Way.through(ends))
+    return list(dict.fromkeys(ways))
 
 
 def _switch(text: str, default_name: str) -> Attachment:
