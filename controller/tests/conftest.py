@@ -1,4 +1,4 @@
-"""Skips a marked test, with the reason, where what it needs is absent."""
+"""Skips a marked test, with the reason, where what it needs is absent, and holds the shared fixtures."""
 
 import os
 import shutil
@@ -20,6 +20,22 @@ def pytest_runtest_setup(item):
             pytest.skip(obstacle)
         if marker.name == "kernel" and not kernel.path().exists():
             pytest.skip("`p4qos kernel build` has not been run")
+
+
+@pytest.fixture
+def stand_in(tmp_path):
+    """Starts a stand-in for a Tofino, on the loopback."""
+    from support.tofino_rig import Lab
+
+    labs = []
+
+    def start(chip="tofino1", profile="p4qos"):
+        labs.append(Lab(tmp_path / "site.yaml", chip, profile))
+        return labs[-1]
+
+    yield start
+    for lab in labs:
+        lab.close()
 
 
 def pytest_configure():

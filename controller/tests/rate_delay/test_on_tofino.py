@@ -6,8 +6,6 @@ import p4qos
 from p4qos._errors import InputError
 from p4qos._policy.load import load_policy
 from p4qos._targets.tofino.fit import fit
-from support.tofino_client import stand_in
-from support.tofino_rig import Rig
 
 POLICY = {
     "link": {"rate": "25Gbit", "buffer": "1ms"},
@@ -19,9 +17,9 @@ POLICY = {
 
 
 @pytest.mark.parametrize("chip", ["tofino1", "tofino2"])
-def test_the_driver_writes_the_rules_and_reads_flow_time_across_a_wrap(monkeypatch, tmp_path, chip):
-    switch, site = stand_in(monkeypatch, tmp_path, chip, "p4qos_rate_delay")
-    rig = Rig(site, load_policy(POLICY))
+def test_the_driver_writes_the_rules_and_reads_flow_time_across_a_wrap(stand_in, chip):
+    lab = stand_in(chip, "p4qos_rate_delay")
+    switch, rig = lab.switch, lab.rig(load_policy(POLICY))
     assert sorted(entry["vector"] for entry in switch.entries("flow_rule")) == [0, 0, 1, 1]
     for units in (2**32 - 10, 1_000_000):
         switch.add_to_register("flow_time_us", 1, pipe=1, f1=units)
@@ -40,11 +38,11 @@ def test_the_check_says_which_shares_are_too_small_to_keep():
     assert line.endswith("share is below 370 Mbit/s")  # a full frame in each tick of 32.8 us
 
 
-def test_the_plain_program_is_refused_before_any_write(monkeypatch, tmp_path):
-    switch, site = stand_in(monkeypatch, tmp_path)
+def test_the_plain_program_is_refused_before_any_write(stand_in):
+    lab = stand_in()
     with pytest.raises(InputError, match="load the profile p4qos_rate_delay"):
-        Rig(site, load_policy(POLICY))
-    assert switch.requests == []
+        lab.rig(load_policy(POLICY))
+    assert lab.server.requests == []
 
 
 def test_both_promises_hold_with_tofinos_gate_and_rounding():

@@ -7,8 +7,6 @@ from p4qos._errors import InputError
 from p4qos._lab.probe import has_ipv6
 from p4qos._targets.tofino.fit import fit
 from support.emulated import document, observe
-from support.tofino_client import stand_in
-from support.tofino_rig import Rig
 
 
 @pytest.mark.realtime
@@ -41,11 +39,11 @@ def test_the_promises_hold_with_the_admission_and_rounding_of_tofino(name):
 
 
 @pytest.mark.parametrize("name", ["random-drop", "abe"])
-def test_a_backlog_on_tofino_becomes_a_drop_weight_in_its_table(monkeypatch, tmp_path, name):
-    switch, path = stand_in(monkeypatch, tmp_path)
+def test_a_backlog_on_tofino_becomes_a_drop_weight_in_its_table(stand_in, name):
+    lab = stand_in()
     policy = p4qos.load_policy(name, ["link.rate=25Gbit", "link.buffer=1ms", "interval=10ms"])
     assert fit(policy).fits
-    rig = Rig(path, policy)
+    switch, rig = lab.switch, lab.rig(policy)
 
     def step():
         rig.step()

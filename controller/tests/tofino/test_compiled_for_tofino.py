@@ -8,8 +8,7 @@ import p4qos
 from p4qos._pipeline.flows import FILTER_BUCKETS
 from p4qos._resources import shipped
 from p4qos._targets.tofino.chip import RULES
-from support.tofino_schema import read_schema
-from support.tofino_switch import resolve
+from p4qos._targets.tofino.schema import Schema
 
 P4SRC = shipped("p4src")
 CHIPS = ("tofino1", "tofino2")
@@ -26,8 +25,8 @@ def stages(profile):
 
 
 def sizes(profile, *names):
-    tables, _ = read_schema(P4SRC / "compiled/tofino1" / profile / "bfrt.json")
-    return [tables[resolve(name, tables)].size for name in names]
+    program = json.loads((P4SRC / "compiled/tofino1" / profile / "bfrt.json").read_text())
+    return [Schema(program, {"tables": []}).table(name).size for name in names]
 
 
 @pytest.mark.parametrize("profile", PROFILES)

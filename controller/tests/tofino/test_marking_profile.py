@@ -13,9 +13,7 @@ from p4qos._policy.model import HeavyHitters
 from p4qos._targets.tofino.control import attach
 from p4qos._targets.tofino.fit import fit
 from p4qos._targets.tofino.flows import filter_data
-from support.tofino_client import stand_in
-from support.tofino_rig import Rig, until
-from support.tofino_switch import resolve
+from support.tofino_rig import until
 
 PLAIN = {
     "link": {"rate": "25Gbit", "buffer": "1ms"},
@@ -33,21 +31,24 @@ def report(switch, serial=1, version=4, sport=1000):
     )
 
 
-def hear(rig):
-    for digest in rig.session.digests(0.001).flows:
+def hear(rig, count=1):
+    heard = []
+    while len(heard) < count:
+        heard += rig.session.digests(20).flows or pytest.fail("no digest came")
+    for digest in heard:
         rig.session.apply(rig.steering.flows.on_digest(digest, 0.0))
 
 
 @pytest.fixture(params=["tofino1", "tofino2"])
-def lab(monkeypatch, tmp_path, request):
-    switch, site = stand_in(monkeypatch, tmp_path, request.param, "p4qos_marking")
-    return switch, Rig(site, load_policy(MARKING))
+def lab(stand_in, request):
+    started = stand_in(request.param, "p4qos_marking")
+    return started.switch, started.rig(load_policy(MARKING))
 
 
 def test_each_port_has_buckets_of_its_own(lab):
     switch, _ = lab
     first, second = switch.entries("watch")
-    half = switch.specs[resolve("filter_stage0", switch.specs)].size // 2
+    half = switch.schema.table("filter_stage0").size // 2
     assert (first["port"], first["later_stages"], first["bucket_mask"]) == (142, 0b011, 8191)
     assert (second["port"], first["first_bucket"], second["first_bucket"]) == (160, 0, half)
 
@@ -83,14 +84,15 @@ def test_round_trip_and_window_are_right_across_a_wrap_of_the_clock(lab):
         time_us, packets = (n * 10_000 - 30_000) % 2**32, 20 * n
         counts = {"time_us": time_us, "packets": packets, "bytes": 1000 * packets, "rounds": n}
         switch.send_digest("flow_events", serial=n + 1, **QUIET | counts)
-    hear(rig)
+    hear(rig, 9)
     hitter = rig.steering.flows.history()[0]
     assert (hitter["window_packets"], hitter["rtt_s"]) == pytest.approx((20, 0.01024))
     assert hitter["rate_bps"] == pytest.approx(20 * 8000 / 0.01024)
 
 
-def test_the_runner_tracks_a_burst_of_flows_in_one_request_and_lists_them(monkeypatch, tmp_path):
-    switch, site = stand_in(monkeypatch, tmp_path, profile="p4qos_marking")
+def test_the_runner_tracks_a_burst_of_flows_in_one_request_and_lists_them(stand_in):
+    lab = stand_in(profile="p4qos_marking")
+    switch, site = lab.switch, lab.site
     (steered,) = attach(load_policy(MARKING | {"heavy_hitters": {"period": "50ms"}}), site, listener=None)
     for n in range(50):
         report(switch, serial=n + 1, sport=1000 + n)
@@ -102,9 +104,7 @@ def test_the_runner_tracks_a_burst_of_flows_in_one_request_and_lists_them(monkey
         await asyncio.gather(running, return_exceptions=True)
 
     asyncio.run(story())
-    assert [each for each in switch.requests if each[:2] == ("add", "tracked_ipv4")] == [
-        ("add", "tracked_ipv4", 100)
-    ]
+    assert max(request["add", "tracked_ipv4"] for request in lab.server.requests) == 100
 
 
 def test_a_policy_without_marking_leaves_no_flow_behind(lab):
@@ -115,10 +115,9 @@ def test_a_policy_without_marking_leaves_no_flow_behind(lab):
     assert switch.entries("watch") == switch.entries("tracked_ipv4") == []
 
 
-def test_the_plain_program_is_refused_with_the_profile_to_load(monkeypatch, tmp_path):
-    _, site = stand_in(monkeypatch, tmp_path)
+def test_the_plain_program_is_refused_with_the_profile_to_load(stand_in):
     with pytest.raises(InputError, match="load the profile p4qos_marking"):
-        Rig(site, load_policy(MARKING))
+        stand_in().rig(load_policy(MARKING))
 
 
 def test_check_says_how_the_filter_is_rounded():

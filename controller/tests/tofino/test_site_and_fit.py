@@ -68,11 +68,11 @@ def test_ports_in_several_pipes_are_warned_of(tmp_path):
     assert "pipes 0, 1" in dry_run(policy(), site_file(tmp_path, "address: a\n" + PORTS + "  128: 100G\n"))[0]
 
 
-def test_a_dry_run_needs_no_client_and_never_imports_finsy(tmp_path):
+def test_a_dry_run_loads_neither_grpc_nor_finsy(tmp_path):
     site = site_file(tmp_path, "address: localhost\n" + PORTS)
     script = (
         "import sys; from p4qos._cli import main; status = main(sys.argv[1:]); "
-        "print(status, [name for name in ('finsy', 'grpc', 'bfrt_grpc') if name in sys.modules])"
+        "print(status, [name for name in ('finsy', 'grpc') if name in sys.modules])"
     )
     arguments = ["control", "quickstart", "--target", "tofino", "--site", str(site), "--dry-run"]
     done = subprocess.run(

@@ -1,4 +1,1 @@
-"""The `tofino` target: the TNA program and the traffic manager, through the SDE's BF Runtime client.
-
-Nothing here imports finsy, which cannot share a process with that client.
-"""
+"""The `tofino` target: the TNA program and the traffic manager, through BF Runtime."""

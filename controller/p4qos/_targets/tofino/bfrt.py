@@ -1,192 +1,213 @@
-"""The connection to a switch, through the SDE's own client. No other module touches that client."""
+"""The connection to a switch's BF Runtime server. Its calls block."""
 
 from __future__ import annotations
 
-import importlib
-import logging
-import os
-import sys
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
-from dataclasses import replace
-from itertools import groupby
-from operator import attrgetter
-from types import ModuleType
+import json
+import queue
+import secrets
+import threading
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from contextlib import contextmanager, suppress
 from typing import Any
 
-from p4qos._errors import RunError
+import grpc
+
+from p4qos._laws.base import Ints
 from p4qos._targets.driver import ConnectionLost
-from p4qos._targets.tofino.entries import ALL_PIPES, Entry
+from p4qos._targets.tofino.bulk import BulkRead
+from p4qos._targets.tofino.codec import Codec, read_data
+from p4qos._targets.tofino.entries import Cells, Entry, Refused
+from p4qos._targets.tofino.messages import SERVICE, Change, proto
+from p4qos._targets.tofino.schema import Schema
 from p4qos._targets.tofino.site import Site
 
-_CLIENT_ID = 0
-_SUBSCRIBE_TRIES = 2
-_NOT_DATA = ("action_name", "is_default_entry")
+TIMEOUT_S = 30.0  # the server itself waits 5 s for each table that it fetches from the chip
+_CLIENT_IDS = range(1 << 16, 1 << 24)  # the server sends digests by the low 24 bits; tools use small ids
+_MOST_DIGESTS = 4096  # messages that wait to be read; the switch reports again what is lost beyond them
 
-
-class Refused(RunError):
-    """The switch, or its client, would not take a request."""
-
-
-def _load_client() -> ModuleType:
-    try:
-        client = importlib.import_module("bfrt_grpc.client")
-    except (ImportError, TypeError) as error:  # protobuf raises TypeError for stubs that are too old
-        version = f"python{sys.version_info.major}.{sys.version_info.minor}"
-        packages = f"{os.environ.get('SDE_INSTALL', '$SDE_INSTALL')}/lib/{version}/site-packages/tofino"
-        raise RunError(
-            f"cannot import the SDE's BF Runtime client: {str(error).splitlines()[0]}",
-            fix=f"put {packages} and its folder bfrt_grpc on PYTHONPATH, and install six and "
-            "googleapis-common-protos; --dry-run needs none of them",
-        ) from error
-    logging.getLogger("bfruntime_grpc_client").setLevel(logging.WARNING)
-    return client
+_OPTIONS = [
+    ("grpc.enable_http_proxy", 0),  # $http_proxy is for the web; a switch is reached directly
+    ("grpc.use_local_subchannel_pool", 1),  # or a new channel inherits the back-off of the last
+    ("grpc.enable_retries", 0),
+    ("grpc.http2.bdp_probe", 0),
+    ("grpc.http2.lookahead_bytes", 1 << 22),  # a snapshot then comes without waiting for a window
+    ("grpc.max_metadata_size", 1 << 22),  # a failed request has a status for each of its entries
+    ("grpc.max_receive_message_length", 1 << 28),  # the schema comes with the program's binary
+]
+_LOST = (grpc.StatusCode.UNAVAILABLE, grpc.StatusCode.CANCELLED, grpc.StatusCode.DEADLINE_EXCEEDED)
 
 
 class BfRuntime:
     """A `Connection`. It binds to the program, which only one client can do at a time."""
 
     def __init__(self, site: Site) -> None:
-        self._client = _load_client()
         self._site = site
+        # A new one each time, since the server refuses an id for as long as it believes its stream is open.
+        self._client_id = secrets.choice(_CLIENT_IDS)
+        self._channel = grpc.insecure_channel(site.address, _OPTIONS)
+        self._write = self._channel.unary_unary(f"/{SERVICE}/Write")
+        self._read = self._channel.unary_stream(f"/{SERVICE}/Read")
+        self._digests: queue.Queue[Any] = queue.Queue(_MOST_DIGESTS)
+        self._ended = threading.Event()
         try:
-            self._interface = self._client.ClientInterface(
-                site.address, client_id=_CLIENT_ID, device_id=site.device, num_tries=_SUBSCRIBE_TRIES
-            )
-        except RuntimeError as error:
-            raise ConnectionLost(
-                f"BF Runtime at {site.address} does not take this client",
-                fix=f"start bf_switchd, and stop any other controller with client id {_CLIENT_ID}",
-            ) from error
-        try:
-            with self._explained(f"the program {site.program}"):
-                self._info = self._interface.bfrt_info_get(site.program)
-                self._interface.bind_pipeline_config(site.program)
-        except RunError:
+            self._subscribe()
+            self._codec = Codec(self._bind(), site.device, self._client_id)
+        except BaseException:
             self.close()
             raise
 
     def close(self) -> None:
         """Also ends a request that another thread is waiting for."""
-        self._interface.channel.close()
-        self._interface.tear_down_stream()
+        self._ended.set()
+        self._channel.close()
 
     def add(self, entries: Sequence[Entry]) -> None:
-        for table, target, batch in self._batches(entries):
-            with self._explained(batch[0].table, batch):
-                table.entry_add(target, self._keys(table, batch), self._data(table, batch))
+        self._change(Change.ADD, entries)
 
     def modify(self, entries: Sequence[Entry]) -> None:
-        for table, target, batch in self._batches(entries):
-            with self._explained(batch[0].table, batch):
-                table.entry_mod(target, self._keys(table, batch), self._data(table, batch))
+        self._change(Change.MODIFY, entries)
 
     def delete(self, entries: Sequence[Entry]) -> None:
-        for table, target, batch in self._batches(entries):
-            with self._explained(batch[0].table, batch):
-                table.entry_del(target, self._keys(table, batch))
-
-    def read(self, entries: Sequence[Entry], *, from_hw: bool = True) -> list[Entry]:
-        found = []
-        for table, target, batch in self._batches(entries):
-            with self._explained(batch[0].table, batch):
-                answers = table.entry_get(target, self._keys(table, batch), {"from_hw": from_hw})
-                found += [_with_data(entry, answer[0]) for entry, answer in zip(batch, answers, strict=True)]
-        return found
-
-    def read_all(self, table: str) -> list[Entry]:
-        with self._explained(table):
-            answers = self._info.table_get(table).entry_get(self._target(), None, {"from_hw": False})
-            return [
-                _with_data(Entry(table, _key_of(key)), data) for data, key, *_ in answers if key is not None
-            ]
-
-    def has(self, table: str) -> bool:
-        try:
-            self._info.table_get(table)
-        except KeyError:
-            return False
-        return True
-
-    def sync(self, counter: str) -> None:
-        """Has the switch's driver fetch the whole table, after which reads need not go to the chip."""
-        with self._explained(counter):
-            self._info.table_get(counter).operations_execute(self._target(), "Sync")
+        self._change(Change.DELETE, entries)
 
     def clear(self, table: str) -> None:
-        with self._explained(table):
-            self._info.table_get(table).entry_del(self._target())
+        self._change(Change.DELETE, [Entry(table, {})])
+
+    def sync(self, *tables: str) -> None:
+        """Has the server fetch whole counters and registers, after which reads need not go to the chip."""
+        with self._explained(tables):
+            self._write(b"".join([self._codec.header, *map(self._codec.sync, tables)]), TIMEOUT_S)
+
+    def read(self, entries: Sequence[Entry], *, from_hw: bool = True) -> list[Entry]:
+        with self._explained(entries):
+            found = self._entries(self._codec.query(entries, from_hw=from_hw)) if entries else []
+            return [self._codec.entry(*pair) for pair in zip(found, entries, strict=True)]
+
+    def read_all(self, table: str, fields: Iterable[str] = ()) -> list[Entry]:
+        whole = Entry(table, {})
+        with self._explained([table]):
+            found = self._entries(self._codec.query([whole], from_hw=False, fields=fields))
+            return [self._codec.entry(each, whole) for each in found if each.key.fields]  # not the default
+
+    def reader(self, parts: Mapping[str, Cells]) -> Callable[[], dict[str, Ints]]:
+        """For a read that is repeated. Counters and registers are as they were at their last `sync`."""
+        with self._explained([part.entries[0].table for part in parts.values()]):
+            bulk = BulkRead(self._codec, parts)
+
+        def read() -> dict[str, Ints]:
+            with self._explained(bulk.entries):
+                return bulk.decode(b"".join(self._read(bulk.request, TIMEOUT_S)))
+
+        return read
+
+    def has(self, table: str) -> bool:
+        return self._codec.schema.has(table)
 
     def digests(self, timeout_s: float) -> list[tuple[str, dict[str, Any]]]:
         """One message's worth, each with the end of its name."""
         try:
-            message = self._interface.digest_get(timeout_s)
-        except RuntimeError:
+            message = self._digests.get(timeout=timeout_s)
+        except queue.Empty:
             return []
-        with self._explained(f"digest {message.digest_id}"):
-            kind = self._info.learn_from_id_get(message.digest_id)
-            name = kind.info.name_get().rpartition(".")[2]
-            return [(name, data.to_dict()) for data in kind.make_data_list(message)]
+        with self._explained([f"digest {message.digest_id}"]):
+            kind = self._codec.schema.digests.by_id[message.digest_id]
+        return [(kind.short_name, read_data(data, kind.fields)) for data in message.data]
 
-    def _target(self, pipe: int = ALL_PIPES) -> Any:
-        return self._client.Target(device_id=self._site.device, pipe_id=pipe)
+    def _change(self, change: Change, entries: Sequence[Entry]) -> None:
+        if entries:
+            with self._explained(entries):
+                update = self._codec.update
+                updates = [update(change, entry) for entry in entries]
+                self._write(self._codec.header + b"".join(updates), TIMEOUT_S)
 
-    def _batches(self, entries: Sequence[Entry]) -> Iterator[tuple[Any, Any, list[Entry]]]:
-        for (name, pipe), batch in groupby(entries, attrgetter("table", "pipe")):
-            with self._explained(name):
-                table = self._info.table_get(name)
-            yield table, self._target(pipe), list(batch)
+    def _entries(self, query: bytes) -> list[Any]:
+        response = b"".join(self._read(self._codec.header + query, TIMEOUT_S))
+        return [entity.table_entry for entity in proto.ReadResponse.FromString(response).entities]
 
-    def _keys(self, table: Any, batch: list[Entry]) -> list[Any]:
-        def field(name: str, match: Any) -> Any:
-            return self._client.KeyTuple(name, *(match if isinstance(match, tuple) else (match,)))
+    def _subscribe(self) -> None:
+        """The server keeps a client for as long as this stream is open."""
+        subscribe = {"device_id": self._site.device, "notifications": {"enable_learn_notifications": True}}
+        request = proto.StreamMessageRequest(client_id=self._client_id, subscribe=subscribe)
+        ended, digests, answered = self._ended, self._digests, threading.Event()
 
-        return [table.make_key([field(*item) for item in entry.key.items()]) for entry in batch]
+        def requests() -> Iterator[bytes]:
+            yield request.SerializeToString()
+            ended.wait()
 
-    def _data(self, table: Any, batch: list[Entry]) -> list[Any]:
-        def field(name: str, value: Any) -> Any:
-            if isinstance(value, list):
-                kind = "bool_arr_val" if value and isinstance(value[0], bool) else "int_arr_val"
-            else:
-                kind = {bool: "bool_val", str: "str_val"}.get(type(value), "val")
-            return self._client.DataTuple(name, **{kind: value})
+        def listen() -> None:
+            with suppress(grpc.RpcError):
+                for encoded in stream:
+                    answered.set()
+                    response = proto.StreamMessageResponse.FromString(encoded)
+                    if response.HasField("digest"):
+                        with suppress(queue.Full):
+                            digests.put_nowait(response.digest)
+            ended.set()
+            answered.set()
 
-        return [
-            table.make_data([field(*item) for item in entry.data.items()], entry.action) for entry in batch
-        ]
+        stream = self._channel.stream_stream(f"/{SERVICE}/StreamChannel")(requests())
+        threading.Thread(target=listen, daemon=True).start()
+        if not answered.wait(TIMEOUT_S) or ended.is_set():
+            cause = (stream.details() or "it hung up") if stream.done() else "it does not answer"
+            raise ConnectionLost(
+                f"no connection to BF Runtime at {self._site.address}: {cause.rpartition('last error: ')[2]}",
+                fix="start bf_switchd, and check `address` in the site file",
+            )
+
+    def _bind(self) -> Schema:
+        site = self._site
+        client = {"device_id": site.device, "client_id": self._client_id}
+        with self._explained([f"device {site.device}"]):
+            answer = self._call("Get", proto.GetForwardingPipelineConfigRequest(**client))
+            config = proto.GetForwardingPipelineConfigResponse.FromString(answer)
+            programs = {each.p4_name: each.bfruntime_info for each in config.config}
+            if site.program not in programs:
+                raise Refused(
+                    f"{site.address} does not have the program {site.program}, "
+                    f"but {', '.join(programs) or 'none'}",
+                    fix="load what `make tofino` builds, or set `program` in the site file",
+                )
+            bind = proto.SetForwardingPipelineConfigRequest(**client, config=[{"p4_name": site.program}])
+            self._call("Set", bind)
+            return Schema(json.loads(programs[site.program]), json.loads(config.non_p4_config.bfruntime_info))
+
+    def _call(self, verb: str, request: Any) -> bytes:
+        method = self._channel.unary_unary(f"/{SERVICE}/{verb}ForwardingPipelineConfig")
+        return bytes(method(request.SerializeToString(), TIMEOUT_S))
 
     @contextmanager
-    def _explained(self, subject: str, batch: Sequence[Entry] = ()) -> Iterator[None]:
+    def _explained(self, subjects: Sequence[object]) -> Iterator[None]:
+        """`subjects` are what the request's entries stand for."""
         address = self._site.address
+        lost = f"lost BF Runtime at {address}"
+        if self._ended.is_set():  # the server would take the request as a stranger's, and send no digests
+            raise ConnectionLost(lost)
         try:
             yield
-        except self._client.BfruntimeRpcException as error:
-            failure = error.grpc_error_get()
-            if failure.code().name in ("UNAVAILABLE", "CANCELLED"):
-                raise ConnectionLost(f"lost BF Runtime at {address}") from error
-            causes = [
-                f"{batch[index] if index < len(batch) else subject}: {cause.message}"
-                for index, cause in error.sub_errors_get()
-            ]
+        except grpc.RpcError as error:
+            if error.code() in _LOST:
+                raise ConnectionLost(lost) from error
+            if error.code() == grpc.StatusCode.ALREADY_EXISTS:
+                raise ConnectionLost(
+                    f"another client has the program {self._site.program} at {address}",
+                    fix="stop the other controller; this one waits for that",
+                ) from error
+            index, cause = _first_failure(error)
+            raise Refused(f"{address} refused {subjects[min(index, len(subjects) - 1)]}: {cause}") from error
+        except (KeyError, ValueError, OverflowError) as error:
+            if self._ended.is_set():  # gRPC raises ValueError for a channel that is closed
+                raise ConnectionLost(lost) from error
+            tables = dict.fromkeys(each.table if isinstance(each, Entry) else str(each) for each in subjects)
             raise Refused(
-                f"{address} refused {(causes or [f'{subject}: {failure.details()}'])[0]}"
-            ) from error
-        except (KeyError, ValueError, RuntimeError) as error:  # the client checks names and widths itself
-            raise Refused(
-                f"{address} does not have {subject} as p4qos knows it: {error}",
+                f"{address} does not have {' or '.join(tables)} as p4qos knows it: {error.args[0]}",
                 fix="load what `make tofino` builds, and check `program` and `chip` in the site file",
             ) from error
 
 
-def _key_of(key: Any) -> dict[str, Any]:
-    return {
-        name: (match["value"], match["mask"]) if "mask" in match else match["value"]
-        for name, match in key.to_dict().items()
-    }
-
-
-def _with_data(entry: Entry, data: Any) -> Entry:
-    fields = data.to_dict()
-    action = fields["action_name"] and fields["action_name"].rpartition(".")[2]
-    short = {name.rpartition(".")[2]: value for name, value in fields.items() if name not in _NOT_DATA}
-    return replace(entry, data=short, action=action)
+def _first_failure(error: grpc.RpcError) -> tuple[int, str]:
+    """The server carries on after an entry that fails, and gives a status for each until the last such."""
+    details = dict(error.trailing_metadata() or ()).get("grpc-status-details-bin", b"")
+    for index, packed in enumerate(proto.Status.FromString(details).details):
+        if (status := proto.Error.FromString(packed.value)).canonical_code:
+            return index, status.message
+    return 0, error.details()

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import logging
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from pathlib import Path
 
@@ -29,7 +29,7 @@ def attach(
 
 
 def dry_run(policy: Policy, site: Path, *, law: type[Law] | None = None) -> list[str]:
-    """Every write that a switch with empty tables would get. It needs neither the switch nor the SDE."""
+    """Every write that a switch with empty tables would get. It needs no switch."""
     loaded = load_site(site)
     steering = TofinoDriver(loaded).steering(policy, law, None)
     printer = _Printer(loaded.chip)
@@ -38,7 +38,7 @@ def dry_run(policy: Policy, site: Path, *, law: type[Law] | None = None) -> list
         *(f"warning: {warning}" for warning in _warnings(loaded)),
         *printer.lines,
         f"{len(printer.lines)} writes for {loaded.address}, none sent. "
-        "The queue map is written only for a port that lacks eight queues.",
+        "A port that lacks queues would also get a new queue map.",
     ]
 
 
@@ -52,19 +52,17 @@ def _warnings(site: Site) -> list[str]:
 
 
 class _Printer:
-    """A `Connection` to a switch with nothing set up."""
+    """A `Connection` to a switch that has just started."""
 
     def __init__(self, chip: Chip) -> None:
         self.lines: list[str] = []
         self._chip = chip
-        self._carved: set[tuple[int, object]] = set()
 
     def add(self, entries: Sequence[Entry]) -> None:
         self.lines += [f"add {entry}" for entry in entries]
 
     def modify(self, entries: Sequence[Entry]) -> None:
         self.lines += [f"modify {entry}" for entry in entries]
-        self._carved |= {(entry.pipe, entry.key["pg_id"]) for entry in entries if entry.action == "seq"}
 
     def delete(self, entries: Sequence[Entry]) -> None:
         self.lines += [f"delete {entry}" for entry in entries]
@@ -75,13 +73,13 @@ class _Printer:
     def has(self, table: str) -> bool:
         return True
 
-    def read_all(self, table: str) -> list[Entry]:
+    def read_all(self, table: str, fields: Iterable[str] = ()) -> list[Entry]:
         return []
 
     def _port_config(self, entry: Entry) -> Entry:
         dev_port = entry.key["dev_port"]
         assert isinstance(dev_port, int)
         group, position = divmod(place_in_pipe(dev_port), self._chip.group_ports)
-        count = self._chip.group_queues // self._chip.group_ports * ((entry.pipe, group) in self._carved)
+        count = self._chip.port_queues
         queues = list(range(position * count, (position + 1) * count))
         return replace(entry, data={"pg_id": group, "port_queues_count": count, "egress_qid_queues": queues})

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import asyncio
+import itertools
 import logging
 from collections.abc import AsyncIterator, Callable
 from concurrent.futures import Future, ThreadPoolExecutor
@@ -18,7 +19,6 @@ from p4qos._pipeline.wire import STATION_DIGEST
 from p4qos._policy.model import Link, Policy
 from p4qos._targets.driver import SILENT_S, Chore, Clock
 from p4qos._targets.status import SwitchStatus
-from p4qos._targets.tofino.bfrt import BfRuntime
 from p4qos._targets.tofino.fit import fit
 from p4qos._targets.tofino.flows import FlowDigests
 from p4qos._targets.tofino.site import Site
@@ -28,7 +28,7 @@ from p4qos._targets.tofino.traffic_manager import check_link
 
 _STATIONS = "stations"  # the digest in p4src/tna/bridge.p4
 _MOST_MESSAGES = 64  # of digests in one step, so that they cannot hold up the steering
-_DIGEST_WAIT_S = 1e-4  # the client gives up before it looks if this is 0
+REVIEW_S = 2.0  # in which every port's queues are read back, a few in each step
 
 _T = TypeVar("_T")
 _log = logging.getLogger("p4qos")
@@ -73,11 +73,15 @@ class Session:
     """One connection. Its methods block."""
 
     def __init__(self, site: Site) -> None:
+        from p4qos._targets.tofino.bfrt import BfRuntime  # a dry run need not load gRPC
+
         self.connection = BfRuntime(site)
         self.switch = Switch(self.connection, site)
         self.snapshots = Snapshots(self.connection, site, self.switch)
         self.site = site
         self._flow_digests = FlowDigests()
+        self._turns = itertools.cycle(managed.port for managed in site.layout.managed)
+        self._reviews_due = 0.0
 
     def digests(self, timeout_s: float) -> Digests:
         """Waits this long for the first. A station on a port that the site leaves out is ignored."""
@@ -86,7 +90,7 @@ class Session:
             message = self.connection.digests(timeout_s)
             if not message:
                 break
-            timeout_s = _DIGEST_WAIT_S
+            timeout_s = 0.0
             for name, fields in message:
                 if name == _STATIONS and self.site.bridge and fields["port"] in self.site.ports:
                     found.stations.append((fields["address"], fields["port"]))
@@ -95,9 +99,14 @@ class Session:
         return found
 
     def apply(self, *batch: Commands) -> None:
-        frame_bytes = self.snapshots.frame_bytes
         for commands in batch:
-            self.switch.apply(commands, frame_bytes)
+            self.switch.apply(commands, self.snapshots.frame_bytes if commands.queues else {})
+
+    def review(self, elapsed_s: float) -> list[str]:
+        """Repairs the ports whose turn has come in this time, and gives what was newly wrong."""
+        ports = self.snapshots.ports
+        count, self._reviews_due = divmod(self._reviews_due + len(ports) * min(elapsed_s / REVIEW_S, 1), 1)
+        return self.switch.traffic_manager.repair(itertools.islice(self._turns, int(count)))
 
 
 class _Polled:
@@ -114,6 +123,7 @@ class _Polled:
         self._status = status
         self._clock = clock
         self._earlier_updates = status.updates
+        self._reviewed_s = clock()
         self._digests: list[Digests] = []  # read, and not yet told to the steering
 
     async def install(self, steering: Steering) -> bool:
@@ -146,7 +156,7 @@ class _Polled:
             lambda: (
                 session.snapshots.take(asked) if asked else None,
                 session.snapshots.histograms(slots),
-                session.digests(_DIGEST_WAIT_S),
+                session.digests(0.0),
             )
         )
         self._digests.append(digests)
@@ -162,7 +172,12 @@ class _Polled:
         for histogram in histograms:
             steering.on_histogram(histogram)
         steered = Commands() if snapshot is None else steering.on_snapshot(snapshot, now_s)
-        await self._call(session.apply, batch.commands(), steered)
+        elapsed_s, self._reviewed_s = now_s - self._reviewed_s, now_s
+        await self._call(self._finish_step, batch.commands(), steered, elapsed_s)
+
+    def _finish_step(self, learned: Commands, steered: Commands, elapsed_s: float) -> None:
+        self._session.apply(learned, steered)
+        self._report(self._session.review(elapsed_s))
 
     def _call(self, work: Callable[..., _T], *arguments: object) -> asyncio.Future[_T]:
         def counted() -> _T:
@@ -178,7 +193,15 @@ class _Polled:
         self._read_back()
 
     def _read_back(self) -> None:
-        for difference in self._session.switch.traffic_manager.differences():
+        differences = self._session.switch.traffic_manager.differences()
+        self._report(differences)
+        _log.info(
+            f"{len(differences)} differences on reading the traffic manager back",
+            extra={"event": "read_back", "switch": self._status.name},
+        )
+
+    def _report(self, differences: list[str]) -> None:
+        for difference in differences:
             _log.warning(difference, extra={"event": "difference", "switch": self._status.name})
 
     def _note_silence(self) -> None:

@@ -2,16 +2,21 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import Any, Protocol
+from typing import Any, NamedTuple, Protocol
 
+from p4qos._errors import RunError
 from p4qos._pipeline.entities import FieldMatch
 
 ALL_PIPES = 0xFFFF
 
 
-@dataclass(frozen=True)
+class Refused(RunError):
+    """The switch would not take a request, or lacks what it names."""
+
+
+@dataclass(frozen=True, slots=True)
 class Entry:
     """A table, action or field goes by the end of its name, which the program keeps unique."""
 
@@ -41,8 +46,15 @@ class Entry:
         return " ".join([self.table, *pipe, *show(self.key), *(["->", *result] if result else [])])
 
 
+class Cells(NamedTuple):
+    """Entries of one table, and the fields to read from each."""
+
+    entries: Sequence[Entry]
+    fields: Sequence[str]
+
+
 class Connection(Protocol):
-    """Each call keeps the order of its entries, and sends neighbours of one table and pipe as one request."""
+    """Each call is one request, in the order of its entries. One that fails does not hold back the rest."""
 
     def add(self, entries: Sequence[Entry]) -> None: ...
 
@@ -53,7 +65,8 @@ class Connection(Protocol):
     def read(self, entries: Sequence[Entry], *, from_hw: bool = True) -> list[Entry]:
         """The same entries with their data."""
 
-    def read_all(self, table: str) -> list[Entry]: ...
+    def read_all(self, table: str, fields: Iterable[str] = ()) -> list[Entry]:
+        """With only these fields, if any are named."""
 
     def has(self, table: str) -> bool:
         """Whether the loaded program has this table, which only some profiles do."""

@@ -14,10 +14,9 @@ def dwrr_weights(queues: Sequence[QueueSetting]) -> list[int]:
     """The largest share at each priority gets the largest weight. A weight of 0 would turn DWRR off."""
     largest: dict[int, float] = {}
     for queue in queues:
-        largest[queue.priority] = max(largest.get(queue.priority, 0.0), queue.share_bps)
-    return [
-        max(1, round(LARGEST_WEIGHT * queue.share_bps / (largest[queue.priority] or 1))) for queue in queues
-    ]
+        if queue.share_bps > largest.get(queue.priority, 0.0):
+            largest[queue.priority] = queue.share_bps
+    return [round(LARGEST_WEIGHT * each.share_bps / largest.get(each.priority, 1)) or 1 for each in queues]
 
 
 def quantize(commands: Commands, chip: Chip = TOFINO1) -> Commands:
@@ -29,12 +28,12 @@ def quantize(commands: Commands, chip: Chip = TOFINO1) -> Commands:
 def _queues(queues: Sequence[QueueSetting], chip: Chip) -> tuple[QueueSetting, ...]:
     unit_bps = max((queue.share_bps for queue in queues), default=0.0) / LARGEST_WEIGHT
     return tuple(
-        QueueSetting(
-            queue.queue,
-            queue.priority,
-            chip.shaper_rate_bps(queue.assured_bps),
-            chip.shaper_burst_bytes(queue.burst_bytes),
-            weight * unit_bps,
+        replace(
+            queue,
+            assured_bps=chip.shaper_rate_bps(queue.assured_bps),
+            burst_bytes=chip.shaper_burst_bytes(queue.burst_bytes),
+            share_bps=weight * unit_bps,
+            ceiling=(chip.shaper_rate_bps(queue.ceiling[0]), chip.shaper_burst_bytes(queue.ceiling[1])),
         )
         for queue, weight in zip(queues, dwrr_weights(queues), strict=True)
     )

@@ -3,8 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
-from itertools import groupby
-from operator import attrgetter
 
 from p4qos._control.commands import Commands
 from p4qos._control.record import Record
@@ -24,16 +22,22 @@ from p4qos._targets.tofino.program import (
 from p4qos._targets.tofino.site import Site
 from p4qos._targets.tofino.traffic_manager import TrafficManager
 
+_TURNING = ("managed_port", "$pre.mgid")
+
 
 class Switch:
     def __init__(self, connection: Connection, site: Site) -> None:
         self._record = Record(Entry.identity, Entry.satisfies)
-        self.traffic_manager = TrafficManager(connection, site, self._record)
+        self.traffic_manager = TrafficManager(connection, site)
         #: The queue that each slot's packets go to.
         self.queue_of_slot: dict[int, int] = {}
-        self.updates = 0
+        self._updates = 0
         self._connection = connection
         self._site = site
+
+    @property
+    def updates(self) -> int:
+        return self._updates + self.traffic_manager.updates
 
     def install(self, links: Mapping[int, Link], setup: Commands) -> None:
         """Leaves exactly this in p4qos's tables. The switch forwards throughout."""
@@ -42,6 +46,8 @@ class Switch:
         tables += tuple(filter(self._connection.has, PROFILE_OF_TABLE))
         found = (entry for table in tables for entry in self._connection.read_all(table))
         self._record.reset(filter(_is_ours, found))
+        profiles = (entry.data for entry in self._record if entry.table == "profile")
+        self.queue_of_slot = {data["slot"]: data["queue"] for data in profiles}
         surplus = self._record.besides(self._entries(setup.writes))
         self.configure(links)
         self.apply(setup, {})
@@ -57,42 +63,39 @@ class Switch:
                 )
 
     def configure(self, links: Mapping[int, Link]) -> None:
-        self.updates += self.traffic_manager.configure(links)
+        self.traffic_manager.configure(links)
 
     def apply(self, commands: Commands, frame_bytes: Mapping[int, Sequence[float]]) -> None:
-        self.updates += self.traffic_manager.update(commands.queues, frame_bytes)
-        for entity in commands.writes:
-            if isinstance(entity, TableEntry) and entity.table == "profile":
-                params = dict(entity.params)
-                self.queue_of_slot[params["slot"]] = params["queue"]
-
+        self.traffic_manager.update(commands.queues, frame_bytes)
         changed = self._record.changes(self._entries(commands.writes))
-        for exists, run in groupby(_in_few_requests(changed), self._exists):
-            batch = list(run)
-            (self._connection.modify if exists else self._connection.add)(batch)
-            self._record.note(batch)
-        self.updates += len(changed)
+        # A port turns to its profiles and rules only once the switch has taken them all.
+        self._write([entry for entry in changed if entry.table not in _TURNING])
+        self._write([entry for entry in changed if entry.table in _TURNING])
         self._delete(self._record.among(self._entries(commands.deletes)))
         cells = (entry for write in commands.registers for entry in register_entries(write))
-        self._connection.modify(sorted(cells, key=attrgetter("table")))
+        self._connection.modify(list(cells))
+
+    def _write(self, entries: list[Entry]) -> None:
+        added: list[Entry] = []
+        modified: list[Entry] = []
+        for entry in entries:
+            (modified if entry.table in METERS or self._record.has_key_of(entry) else added).append(entry)
+            if entry.table == "profile":
+                self.queue_of_slot[entry.data["slot"]] = entry.data["queue"]
+        self._connection.add(added)
+        self._connection.modify(modified)
+        self._record.note(entries)
+        self._updates += len(entries)
 
     def _entries(self, entities: Sequence[Entity]) -> list[Entry]:
         return [entry for entity in entities for entry in entries_for(entity, self._site)]
-
-    def _exists(self, entry: Entry) -> bool:
-        return entry.table in METERS or self._record.has_key_of(entry)
 
     def _delete(self, entries: list[Entry]) -> None:
         entries = [entry for entry in entries if entry.table not in METERS]  # those can only be changed
         self._connection.delete(entries)
         self._record.forget(entries)
-        self.updates += len(entries)
+        self._updates += len(entries)
 
 
 def _is_ours(entry: Entry) -> bool:
     return not entry.table.startswith("$pre.") or all(number in FLOOD_GROUPS for number in entry.key.values())
-
-
-def _in_few_requests(entries: list[Entry]) -> list[Entry]:
-    """Table by table. A port turns to its profiles and rules only once they are all there."""
-    return sorted(entries, key=lambda entry: (entry.table in ("managed_port", "$pre.mgid"), entry.table))
