@@ -33,6 +33,7 @@ COMMANDS = {
     "lab grade": "Mark a folder of submissions into a CSV file.",
     "compare": "Put several services or saved runs side by side.",
     "sweep": "Vary a value over several seeds.",
+    "margin": "Find the largest load at which the bounds and floors hold.",
     "report": "Redraw a saved run's report and export its plots.",
     "reproduce": "Run a paper's experiment beside its published figures.",
     "import": "Turn an ALTQ configuration into a policy.",

@@ -58,6 +58,10 @@ Settings = Annotated[
         "--set", metavar="KEY=VALUE", help="Overrides one value, as in policy.service=fifo. Repeatable."
     ),
 ]
+Jobs = Annotated[
+    int | None,
+    typer.Option(metavar="N", min=1, help="Runs at once on a virtual clock; by default one for each core."),
+]
 Packets = Annotated[bool, typer.Option("--packets", help="Also write packets.csv, with a row per packet.")]
 LawFile = Annotated[
     Path | None, typer.Option(metavar="FILE.py", help="Steer with the law in this Python file.")

@@ -19,12 +19,7 @@ def command(
     seeds: Annotated[
         int, typer.Option(metavar="N", min=1, help="How many seeds, counting up from the first.")
     ] = 5,
-    jobs: Annotated[
-        int | None,
-        typer.Option(
-            metavar="N", min=1, help="Runs at once on a virtual clock; by default one for each core."
-        ),
-    ] = None,
+    jobs: options.Jobs = None,
     target: options.Target = options.AUTO,
     clock: options.Clock = None,
     out: options.Out = None,

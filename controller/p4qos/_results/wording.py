@@ -57,10 +57,10 @@ def conclusion(summary: Summary) -> str:
         return (
             f"the run proves nothing: {text}; check that the traffic reaches those classes and loads the link"
         )
-    return "; ".join([text, *_bought_by_dropping(summary), *_never_loaded(summary)])
+    return "; ".join([text, *bought_by_dropping(summary), *_never_loaded(summary)])
 
 
-def _bought_by_dropping(summary: Summary) -> Iterator[str]:
+def bought_by_dropping(summary: Summary) -> Iterator[str]:
     """The classes that kept a promise about delay and lost packets, the worst first."""
     bounded = {(g["port"], g["class"]) for g in summary["guarantees"] if g["kind"] == "max_loss"}
     losses = {
