@@ -16,7 +16,7 @@ from p4qos._errors import RunError
 from p4qos._laws.base import Decision
 from p4qos._pipeline import tables
 from p4qos._pipeline.entities import TableEntry
-from p4qos._policy.model import FULL_FRAME_BYTES, Policy
+from p4qos._policy.model import Policy
 
 _TREATMENT_FIELDS = tables.Treatment._fields[:-1]  # the last, mark_ecn, is not an array
 _treatment_arrays = attrgetter(*_TREATMENT_FIELDS)
@@ -97,7 +97,8 @@ class Actuator:
             burst = (
                 given[0]
                 if given
-                else _ASSURED_BURST_FRAMES * FULL_FRAME_BYTES + assured / 8 * self._catch_up_s
+                else _ASSURED_BURST_FRAMES * self._policy.link.full_frame_bytes
+                + assured / 8 * self._catch_up_s
             )
             queues[int(queue)] = QueueSetting(
                 self._slots[int(queue)], int(priority), assured, burst, share, ceiling, self._steered

@@ -9,7 +9,7 @@ from typing import Any, TypeVar
 import numpy as np
 from numpy.typing import ArrayLike
 
-from p4qos._laws.base import Decision, Ints, Sample
+from p4qos._laws.base import Decision, Floats, Ints, Sample
 from p4qos._policy.model import Policy, TrafficClass
 from p4qos._policy.scenario import End, Scenario
 from p4qos._promises.steps import Steps
@@ -40,6 +40,7 @@ class InForce:
             [self.names.index(n) for n in self.policies[turn].names] for turn in self.first_turns
         ]
         self.link = Steps(self.edges_s, np.array([policy.link.rate_bps for policy in self.policies]))
+        self.is_framed = any(policy.link.framing for policy in self.policies)
 
     @property
     def widened(self) -> Policy:
@@ -57,6 +58,15 @@ class InForce:
 
     def stage_at(self, time_s: ArrayLike) -> Ints:
         return np.asarray(np.searchsorted(self.stage_starts_s[1:], time_s, side="right"))
+
+    def charged(self, frame_bytes: Floats, arrival_s: Floats) -> Floats:
+        """Each frame by the framing that was in force when it came."""
+        if not self.is_framed:
+            return frame_bytes
+        turns, charged = self.turn_at(arrival_s), frame_bytes.copy()
+        for turn in np.unique(turns):
+            charged[turns == turn] = self.policies[turn].link.charged(frame_bytes[turns == turn])
+        return charged
 
     def delay_bounds_s(self) -> Any:
         """By stage and position in `names`; inf for none."""

@@ -12,7 +12,7 @@ from mininet.log import setLogLevel
 from p4qos._lab.job import Job
 from p4qos._lab.priority import relax
 from p4qos._lab.testbed import Testbed, testbed
-from p4qos._laws.base import Decision, Sample
+from p4qos._laws.base import Decision, Sample, in_frames
 from p4qos._policy.scenario import Scenario
 
 
@@ -35,7 +35,7 @@ class _Meter:
                 sample.offered_packets,
                 sample.dropped_packets,
                 sample.sent_packets,
-                sample.sent_bytes,
+                in_frames(sample).sent_bytes,
                 sample.delay_sum_s,
             )
             sums[5] = np.maximum(sums[5], sample.delay_max_s)

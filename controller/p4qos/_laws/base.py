@@ -5,7 +5,7 @@ Arrays have one value per class, in the policy's order.
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import ClassVar
 
 import numpy as np
@@ -24,7 +24,10 @@ DROP_REASONS = ("weight", "cap", "overflow", "deadline", "host")  # a sample has
 
 @dataclass(frozen=True, slots=True)
 class Sample:
-    """What happened at a port since the last sample, and what waits there now."""
+    """What happened at a port since the last sample, and what waits there now.
+
+    Bytes are those that the link charges: see `Link.charged`.
+    """
 
     time_s: float
     interval_s: float
@@ -50,6 +53,9 @@ class Sample:
     #: Beyond a ceiling. They are among the packets offered and dropped.
     policed_drops: Floats | float = 0.0
     _policed_bytes: Floats | float = 0.0
+    #: The part of the offered and the sent bytes that is the link's framing.
+    _offered_surcharge_bytes: Floats | float = 0.0
+    _sent_surcharge_bytes: Floats | float = 0.0
 
 
 @dataclass(frozen=True, slots=True)
@@ -153,6 +159,17 @@ class Law:
         They must be in force in `standing`, and in each later decision.
         """
         return False
+
+
+def in_frames(sample: Sample) -> Sample:
+    """For showing: with the offered and the sent bytes of the frames alone."""
+    if not isinstance(sample._sent_surcharge_bytes, np.ndarray):
+        return sample
+    return replace(
+        sample,
+        offered_bytes=sample.offered_bytes - sample._offered_surcharge_bytes,
+        sent_bytes=sample.sent_bytes - sample._sent_surcharge_bytes,
+    )
 
 
 def backlog_of(sample: Sample, link: Link) -> Floats:

@@ -12,7 +12,7 @@ from operator import attrgetter
 
 import numpy as np
 
-from p4qos._laws.base import DROP_REASONS, Decision, Floats, Sample
+from p4qos._laws.base import DROP_REASONS, Decision, Floats, Sample, in_frames
 from p4qos._policy.model import Policy
 from p4qos._promises.measurements import WINDOW_S, Measurements, Windows, quotient
 from p4qos._targets.runner import Runner
@@ -23,6 +23,8 @@ SUMMED = (
     *(f"{reason}_drops" for reason in DROP_REASONS),
     "dropped_packets",
 )
+#: Totals have these too: the offered and the sent bytes without the link's framing.
+_TOTALS = (*SUMMED, "offered_frame_bytes", "sent_frame_bytes")
 _RECENT_S = 5.0
 _STALE_S = 1.0
 _RELAXATION_GAP_S = 1.0  # a law may flip each interval, and the log must not
@@ -35,6 +37,7 @@ class Recent:
     """The last few seconds at a port."""
 
     seen: Measurements
+    throughput_bps: Floats  # of frames, where `seen` counts the link's framing too
     sample: Sample
     decision: Decision
     relaxed: dict[tuple[str, str], str]  # class and kind, to the reason
@@ -88,13 +91,14 @@ class _Port:
         self.policy = self.whole_policy.at(self.switch.status.name, self.port)
         if self.totals is not None:
             old = dict(zip(names, self.totals.T, strict=True))
-            self.totals = np.column_stack([old.get(n, np.zeros(len(SUMMED))) for n in self.policy.names])
+            self.totals = np.column_stack([old.get(n, np.zeros(len(_TOTALS))) for n in self.policy.names])
         self.relaxations = Counter({k: n for k, n in self.relaxations.items() if k[0] in self.policy.names})
         self.slices.clear()
         self.last = None
 
     def add(self, now_s: float, sample: Sample, decision: Decision) -> None:
-        values = np.array(_summed(sample))
+        frames = in_frames(sample)
+        values = np.array((*_summed(sample), frames.offered_bytes, frames.sent_bytes))
         self.totals = values if self.totals is None else self.totals + values
         if not self.slices or now_s - self.slices[-1].start_s >= WINDOW_S:
             nothing = np.zeros(values.shape[1])
@@ -128,14 +132,16 @@ class _Port:
         recent = None
         if self.last is not None and now_s - self.last[0] < max(_STALE_S, 3 * self.policy.interval_s):
             relaxed = {key: episode.reason for key, episode in self.episodes.items()}
-            recent = Recent(self._measurements(self.last[1]), *self.last[1:], relaxed)
-        totals = None if self.totals is None else dict(zip(SUMMED, self.totals, strict=True))
+            seen = self._measurements(self.last[1])
+            sent_bytes = sum(each.sums[_TOTALS.index("sent_frame_bytes")] for each in self.slices)
+            recent = Recent(seen, quotient(8 * sent_bytes, np.array(seen.seconds)), *self.last[1:], relaxed)
+        totals = None if self.totals is None else dict(zip(_TOTALS, self.totals, strict=True))
         name = self.switch.status.name
         return PortView(name, self.port, self.policy, totals, dict(self.relaxations), recent)
 
     def _measurements(self, latest: Sample) -> Measurements:
         """Registers count a packet as sent when it leaves. Backlogs tell the fate of a window's arrivals."""
-        sums = dict(zip(SUMMED, np.stack([each.sums for each in self.slices], axis=1), strict=True))
+        sums = dict(zip(_TOTALS, np.stack([each.sums for each in self.slices], axis=1), strict=True))
         seconds, left_bytes = np.array([each.seconds for each in self.slices]), sums["sent_bytes"]
         backlogs = np.array([*(each.backlog_bytes for each in self.slices), latest.backlog_bytes])
         kept_bytes = np.clip(left_bytes + np.diff(backlogs, axis=0), 0, sums["offered_bytes"])

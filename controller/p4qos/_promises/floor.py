@@ -66,7 +66,7 @@ def _got_bytes(promise: Promise, seen: Measurements) -> Floats:
     prompt, sent = windows.prompt_bytes[:, index], windows.sent_bytes[:, index]
     is_over = offered >= promise.by_window(windows) / 8 * windows.seconds
     was_over = np.append(False, is_over[:-1])
-    never_empty = windows.delay_min_s[:, index] > 2 * full_frame_s(promise.value)
+    never_empty = windows.delay_min_s[:, index] > 2 * full_frame_s(seen.policy.link, promise.value)
     is_saturated = is_over & was_over & never_empty & (prompt < offered)
     is_greedy = seen.is_unlimited[:, index]
     is_saturated |= is_greedy & np.append(True, is_greedy[:-1])

@@ -11,7 +11,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from p4qos._laws.base import Flags, Floats
-from p4qos._policy.model import FULL_FRAME_BYTES, JUDGED_FRAME_TIMES, Policy
+from p4qos._policy.model import JUDGED_FRAME_TIMES, Link, Policy
 from p4qos._promises.steps import Steps
 
 WINDOW_S = 0.5
@@ -24,8 +24,9 @@ def quotient(top: NDArray[Any], bottom: NDArray[Any]) -> Floats:
     return result
 
 
-def full_frame_s(rate_bps: float) -> float:
-    return FULL_FRAME_BYTES * 8 / rate_bps
+def full_frame_s(link: Link, rate_bps: float | None = None) -> float:
+    """At the link's own rate, unless another is given."""
+    return link.full_frame_bytes * 8 / (rate_bps or link.rate_bps)
 
 
 @dataclass(frozen=True)
@@ -45,6 +46,7 @@ class Windows(_Rows):
     """All but the times have a column for each class. A packet counts in the window of its arrival.
 
     A policed packet is no part of what was offered or dropped, since no promise was made for it.
+    Bytes are those that the link charges, as floors and ceilings count them.
     """
 
     start_s: Floats
@@ -186,7 +188,7 @@ class Measurements:
 
     def may_hide_demand(self, index: int) -> bool:
         """Whether the port pushed back on a class, so that TCP in it would offer less than it wants."""
-        least_s = max(_SLOWING_WAIT_S, JUDGED_FRAME_TIMES * full_frame_s(self.link_bps))
+        least_s = max(_SLOWING_WAIT_S, JUDGED_FRAME_TIMES * full_frame_s(self.policy.link, self.link_bps))
         return bool(
             self.dropped_packets[index] or self.marked_packets[index] or self.delay_mean_s[index] > least_s
         )

@@ -100,7 +100,9 @@ def _slow_start_s(scenario: Scenario, source: Source, end: End, at: int) -> floa
     """How long a window takes to double from one frame to what the class's floor, or the link, can carry."""
     policy, rtt_s = scenario.policy_at(end), _round_trip_s(scenario, source)
     rate_bps = policy.classes[at].min_rate_bps or policy.link.rate_bps
-    return rtt_s * (_HANDSHAKE_ROUNDS + math.log2(1 + rate_bps * rtt_s / 8 / max(source.sizes)[0]))
+    return rtt_s * (
+        _HANDSHAKE_ROUNDS + math.log2(1 + rate_bps * rtt_s / 8 / policy.link.charged(max(source.sizes)[0]))
+    )
 
 
 def _limits(scenario: Scenario, landing: Landing, history: Mapping[End, Windows]) -> dict[End, Flags]:
@@ -117,7 +119,7 @@ def _limits(scenario: Scenario, landing: Landing, history: Mapping[End, Windows]
         windows = history[end]
         signalled = windows.dropped_packets[:, at] + windows.marked_packets[:, at]
         signals[row] = np.nan_to_num(quotient(signalled, windows.offered_packets[:, at]))
-    frames_s = np.array([full_frame_s(scenario.policy_at(end).link.rate_bps) for end, _ in places])
+    frames_s = np.array([full_frame_s(scenario.policy_at(end).link) for end, _ in places])
     slowing_s = np.maximum(_SLOWING_WAIT * rtt_s, JUDGED_FRAME_TIMES * frames_s)
     has_pushed = np.logical_or.accumulate((signals > 0) | (waits_s > slowing_s[:, None]), axis=1)
     if len(places) == 1:

@@ -8,7 +8,7 @@ from operator import attrgetter
 import numpy as np
 
 from p4qos._control.in_force import InForce
-from p4qos._laws.base import DROP_REASONS, Decision, Floats, Sample
+from p4qos._laws.base import DROP_REASONS, Decision, Floats, Sample, in_frames
 from p4qos._promises.measurements import quotient
 
 _MOST_ROWS = 12_000  # for each class; in a longer run a row covers several steps
@@ -40,7 +40,7 @@ class Series:
 
     def add(self, sample: Sample, decision: Decision) -> None:
         parts = self._no_parts if decision._path_loss is None else _parts(decision)
-        self._values.append(np.concatenate(_sampled(sample) + _decided(decision) + parts))
+        self._values.append(np.concatenate(_sampled(in_frames(sample)) + _decided(decision) + parts))
         self._times.append((sample.time_s, sample.interval_s))
 
     def take(self, *, final: bool) -> dict[str, Floats] | None:

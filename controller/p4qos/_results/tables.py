@@ -60,10 +60,10 @@ LAYOUTS: dict[str, Layout] = {
         "path_delay_s": 9,
         "path_loss": 8,
     },
-    "timeline": _MEASURED,
+    "timeline": {**_MEASURED, "charged_bps": 0},
     "delays": {"port": None, "class": None, "delay_s": 9, "share_above": 12},
 }
-_ADDED = ("path_delay_s", "path_loss")  # results of release 0.1.0 lack these
+_ADDED = ("path_delay_s", "path_loss", "charged_bps")  # results of release 0.1.0 lack these
 
 
 @dataclass(frozen=True)

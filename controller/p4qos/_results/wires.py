@@ -39,7 +39,10 @@ def round_step(least: float) -> float:
 
 
 class Wires:
-    """A timeline for the plots, windows for the judge, and a histogram of each class's delays."""
+    """A timeline for the plots, windows for the judge, and a histogram of each class's delays.
+
+    The timeline counts the bytes of frames, and the windows those that the link charges.
+    """
 
     def __init__(self, policy: Policy, in_force: InForce, duration_s: float, warmup_s: float) -> None:
         """`policy` has all the classes of the run."""
@@ -55,10 +58,11 @@ class Wires:
         )
         self._row_classes = np.array([index for index, _ in rows])
         self._bounds_s = np.array([bound_s for _, bound_s in rows]) + _HALF_TICK_S
-        self._prompt_s = WINDOW_S + 2 * full_frame_s(in_force.link.values.min())
+        self._prompt_s = WINDOW_S + 2 * max(full_frame_s(each.link) for each in in_force.policies)
 
         bin_s = round_step(max(duration_s / _TIMELINE_BINS, 1e-6))
         self._timeline = Bins(bin_s, classes, duration_s, warmup_s)
+        self._charged = Bins(bin_s, classes, duration_s, warmup_s) if in_force.is_framed else self._timeline
         self._windows = Bins(WINDOW_S, classes, duration_s, warmup_s, in_force.stage_starts_s.tolist())
         self._late_packets, self._prompt_bytes = np.zeros((2, *self._windows.left_bytes.shape))
         self._policed = Bins(WINDOW_S, classes, duration_s, warmup_s, in_force.stage_starts_s.tolist())
@@ -75,7 +79,10 @@ class Wires:
         delay = np.fmax(packets.delay_s, 0.0) * sent
 
         self._timeline.add(classes, size, arrival, delay, packets.fate)
+        size = self._in_force.charged(size, arrival)
         columns = classes, size, arrival, delay, packets.fate
+        if self._charged is not self._timeline:
+            self._charged.add(*columns)
         if policed.any():  # the judge sees them as never offered
             self._policed.add(*(each[policed] for each in columns))
             columns = classes, size, arrival, delay, _ = tuple(each[~policed] for each in columns)
@@ -131,6 +138,14 @@ class Wires:
         total: Floats = np.bincount(self._row_classes, self._histogram.sum(axis=1), self._count)
         return total
 
+    def frames_bps(self) -> tuple[Floats, Floats]:
+        """By class, what was offered and what left after the warm-up, without the link's framing."""
+        bins, judged = self._timeline, slice(self._timeline.first, -1)
+        seconds = bins.edges_s[-1] - self._warmup_s
+        return bins.bytes[judged].sum(axis=(0, 2)) * 8 / seconds, bins.left_bytes[judged].sum(
+            axis=0
+        ) * 8 / seconds
+
     def _longest_s(self) -> Floats:
         longest_s = self._timeline.delay_max_s[self._timeline.first :].max(axis=0)
         return np.where(self.sent_packets > 0, longest_s, np.nan)
@@ -171,6 +186,7 @@ class Wires:
             "marked_packets": packets[:, MARKED],
             "offered_bps": quotient(bins.bytes[:-1].sum(axis=2).ravel() * 8, width_s),
             "throughput_bps": quotient(bins.left_bytes[:-1].ravel() * 8, width_s),
+            "charged_bps": quotient(self._charged.left_bytes[:-1].ravel() * 8, width_s),
             "delay_mean_s": quotient(bins.delay_sum_s[:-1].ravel(), sent),
             "delay_max_s": np.where(sent > 0, bins.delay_max_s[:-1].ravel(), np.nan),
         }
