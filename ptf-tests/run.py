@@ -10,7 +10,7 @@ import sysconfig
 import tempfile
 from pathlib import Path
 
-from harness.ports import LAYOUT
+from harness.ports import IN_ANOTHER_PIPE, LAYOUT
 from p4qos._errors import Error, InputError, RunError
 from p4qos._lab.sandbox import namespace_obstacle, sandboxed
 from p4qos._lab.switch import installed, running_switch
@@ -79,6 +79,7 @@ def run_inside(options: argparse.Namespace) -> int:
     from p4qos._lab.devices import Devices  # netlink is slow to import, and needed only in here
 
     ports = [*LAYOUT.ports, *(port for loop in LAYOUT.managed for port in (loop.loop_out, loop.loop_in))]
+    ports.append(IN_ANOTHER_PIPE)
     with Devices() as devices:
         for port in ports:
             devices.add_pair(f"switch{port}", f"test{port}", mtu=MTU)

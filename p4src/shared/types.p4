@@ -8,6 +8,9 @@
 typedef bit<6> row_t;
 typedef bit<9> slot_t;
 
+#define PIPES 4
+typedef bit<2> pipe_t;
+
 // Fractions are fixed-point numbers with 20 binary places.
 const bit<32> ONE = 1 << 20;
 
@@ -40,7 +43,7 @@ struct profile_t {
     bit<32> drop_odds;  // w / (1 - w) for the drop weight w
     bit<32> patience;   // see spread.p4
     bit<32> gate;       // candidates are dropped while the port holds more than this
-    bit<32> reserve;    // and their class holds at least this
+    bit<32> reserve;    // and their class holds at least this; virtual_queue.p4 reads it as flags
     bit<32> limit;      // every packet is dropped while the port holds more than this
     bit<32> cap_bytes;  // or while its class holds this; 0 for no cap
     bit<32> allowance;  // drops earned by each packet offered; 0 for no loss bound
@@ -53,6 +56,7 @@ struct qos_t {
     match_key_t key;
     bit<8> ruleset;
     row_t row;
+    pipe_t pipe;  // by which the packet came in; only a virtual queue has several
     bit<3> traffic_class;
     bit<2> precedence;
     slot_t slot;

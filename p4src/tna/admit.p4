@@ -30,6 +30,14 @@ control Decide(inout qos_t qos, inout virtual_queue_t queue) {
     Meter<slot_t>(SLOTS, MeterType_t.BYTES) class_cap;
     Meter<slot_t>(SLOTS, MeterType_t.BYTES) class_reserve;
 
+    // A counter would do, but one read of a register gives each pipe's value.
+    Register<bit<32>, slot_t>(SLOTS) offered_bytes;
+    RegisterAction<bit<32>, slot_t, bit<32>>(offered_bytes) offer = {
+        void apply(inout bit<32> total) {
+            total = total + queue.size;
+        }
+    };
+
     Register<bit<32>, slot_t>(SLOTS) loss_credit;
     RegisterAction<bit<32>, slot_t, bit<1>>(loss_credit) spend = {
         void apply(inout bit<32> credit, out bit<1> granted) {
@@ -50,6 +58,7 @@ control Decide(inout qos_t qos, inout virtual_queue_t queue) {
     };
 
     apply {
+        offer.execute(qos.slot);
         queue.cap_colour = class_cap.execute(index = qos.slot, adjust_byte_count = FCS_BYTES);
         queue.reserve_colour = class_reserve.execute(index = qos.slot, adjust_byte_count = FCS_BYTES);
 
@@ -98,6 +107,7 @@ control Admit(inout headers_t hdr, inout metadata_t meta,
         actions = { admit; NoAction; }
         const entries = {
             (0, _, _, _, _, _, _) : admit(0);
+            (1, ADMITTED, _, _, _, _, _) : admit(0);
             (1, _, _, true, ECN_NOT_ECT, _, _) : NoAction();
             (1, _, _, _, _, true, ECN_NOT_ECT) : NoAction();
             (1, DROPPED_BY_WEIGHT, 1, true, _, _, _) : admit(1);

@@ -1,4 +1,4 @@
-// Reads the frame and its ingress port. Writes qos.key, and whether the DSCP is to be cleared.
+// Reads the frame and its ingress port. Writes qos.key, qos.pipe, and whether the DSCP is to be cleared.
 #ifndef P4QOS_TNA_KEY_P4
 #define P4QOS_TNA_KEY_P4
 
@@ -20,6 +20,7 @@ control ReadKey(in frame_t frame, in PortId_t in_port, inout qos_t qos) {
 
     apply {
         port_role.apply();
+        qos.pipe = in_port[8:7];
         if (frame.outer_vlan.isValid()) {
             qos.key.has_vlan = 1;
             qos.key.vlan = frame.outer_vlan.id;

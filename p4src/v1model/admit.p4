@@ -13,13 +13,14 @@
 control Admit(inout qos_t qos, inout work_h work, inout guard_h guard, in bit<2> ecn, inout stamp_h stamp) {
     apply {
         work.slot = (bit<32>)qos.slot;
+        work.pipe_slot = (bit<32>)qos.pipe << PIPE_SHIFT | work.slot;
         port_backlog.read(work.port_backlog, work.row);
         work.port_backlog = work.port_backlog + work.frame;  // as it will be, if this packet gets in
 
         if (qos.profile.drop_odds != 0) {
-            drop_account.read(work.balance, work.slot);
+            drop_account.read(work.balance, work.pipe_slot);
             spread(work.balance, qos.profile.drop_odds, qos.profile.patience, qos.candidate);
-            drop_account.write(work.slot, work.balance);
+            drop_account.write(work.pipe_slot, work.balance);
         }
 
         if (work.is_virtual == 1) {

@@ -36,6 +36,7 @@ control Enqueue(inout headers_t hdr, inout metadata_t meta, inout standard_metad
     action manage_virtually(row_t row, bit<9> loop_port, bit<8> ruleset, bit<1> counts_flows) {
         manage(row, loop_port, ruleset, counts_flows, 1, 0, 0);
         meta.work.is_virtual = 1;
+        meta.qos.pipe = (meta.in_port - 1)[5:4];  // sixteen ports to a pipe, from port 1
     }
 
     action send_directly() {

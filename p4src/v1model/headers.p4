@@ -41,6 +41,7 @@ const bit<8> PROBE_SNAPSHOT = 1;   // index: a row; argument: how many of its sl
 const bit<8> PROBE_HISTOGRAM = 2;  // index: a slot
 const bit<8> PROBE_WRITE_OFF = 3;  // index: a slot; value: a sequence that the host has lost
 const bit<8> PROBE_WRITE = 4;      // argument: a register; index and value: what to write there
+const bit<8> PROBE_PIPE = 5;       // index: a row; argument: a pipe
 const bit<32> SNAPSHOT_PADDING_BYTES = 448;
 
 header probe_h {
@@ -100,6 +101,18 @@ header histogram_report_h {
     bit<32> bin15;
 }
 
+header pipe_report_h {
+    bit<32> virtual_backlog;
+    bit<32> offered0;
+    bit<32> offered1;
+    bit<32> offered2;
+    bit<32> offered3;
+    bit<32> offered4;
+    bit<32> offered5;
+    bit<32> offered6;
+    bit<32> offered7;
+}
+
 header ipv6_extension_h {
     varbit<16384> whole;
 }
@@ -109,6 +122,7 @@ struct headers_t {
     switch_report_h switch_report;
     class_report_h[8] class_reports;
     histogram_report_h histogram_report;
+    pipe_report_h pipe_report;
     stamp_h stamp;
     ethernet_h ethernet;
     vlan_h outer_vlan;
@@ -129,6 +143,8 @@ header work_h {
     // Register indexes.
     bit<32> row;
     bit<32> slot;
+    bit<32> pipe_row;   // by pipe and row
+    bit<32> pipe_slot;  // by pipe and slot
     bit<32> cell;      // by slot and fate
     bit<32> bin_cell;  // by slot and bin
     bit<32> flow_cell;

@@ -99,6 +99,22 @@ control AnswerProbe(inout headers_t hdr, inout work_h work, inout standard_metad
         delay_histogram.read(hdr.histogram_report.bin15, work.bin_cell);
     }
 
+    action read_pipe() {
+        hdr.pipe_report.setValid();
+        work.row = (bit<32>)hdr.probe.index & (ROWS - 1);
+        work.pipe_row = (bit<32>)(hdr.probe.argument[1:0] ++ (row_t)work.row);
+        work.pipe_slot = (bit<32>)hdr.probe.argument[1:0] << PIPE_SHIFT | work.row << 3;
+        virtual_backlog.read(hdr.pipe_report.virtual_backlog, work.pipe_row);
+        offered_bytes.read(hdr.pipe_report.offered0, work.pipe_slot); work.pipe_slot = work.pipe_slot + 1;
+        offered_bytes.read(hdr.pipe_report.offered1, work.pipe_slot); work.pipe_slot = work.pipe_slot + 1;
+        offered_bytes.read(hdr.pipe_report.offered2, work.pipe_slot); work.pipe_slot = work.pipe_slot + 1;
+        offered_bytes.read(hdr.pipe_report.offered3, work.pipe_slot); work.pipe_slot = work.pipe_slot + 1;
+        offered_bytes.read(hdr.pipe_report.offered4, work.pipe_slot); work.pipe_slot = work.pipe_slot + 1;
+        offered_bytes.read(hdr.pipe_report.offered5, work.pipe_slot); work.pipe_slot = work.pipe_slot + 1;
+        offered_bytes.read(hdr.pipe_report.offered6, work.pipe_slot); work.pipe_slot = work.pipe_slot + 1;
+        offered_bytes.read(hdr.pipe_report.offered7, work.pipe_slot);
+    }
+
     apply {
         std.egress_spec = CPU_PORT;
         work.slot = (bit<32>)hdr.probe.index & (SLOTS - 1);
@@ -117,6 +133,8 @@ control AnswerProbe(inout headers_t hdr, inout work_h work, inout standard_metad
             if (hdr.probe.argument > 7) { read_class(); }
         } else if (hdr.probe.operation == PROBE_HISTOGRAM) {
             read_histogram();
+        } else if (hdr.probe.operation == PROBE_PIPE) {
+            read_pipe();
         } else {
             mark_to_drop(std);
             if (hdr.probe.operation == PROBE_WRITE_OFF) {

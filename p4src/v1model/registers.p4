@@ -5,9 +5,13 @@
 
 #include "headers.p4"
 
+// When a port is managed as on Tofino, each pipe has its own cells of admission. Otherwise all is pipe 0's.
+#define PIPE_SHIFT 10
+#define PIPE_SLOTS (PIPES << PIPE_SHIFT)
+
 // The first pass.
-register<bit<32>>(SLOTS) drop_account;
-register<bit<32>>(SLOTS) loss_credit;
+register<bit<32>>(PIPE_SLOTS) drop_account;
+register<bit<32>>(PIPE_SLOTS) loss_credit;
 register<tally_t>(SLOTS * 4) arrivals;  // by slot and fate
 register<tally_t>(ROWS) neighbour_frames;
 register<bit<64>>(SLOTS) flow_time_us;  // see shared/flow_count.p4
@@ -35,8 +39,9 @@ register<moment_t>(SLOTS) floor_refused;  // when a floor that was behind last h
 register<bit<32>>(ROWS) furthest_behind;  // a slot
 
 // In place of the backlogs, when a port is managed as on Tofino.
-register<bit<32>>(ROWS) last_tick;
-register<bit<32>>(ROWS) virtual_backlog;  // in bytes
+register<bit<32>>(PIPES * ROWS) last_tick;
+register<bit<32>>(PIPES * ROWS) virtual_backlog;  // in bytes
+register<bit<32>>(PIPE_SLOTS) offered_bytes;
 
 // Of the tracked flows, what the controller may write.
 register<tally_t>(FLOW_CELLS) flow_totals;

@@ -1,5 +1,5 @@
-// Tofino's admission, so that the simulator can measure it. Reads the profile and qos.candidate, and
-// writes qos.fate. The steps and their order are those of tna/clock.p4 and tna/admit.p4.
+// Tofino's admission, for `--tofino-model`. Reads the profile and qos.candidate, and writes qos.fate.
+// The steps and their order are those of tna/clock.p4 and tna/admit.p4. Each pipe has its own cells.
 #ifndef P4QOS_V1MODEL_VIRTUAL_QUEUE_P4
 #define P4QOS_V1MODEL_VIRTUAL_QUEUE_P4
 
@@ -8,32 +8,37 @@
 #include "registers.p4"
 
 control CheckVirtualQueue(inout qos_t qos, inout work_h work, in bit<48> now_us) {
-    meter(SLOTS, MeterType.bytes) class_cap;
-    meter(SLOTS, MeterType.bytes) class_reserve;
+    meter(PIPE_SLOTS, MeterType.bytes) class_cap;
+    meter(PIPE_SLOTS, MeterType.bytes) class_reserve;
 
     apply {
         virtual_queue_t queue = { size = work.frame[63:32], ... };
         SelectPace.apply(qos, queue);
-        last_tick.read(work.tick, work.row);
+        work.pipe_row = (bit<32>)(qos.pipe ++ qos.row);
+        last_tick.read(work.tick, work.pipe_row);
         follow_clock(work.tick, (bit<32>)now_us >> queue.tick_shift, queue.step);
-        last_tick.write(work.row, work.tick);
+        last_tick.write(work.pipe_row, work.tick);
 
-        class_cap.execute_meter(work.slot, queue.cap_colour);
-        class_reserve.execute_meter(work.slot, queue.reserve_colour);
+        offered_bytes.read(work.level, work.pipe_slot);
+        work.level = work.level + queue.size;
+        offered_bytes.write(work.pipe_slot, work.level);
+
+        class_cap.execute_meter(work.pipe_slot, queue.cap_colour);
+        class_reserve.execute_meter(work.pipe_slot, queue.reserve_colour);
         bool wanted = WANTS_DROP(qos, queue);
         queue.granted = (bit<1>)wanted;
         if (qos.profile.allowance != 0) {
-            loss_credit.read(work.balance, work.slot);
+            loss_credit.read(work.balance, work.pipe_slot);
             earn_or_spend(work.balance, qos.profile.allowance, wanted, queue.granted);
-            loss_credit.write(work.slot, work.balance);
+            loss_credit.write(work.pipe_slot, work.balance);
         }
 
         PrepareAdmission.apply(qos, queue);
-        virtual_backlog.read(work.level, work.row);
+        virtual_backlog.read(work.level, work.pipe_row);
         int<32> level = (int<32>)work.level;
         fill(level, queue.change, queue.threshold, queue.refused);
         work.level = (bit<32>)level;
-        virtual_backlog.write(work.row, work.level);
+        virtual_backlog.write(work.pipe_row, work.level);
         if (queue.refused == 0) {
             qos.fate = ADMITTED;
         }

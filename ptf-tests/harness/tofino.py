@@ -66,7 +66,7 @@ class TofinoTarget:
         standing: list[Entity] = []
         for row, link in enumerate(self._links.values()):
             shift = tick_shift(link.rate_bps, link.buffer, FULL_FRAME_BYTES)
-            standing.append(tables.pace(row, shift, math.ceil(link.rate_bps / 8e6 * 2**shift)))
+            standing.append(tables.pace(row, -1, shift, math.ceil(link.rate_bps / 8e6 * 2**shift)))
             standing += [meter for slot in range(SLOTS_PER_ROW) for meter in open_meters(row, slot)]
         writes = [*standing, *map(_in_bytes, setup.writes)]
         self._session.switch.install(self._links, replace(setup, writes=writes))

@@ -75,7 +75,7 @@ Export = Annotated[
 ]
 TofinoModel = Annotated[
     bool,
-    typer.Option("--tofino-model", help="Simulate with the gate and the rounding of the Tofino program."),
+    typer.Option("--tofino-model", help="Admit, round and sample as on a Tofino with four pipes."),
 ]
 Policy = Annotated[str, typer.Argument(metavar="POLICY", help="A policy file, or a shipped one.")]
 InPort = Annotated[int, typer.Option("--port", help="The switch port that packets come in by.")]

@@ -32,6 +32,14 @@ class SwitchLayout:
     managed: tuple[ManagedPort, ...]  # a port's position here is its row in the registers
     routes: Mapping[str, int] = field(default_factory=dict)  # MAC address to port; empty: learn them
     flood_ports: tuple[int, ...] | None = None  # the spanning tree's ports; None: all
+    pipes: tuple[int, ...] = (0,)  # those that the ports are in; each has virtual queues of its own
+
+
+class PipeCounts(NamedTuple):
+    """By row, and then by position in the layout's `pipes`."""
+
+    levels: NDArray[np.float64]  # of the virtual queues, in bytes
+    offered_bytes: NDArray[np.uint32]  # by slot as well; running totals
 
 
 class Snapshot(NamedTuple):
@@ -41,13 +49,15 @@ class Snapshot(NamedTuple):
     time_us: int  # modulo CLOCK_WRAP_US
     classes: NDArray[np.uint64]  # by row, slot and `probes.CLASS_COLUMNS`
     virtual_backlog: Sequence[int]  # in bytes, by row
+    pipes: PipeCounts | None = None  # needed where there are several
 
     def of(self, rows: tuple[int, ...]) -> Snapshot:
         if rows == self.rows:
             return self
         positions = [self.rows.index(row) for row in rows]
         levels = [self.virtual_backlog[position] for position in positions]
-        return Snapshot(rows, self.time_us, self.classes[positions], levels)
+        pipes = None if self.pipes is None else PipeCounts._make(each[positions] for each in self.pipes)
+        return Snapshot(rows, self.time_us, self.classes[positions], levels, pipes)
 
 
 @dataclass(frozen=True, slots=True)

@@ -20,9 +20,18 @@ from p4qos._pipeline.wire import SLOTS_PER_ROW
 
 class Loop:
     def __init__(
-        self, law: Law, slots: Sequence[int], switch: str, ports: Mapping[int, int], *, virtual: bool = False
+        self,
+        law: Law,
+        slots: Sequence[int],
+        switch: str,
+        ports: Mapping[int, int],
+        *,
+        pipes: Sequence[int] = (),
     ) -> None:
-        """`slots` gives each class's place in a row, and `ports` the port number of each row."""
+        """`slots` gives each class's place in a row, and `ports` the port number of each row.
+
+        With `pipes`, admission goes by their virtual queues.
+        """
         self.policy = law.policy
         self.slots = tuple(slots)
         self.ports = dict(ports)
@@ -34,7 +43,7 @@ class Loop:
         self.gathering = Gathering(self.rows, self.slots_read)
         self._law = law
         self._names = [f"{switch}:{port}" for port in ports.values()]
-        self._virtual = VirtualQueues(law.policy, self.rows, slots) if virtual else None
+        self._virtual = VirtualQueues(law.policy, self.rows, slots, pipes) if pipes else None
         self._actuators = [Actuator(law.policy, port, row, slots) for row, port in ports.items()]
         link_bps = law.policy.link.rate_bps
         self._sampler = Sampler(len(ports), slots, link_bps)

@@ -13,7 +13,7 @@ import numpy as np
 from p4qos._control.policing import Policing, policed
 from p4qos._laws.base import Decision, Flags, Floats, Sample
 from p4qos._pipeline.entities import MeterEntry
-from p4qos._pipeline.wire import SLOTS_PER_ROW
+from p4qos._pipeline.wire import slot_of
 from p4qos._policy.model import FULL_FRAME_BYTES, Policy
 
 METERS = ("class_cap", "class_reserve")
@@ -28,7 +28,7 @@ _OPEN_RATE, _OPEN_BURST = 500_000_000_000, 1_000_000  # no pipe reaches these
 
 def open_meters(row: int, slot: int) -> list[MeterEntry]:
     """For a class with no cap and no reserve."""
-    index = row * SLOTS_PER_ROW + slot
+    index = slot_of(row, slot)
     return [MeterEntry(METERS[0], index, _OPEN_RATE, _OPEN_BURST), MeterEntry(METERS[1], index, 0, 0)]
 
 
@@ -40,9 +40,7 @@ class Meters:
         self._horizon_s = _HORIZON_INTERVALS * policy.interval_s
         tied = {name for c in policy.classes if c.rate for name in (c.name, c.rate.of)}
         self._in_rate_ratio = np.array([name in tied for name in policy.names])
-        self._cells = [
-            (name, row * SLOTS_PER_ROW + slot) for name in METERS for row in rows for slot in slots
-        ]
+        self._cells = [(name, slot_of(row, slot)) for name in METERS for row in rows for slot in slots]
         self._policing = Policing(policy.link.rate_bps, shape)
         self._polices = False
         self._served: Floats | None = None  # smoothed

@@ -22,7 +22,7 @@ from p4qos._laws.base import Law
 from p4qos._pipeline import probes, tables
 from p4qos._pipeline.entities import Entity
 from p4qos._pipeline.flows import FILTER_BUCKETS, WORD, read_digest
-from p4qos._pipeline.probes import Histogram
+from p4qos._pipeline.probes import Histogram, PortReport
 from p4qos._pipeline.wire import FLOW_DIGESTS, ROWS, SLOTS_PER_ROW, STATION_DIGEST, row_and_place, slot_of
 from p4qos._policy import registry
 from p4qos._policy.model import Link, Policy
@@ -145,13 +145,21 @@ class Steering:
             self._latency.sent(self._serial, now_s)
         return [probes.snapshot_probe(row, slots, self._serial) for row, slots in self.slots_read.items()]
 
+    def reads(self, now_s: float | None = None) -> list[tuple[float, list[bytes]]]:
+        """The probes of one interval in groups, each with the time to wait before it is sent."""
+        return [(0.0, self.probes(now_s))]
+
     def on_report(self, payload: bytes, now_s: float) -> Commands:
         """Takes the answer to a probe."""
         report = probes.read_report(payload)
         commands = Commands()
         if isinstance(report, Histogram):
             self.on_histogram(report)
-        elif report is not None and report.serial <= self._serial and report.row in self._loop_of_row:
+        elif (
+            isinstance(report, PortReport)
+            and report.serial <= self._serial
+            and report.row in self._loop_of_row
+        ):
             self.switch_report = report.switch
             self._latency.answered(report.serial, now_s)
             loop = self._loop_of_row[report.row]
@@ -192,7 +200,8 @@ class Steering:
             is_stale = _is_hop(local) and (not isinstance(law, HopLaw) or law.is_stale)
             if loop is None or (loop.policy, loop.slots, loop.ports) != (local, slots, ports) or is_stale:
                 law = self._new_law(local, ports[row])
-                loop = Loop(law, slots, self.layout.name, ports, virtual=self._virtual)
+                pipes = self.layout.pipes if self._virtual else ()
+                loop = Loop(law, slots, self.layout.name, ports, pipes=pipes)
             loops.append(loop)
             if isinstance(law, HopLaw):
                 hop_laws[row] = law

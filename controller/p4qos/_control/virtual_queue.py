@@ -2,7 +2,8 @@
 
 The switch keeps a virtual queue instead (p4src/shared/virtual_queue.p4). This puts every threshold into
 bytes, turns each class's cap and reserve into a meter, and trims the rate at which the virtual queue
-drains so that it stays level with the real one.
+drains so that it stays level with the real one. Where traffic enters by several pipes, `Pipes` divides
+all that among them.
 
 All the ports of one law are worked out together. What holds for a whole port has a class axis of length 1.
 """
@@ -16,11 +17,12 @@ import numpy as np
 
 from p4qos._control.commands import Commands, Snapshot
 from p4qos._control.meters import Meters
+from p4qos._control.pipes import Admission, Pipes, total
 from p4qos._control.policing import policed
 from p4qos._laws.base import TINY, Decision, Floats, Sample, clamp
 from p4qos._pipeline import tables
-from p4qos._pipeline.entities import TableEntry
-from p4qos._pipeline.wire import IDLE_TICKS, TICK_SHIFTS
+from p4qos._pipeline.entities import Entity
+from p4qos._pipeline.wire import IDLE_TICKS, PASSES_ALWAYS, PASSES_WITHIN_RESERVE, TICK_SHIFTS
 from p4qos._policy.model import FULL_FRAME_BYTES, Policy
 
 _LEAST_TICK_FRAMES = 4  # the first packet of a tick is never refused, so most must not be the first
@@ -33,33 +35,35 @@ _SIZE_MEMORY = 0.8  # from one review to the next
 _WORTH_A_RESIZE = 0.04
 _WEIGHT_GAIN, _LEAST_WEIGHT, _MOST_WEIGHT, _LOSS_MEMORY_S = 1.15, 0.1, 0.95, 0.4
 _MOST_UNGUARDED_GATE, _MOST_UNGUARDED_LIMIT = 0.77, 0.96  # of the buffer
+_WORTH_A_DRAIN, _WORTH_A_LEVEL = 0.005, 0.25  # for one pipe of several: of the link, and of a tick
+_WORTH_A_SHORTER_TICK = 1.5  # times the drain that it needs, since the change empties the pipe's level
 
 
 def tick_shift(link_bps: float, buffer_bytes: float, frame_bytes: float) -> int:
     """A tick lasts 2 to the power of this, in microseconds."""
-    return int(_tick_shifts(link_bps / 8, np.array(buffer_bytes), np.array(frame_bytes)))
+    return int(_tick_shifts(link_bps / 8, buffer_bytes, frame_bytes))
 
 
 def least_buffer_bytes(link_bps: float, shift: int) -> float:
     return _LEAST_LIMIT_TICKS * link_bps / 8e6 * (1 << shift)
 
 
-def _tick_shifts(capacity: float, buffer_bytes: Floats, frame_bytes: Floats) -> Floats:
+def _tick_shifts(
+    capacity: Floats | float, buffer_bytes: Floats | float, frame_bytes: Floats | float
+) -> Floats:
     least_bytes = np.maximum(buffer_bytes / IDLE_TICKS, _LEAST_TICK_FRAMES * frame_bytes)
     least_us = np.maximum(least_bytes, FULL_FRAME_BYTES) * 1e6 / capacity
     return clamp(np.ceil(np.log2(least_us)), TICK_SHIFTS[0], TICK_SHIFTS[-1])
 
 
-def _total(values: Floats) -> Floats:
-    summed: Floats = np.add.reduce(values, axis=-1, keepdims=True)
-    return summed
-
-
 class VirtualQueues:
-    def __init__(self, policy: Policy, rows: Sequence[int], slots: Sequence[int]) -> None:
+    def __init__(
+        self, policy: Policy, rows: Sequence[int], slots: Sequence[int], pipes: Sequence[int]
+    ) -> None:
         shape = (len(slots),) if len(rows) == 1 else (len(rows), len(slots))
         port = (*shape[:-1], 1)
-        self._rows = rows
+        self._slots = list(slots)
+        self._places = [(row, pipe) for pipe in pipes for row in rows]
         self._link = policy.link
         self._capacity = policy.link.rate_bps / 8
         self._settling_s = max(
@@ -67,6 +71,8 @@ class VirtualQueues:
             _SETTLING_BUFFERS * policy.link.buffer_bytes / self._capacity,
         )
         self._meters = Meters(policy, rows, slots, shape)
+        self._pipes = Pipes(len(pipes), shape, self._capacity, self._settling_s) if len(pipes) > 1 else None
+        self._has_loss_bound = np.array([each.max_loss is not None for each in policy.classes])
 
         self._has_precedences = any(each.precedences for each in policy.classes)
         self._offered = self._dropped = np.zeros(shape)  # packets, with the older ones faded
@@ -75,7 +81,8 @@ class VirtualQueues:
         self._trim = self._steady_trim = self._excess_byte_s = np.zeros(port)
         self._unreviewed_s = 0.0
         self._seen_bytes = self._seen_packets = np.zeros(port)  # with the older ones faded
-        self._paces = np.zeros((len(rows), 2))  # in force: the tick's shift, and the drain
+        # In force, by pipe and port: the tick's shift, what drains in one, and what waits elsewhere.
+        self._paces = np.zeros((3, len(pipes), *port))
         self._resize(np.full(port, float(FULL_FRAME_BYTES)))
 
     def observe(self, sample: Sample, snapshot: Snapshot) -> None:
@@ -84,11 +91,8 @@ class VirtualQueues:
             fading = _LOSS_MEMORY_S / (_LOSS_MEMORY_S + sample.interval_s)
             self._offered = self._offered * fading + sample.offered_packets
             self._dropped = self._dropped * fading + sample.dropped_packets
-        self._meters.observe(sample, self._capacity / self._tick_bytes)
-
-        # The level falls a tick at a time, so on average it stands half a tick above the real one.
-        virtual = np.reshape(snapshot.virtual_backlog, self._trim.shape) - self._tick_bytes / 2
-        excess = _total(sample.backlog_bytes) - np.maximum(virtual, 0.0)
+        real = total(sample.backlog_bytes)
+        excess = real - self._virtual_backlog(sample, snapshot, real)
         self._excess_byte_s = self._excess_byte_s + excess * sample.interval_s
         self._unreviewed_s += sample.interval_s
         is_due = self._unreviewed_s * _REVIEWS_PER_SETTLING >= self._settling_s
@@ -108,23 +112,55 @@ class VirtualQueues:
         if decision.flow_limit_bps is not None:
             assured_bps = np.where(policed(decision), self._link.rate_bps, assured_bps)
 
-        self._meters.follow(decision, np.asarray(decision.reserve) * self._unit_bytes)
-        commands.writes += self._changed_paces()
-        commands.writes += self._meters.changes()
+        gate, weight = clamp(gate * self._unit_bytes, self._tick_bytes, limit), self._weights(decision)
+
+        meters = self._meters
+        meters.follow(decision, np.asarray(decision.reserve) * self._unit_bytes)
+        if self._pipes is None:
+            passes = np.zeros_like(limit)
+            commands.writes += [*self._whole_paces(), *meters.changes()]
+        else:
+            # A loss bound that may use all of the buffer, and a floor, must not depend on a pipe's part.
+            is_bounded = (np.asarray(decision.loss_allowance) < 1) | self._has_loss_bound & bool(
+                decision._guard
+            )
+            always = is_bounded & (np.asarray(decision.limit) >= self._link.buffer)
+            passes = np.where(always, PASSES_ALWAYS, PASSES_WITHIN_RESERVE * meters.floors)
+            kept = np.where(always, np.inf, meters.rates[1] * meters.floors)
+            how = Admission(
+                weight, gate, limit, decision.loss_allowance, meters.rates[0], meters.rates[1], kept
+            )
+            commands.writes += self._divided_paces(self._pipes, how)
+            commands.writes += meters.changes(self._pipes.meter_parts(meters.rates, meters.floors))
         return replace(
             decision,
             assured_bps=assured_bps,
-            drop_weight=self._weights(decision),
+            drop_weight=weight,
             limit=limit,
-            gate=clamp(gate * self._unit_bytes, self._tick_bytes, limit),
+            gate=gate,
             cap_bytes=clamp(self._cap_bytes(decision), self._tick_bytes, limit),
-            reserve=np.zeros_like(limit),
+            reserve=passes,
             _guard=None,
         )
 
     def restate(self, commands: Commands) -> None:
-        commands.writes += self._pace_entries(range(len(self._rows)))
+        commands.writes += self._pace_entries(range(len(self._places)))
         commands.writes += self._meters.in_force()
+
+    def _virtual_backlog(self, sample: Sample, snapshot: Snapshot, real: Floats) -> Floats:
+        """A level falls a tick at a time, so on average it stands half a tick above the real one."""
+        shift, drain, _ = self._paces
+        if self._pipes is None or snapshot.pipes is None:
+            self._meters.observe(sample, self._capacity / self._tick_bytes)
+            return np.maximum(np.reshape(snapshot.virtual_backlog, real.shape) - self._tick_bytes / 2, 0.0)
+        counted = snapshot.pipes.offered_bytes[..., self._slots].swapaxes(0, 1)
+        self._pipes.count(counted.reshape(*shift.shape[:-1], -1), sample, self._frame_bytes)
+        is_active = self._pipes.is_active  # only packets bring a level up to date
+        levels = np.maximum(snapshot.pipes.levels.T.reshape(drain.shape) - drain / 2, 0.0) * is_active
+        self._pipes.compare(levels, real, self._link.buffer * self._unit_bytes, sample.interval_s)
+        self._meters.observe(sample, (is_active * 1e6 / np.exp2(shift)).sum(axis=0))
+        summed: Floats = levels.sum(axis=0)
+        return summed
 
     def _cap_bytes(self, decision: Decision) -> Floats:
         """A class with a deadline and no cap may use its queue's part of what the port drains in time."""
@@ -132,7 +168,7 @@ class VirtualQueues:
         uncapped = (cap == np.inf) & (deadline_s < np.inf)
         if not np.count_nonzero(uncapped):
             return cap
-        queues = _total(np.diff(np.sort(decision.queue)) > 0) + 1
+        queues = total(np.diff(np.sort(decision.queue)) > 0) + 1
         return np.where(uncapped, deadline_s * self._capacity / queues - FULL_FRAME_BYTES, cap)
 
     def _weights(self, decision: Decision) -> Floats:
@@ -149,8 +185,8 @@ class VirtualQueues:
     def _follow_sizes(self, sample: Sample, *, is_due: bool) -> None:
         """At each review, and at a port's first packets."""
         chosen = (self._seen_packets == 0) | is_due
-        self._seen_bytes = self._seen_bytes + _total(sample.admitted_bytes)
-        self._seen_packets = self._seen_packets + _total(sample.offered_packets - sample.dropped_packets)
+        self._seen_bytes = self._seen_bytes + total(sample.admitted_bytes)
+        self._seen_packets = self._seen_packets + total(sample.offered_packets - sample.dropped_packets)
         chosen &= self._seen_packets >= 1
         if not np.count_nonzero(chosen):
             return
@@ -180,13 +216,28 @@ class VirtualQueues:
         self._trim = clamp(self._steady_trim - error, -_MOST_TRIM, _MOST_TRIM)
         self._unreviewed_s, self._excess_byte_s = 0.0, np.zeros_like(error)
 
-    def _changed_paces(self) -> list[TableEntry]:
+    def _whole_paces(self) -> list[Entity]:
         drain = np.rint(self._tick_bytes * (1 + self._trim))
-        wanted = np.concatenate((self._shift, drain), axis=-1).reshape(self._paces.shape)
-        changed = (wanted != self._paces).any(axis=-1).nonzero()[0].tolist()
-        self._paces = wanted
-        return self._pace_entries(changed)
+        changed = (self._shift != self._paces[0]) | (drain != self._paces[1])
+        self._paces[0], self._paces[1] = self._shift, drain
+        return self._pace_entries(np.flatnonzero(changed).tolist())
 
-    def _pace_entries(self, positions: Sequence[int]) -> list[TableEntry]:
-        values = self._paces.astype(np.int64).tolist() if positions else []
-        return [tables.pace(self._rows[at], *values[at]) for at in positions]
+    def _divided_paces(self, pipes: Pipes, how: Admission) -> list[Entity]:
+        """A pipe with a small part has longer ticks, or most of its packets would be the first of one."""
+        rate = pipes.drains(how, self._tick_bytes)
+        rates = np.array((rate, np.where(rate < self._capacity, rate / _WORTH_A_SHORTER_TICK, rate)))
+        shift, drain, elsewhere = self._paces
+        least, most = np.maximum(_tick_shifts(rates, 0.0, self._frame_bytes), self._shift)
+        new_shift = clamp(shift, least, most)
+        tick_s = np.exp2(new_shift) * 1e-6
+        new_drain = rate * (1 + self._trim) * tick_s
+        changed = (new_shift != shift) | (
+            np.abs(new_drain - drain) > _WORTH_A_DRAIN * self._capacity * tick_s
+        )
+        changed |= np.abs(pipes.elsewhere - elsewhere) > _WORTH_A_LEVEL * self._tick_bytes
+        np.copyto(self._paces, np.rint((new_shift, new_drain, pipes.elsewhere)), where=changed)
+        return self._pace_entries(np.flatnonzero(changed).tolist())
+
+    def _pace_entries(self, positions: Sequence[int]) -> list[Entity]:
+        values = self._paces.reshape(3, -1).T.astype(np.int64).tolist() if positions else []
+        return [tables.pace(*self._places[at], *values[at]) for at in positions]

@@ -47,6 +47,7 @@ class Job:
     records_fd: int | None = None  # where the observer writes; None opens the prompt and sends no traffic
     keeps_rounds: bool = False  # note each round of the first switch's tracked flows
     clock: Clock = "real"
+    tofino_model: bool = False
 
 
 @dataclass(frozen=True)

@@ -43,6 +43,7 @@ def emulate(
     program: Program | None = None,
     law: type[Law] | None = None,
     tcp_sample_s: float | None = None,
+    tofino_model: bool = False,
 ) -> None:
     """`target` is "bmv2" or "embedded". `tcp_sample_s` spaces the note "tcp", and adds the note "rounds".
 
@@ -61,6 +62,7 @@ def emulate(
             lines = (*plan.lines, *[f"shortfall {SOURCE_SHORTFALL}"] * impatient)
             job = Job(scenario, target, program, pack_law(law), plan.needs(), lines, tuple(plan.replay_fds))
             job = replace(job, records_fd=writing, keeps_rounds=bool(tcp_sample_s), clock=clock)
+            job = replace(job, tofino_model=tofino_model)
             with (
                 launch(job) as (command, fds, messages, theirs),
                 Process("the lab", command, pass_fds=fds) as lab,

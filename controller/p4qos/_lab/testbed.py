@@ -11,6 +11,7 @@ from typing import TYPE_CHECKING
 
 from p4qos._control.commands import Listener, SwitchLayout
 from p4qos._control.paths.ledger import Ledger
+from p4qos._control.steering import Steering
 from p4qos._lab.job import Job, unpack_law
 from p4qos._lab.network import Network
 from p4qos._lab.priority import Urgency, hurry, relax
@@ -20,6 +21,7 @@ from p4qos._linux.htb import HtbScheduler
 from p4qos._policy.scenario import End
 from p4qos._targets.layout import layouts
 from p4qos._targets.runner import Runner
+from p4qos._targets.tofino.model import ModelSteering
 
 if TYPE_CHECKING:
     from p4qos._targets.p4runtime.background import Background
@@ -88,6 +90,7 @@ def testbed(job: Job, listener: Listener) -> Iterator[Testbed]:
                     job.program,
                     latency_s=latency_s,
                     ledger=ledger,
+                    steer=ModelSteering if job.tofino_model else Steering,
                 ),
                 law=unpack_law(job.law),
                 listener=listener,

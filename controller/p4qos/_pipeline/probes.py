@@ -6,9 +6,9 @@ import struct
 from typing import NamedTuple
 
 from p4qos._pipeline.entities import RegisterWrite
-from p4qos._pipeline.wire import DELAY_BIN_EDGES_S, ETHERTYPE_PROBE
+from p4qos._pipeline.wire import DELAY_BIN_EDGES_S, ETHERTYPE_PROBE, SLOTS_PER_ROW
 
-SNAPSHOT, HISTOGRAM, _WRITE_OFF, _WRITE = 1, 2, 3, 4
+SNAPSHOT, HISTOGRAM, _WRITE_OFF, _WRITE, PIPE = 1, 2, 3, 4, 5
 
 #: The registers that a probe can write, in the order of WriteRegister in probe.p4.
 WRITABLE = (
@@ -43,6 +43,7 @@ _PROBE = struct.Struct("!BBHQHxx")
 _SWITCH = struct.Struct("!8Q")
 _CLASS = struct.Struct(f"!{len(CLASS_COLUMNS)}Q")
 _BINS = struct.Struct(f"!{len(DELAY_BIN_EDGES_S) + 1}I")
+_PIPE = struct.Struct(f"!{1 + SLOTS_PER_ROW}I")
 
 
 class SwitchReport(NamedTuple):
@@ -53,7 +54,7 @@ class SwitchReport(NamedTuple):
     unstamped: int = 0
     neighbour_frames: int = 0  # a tally, for the row
     port_backlog: int = 0  # a tally, for the row
-    virtual_backlog: int = 0  # in bytes, for the row
+    virtual_backlog: int = 0  # in bytes, for the row in pipe 0
 
 
 class PortReport(NamedTuple):
@@ -71,6 +72,14 @@ class Histogram(NamedTuple):
     packets: tuple[int, ...]  # by bin, modulo 2^32
 
 
+class PipeReport(NamedTuple):
+    row: int
+    serial: int
+    pipe: int
+    virtual_backlog: int
+    offered_bytes: list[int]  # by slot, modulo 2^32
+
+
 def snapshot_probe(row: int, slots: int, serial: int) -> bytes:
     return _PROBE.pack(SNAPSHOT, slots, row, serial, ETHERTYPE_PROBE) + _SNAPSHOT_PADDING
 
@@ -79,13 +88,17 @@ def histogram_probe(slot: int) -> bytes:
     return _PROBE.pack(HISTOGRAM, 0, slot, 0, ETHERTYPE_PROBE)
 
 
+def pipe_probe(row: int, pipe: int, serial: int) -> bytes:
+    return _PROBE.pack(PIPE, pipe, row, serial, ETHERTYPE_PROBE)
+
+
 def register_write(write: RegisterWrite) -> bytes:
     if write.register == WRITE_OFF:
         return _PROBE.pack(_WRITE_OFF, 0, write.index, write.value, ETHERTYPE_PROBE)
     return _PROBE.pack(_WRITE, WRITABLE.index(write.register), write.index, write.value, ETHERTYPE_PROBE)
 
 
-def read_report(payload: bytes) -> PortReport | Histogram | None:
+def read_report(payload: bytes) -> PortReport | Histogram | PipeReport | None:
     """None for anything that is not a whole report."""
     if len(payload) < _PROBE.size:
         return None
@@ -99,4 +112,7 @@ def read_report(payload: bytes) -> PortReport | Histogram | None:
         return PortReport(index, serial, switch, payload[start:end])
     if operation == HISTOGRAM and len(payload) >= _PROBE.size + _BINS.size:
         return Histogram(index, _BINS.unpack_from(payload, _PROBE.size))
+    if operation == PIPE and len(payload) >= _PROBE.size + _PIPE.size:
+        level, *offered = _PIPE.unpack_from(payload, _PROBE.size)
+        return PipeReport(index, serial, slots, level, offered)
     return None

@@ -104,10 +104,11 @@ def flow_rule(row: int, slot: int, vector: int, limit_bps: float) -> TableEntry:
     return TableEntry("flow_rule", (("row", row), ("traffic_class", slot)), "set_flow_rule", params)
 
 
-def pace(row: int, tick_shift: int, drain_bytes: int) -> TableEntry:
-    return TableEntry(
-        "pace", (("row", row),), "set_pace", (("tick_shift", tick_shift), ("drain", drain_bytes))
-    )
+def pace(row: int, pipe: int, tick_shift: int, drain_bytes: int, elsewhere_bytes: int = 0) -> TableEntry:
+    params = (("tick_shift", tick_shift), ("drain", drain_bytes), ("elsewhere", elsewhere_bytes % (1 << 32)))
+    if pipe < 0:  # the committed Tofino binaries have one pace for all pipes
+        return TableEntry("pace", (("row", row),), "set_pace", params[:2])
+    return TableEntry("pace", (("row", row), ("pipe", pipe)), "set_pace", params)
 
 
 def neighbour_share(row: int, link_bps: float) -> MeterEntry:

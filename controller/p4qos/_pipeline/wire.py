@@ -16,6 +16,11 @@ NEIGHBOUR_QUEUE = 8
 
 IDLE_TICKS = 32  # of the virtual queue's clock; after this many without a packet, it is empty
 TICK_SHIFTS = range(1, 17)
+PASSES_WITHIN_RESERVE, PASSES_ALWAYS = 1, 2  # a profile's `reserve`, on a virtual queue
+
+# How the v1model program stands in for a Tofino's pipes.
+PIPES, PORTS_PER_PIPE = 4, 16
+PIPE_SLOTS = 1024  # from one pipe's meters to the next one's
 
 FLOW_PERIOD_S = 2**20 * 1e-6  # in which a flow's bytes are held to its limit
 

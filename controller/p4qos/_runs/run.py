@@ -129,9 +129,10 @@ def prepare_all(requests: Sequence[Request]) -> list[Plan]:
     first = requests[0]
     scenarios = [scenario_of(request) for request in requests]
     earlier = _earlier_run(first.scenario)
-    tofino_model = first.tofino_model or bool(
-        earlier and earlier.get("tofino_model") and first.target in (AUTO, SIM.name) and first.clock != "real"
-    )
+    tofino_model = first.tofino_model or bool(earlier and earlier.get("tofino_model"))
+    if tofino_model:
+        for request, scenario in zip(requests, scenarios, strict=True):
+            _refuse_what_tofino_lacks(scenario, request.scenario)
     choice = _choose(replace(first, tofino_model=tofino_model), scenarios, earlier)
     own_program = None if first.program is None else os.fspath(first.program)
     program = load_program(None if own_program is None else Path(own_program))
@@ -150,9 +151,7 @@ def prepare_all(requests: Sequence[Request]) -> list[Plan]:
 
 def _choose(request: Request, scenarios: Sequence[Scenario], earlier: Summary | None) -> Choice:
     target, clock = request.target, request.clock
-    if request.tofino_model:
-        if target not in (AUTO, SIM.name):
-            raise InputError("--tofino-model works only on sim", fix="leave out --target")
+    if request.tofino_model and earlier is None and target == AUTO and clock != "real":
         return choose(SIM.name, clock, scenarios)._replace(reason="with Tofino's gate and rounding")
     if earlier is not None:
         before = venue_of(earlier)
@@ -161,6 +160,18 @@ def _choose(request: Request, scenarios: Sequence[Scenario], earlier: Summary | 
         if target == AUTO and not (before == ON_SIM and clock == "real"):
             return choose(before.target, clock, scenarios)._replace(reason="the run that it repeats used it")
     return choose(target, clock, scenarios)
+
+
+def _refuse_what_tofino_lacks(scenario: Scenario, source: object) -> None:
+    from p4qos._targets.tofino.fit import fit
+
+    for policy in scenario.policies:
+        if refused := fit(policy).unsupported:
+            raise InputError(
+                f"the policy does not fit Tofino: {'; '.join(map(str, refused))}",
+                fix="change what is unsupported, or leave out --tofino-model",
+                file=os.fspath(source) if isinstance(source, str | os.PathLike) else None,
+            )
 
 
 def scenario_of(request: Request) -> Scenario:
@@ -245,16 +256,14 @@ def _record(plan: Plan, sink: Callable[[str], Sink], packets: bool, progress: Pr
     if plan.fallback is not None:
         recorder.note("fallback", plan.fallback)
     recorder.note("warnings", plan.warnings)
+    tofino_model = plan.request.tofino_model
+    recorder.note("tofino_model", tofino_model)
     if target not in IN_LAB:
         from p4qos._targets.sim import Simulation
 
-        model: dict[str, Any] = {}
-        if plan.request.tofino_model:
-            from p4qos._targets.tofino.rounding import quantize
-
-            model = {"gate": "meter", "quantize": quantize}
-            recorder.note("tofino_model", True)
-        Simulation(plan.scenario, recorder, program=plan.program, law=plan.law, **model).finish()
+        Simulation(
+            plan.scenario, recorder, program=plan.program, law=plan.law, tofino_model=tofino_model
+        ).finish()
     else:
         from p4qos._lab.run import emulate
 
@@ -266,5 +275,6 @@ def _record(plan: Plan, sink: Callable[[str], Sink], packets: bool, progress: Pr
             impatient=plan.spare is not None,
             program=plan.program,
             law=plan.law,
+            tofino_model=tofino_model,
         )
     return recorder.finish(plan.program.hash, plan.own_program, plan.law_file)

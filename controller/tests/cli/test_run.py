@@ -85,7 +85,11 @@ def test_the_tofino_model_changes_the_run_and_a_repeat_keeps_it(run):
     assert contents("plain")["timeline.csv"] != contents("a")["timeline.csv"]
     assert contents("a") == contents("b")
     assert "gate and rounding" in Path("b/report.html").read_text()
-    assert run("--tofino-model", "--target", "bmv2") == 2
+
+
+def test_the_tofino_model_refuses_by_name_what_tofino_lacks(run, capsys):
+    assert run("--tofino-model", "--set", "policy.link.overhead=10B") == 2
+    assert "does not fit Tofino: overhead 10 B: unsupported" in " ".join(capsys.readouterr().err.split())
 
 
 def test_an_earlier_run_is_left_whole(run, capsys):

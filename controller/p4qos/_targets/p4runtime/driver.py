@@ -47,6 +47,7 @@ class P4RuntimeDriver:
         *,
         latency_s: float = 0.0,
         ledger: Ledger | None = None,
+        steer: type[Steering] = Steering,
     ) -> None:
         """Each decision is held back for `latency_s`, on a clock by which the controller takes no time."""
         self._latency_s = latency_s
@@ -57,11 +58,12 @@ class P4RuntimeDriver:
         self._scheduler = scheduler
         self._program = program or load_program()
         self._role = role
+        self._steer = steer
         self._ledger = ledger or Ledger.of_switches([layout])
 
     def steering(self, policy: Policy, law: type[Law] | None, listener: Listener | None) -> Steering:
         ledger = self._ledger if listener else self._ledger.blank()
-        return Steering(policy, self._layout, listener=listener, law=law, ledger=ledger)
+        return self._steer(policy, self._layout, listener=listener, law=law, ledger=ledger)
 
     @asynccontextmanager
     async def connect(self, status: SwitchStatus, interval_s: float, clock: Clock) -> AsyncIterator[_Probed]:
@@ -117,8 +119,12 @@ class _Probed:
             return
         self._unanswered_rounds += 1
         self._sent_s = now_s
-        for probe in [*self._steering.probes(now_s), *map(histogram_probe, self._steering.histogram_slots())]:
-            await self._client.send(probe)
+        histograms = [histogram_probe(slot) for slot in self._steering.histogram_slots()]
+        for wait_s, probes in [*self._steering.reads(now_s), (0.0, histograms)]:
+            if wait_s:
+                await asyncio.sleep(wait_s)
+            for probe in probes:
+                await self._client.send(probe)
 
     def chores(self) -> list[Chore]:
         return [self._listen(), self._drain(), self._release()]

@@ -88,9 +88,16 @@ class Controller:
 
     def _tick(self) -> None:
         if not self.frozen:
-            for probe in self.steering.probes():
-                self._network.packet_out(self._node, probe)
+            (_, first), *later = self.steering.reads()
+            self._send(first)
+            time_s = self._network.now_s
+            for wait_s, probes in later:
+                self._agenda.at(time_s := time_s + wait_s, partial(self._send, probes))
         self._agenda.at(self._network.now_s + self.steering.interval_s, self._tick)
+
+    def _send(self, probes: list[bytes]) -> None:
+        for probe in probes:
+            self._network.packet_out(self._node, probe)
 
     def _later(self, task: Callable[[], None]) -> None:
         if self._latency_s:

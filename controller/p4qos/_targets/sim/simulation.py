@@ -24,6 +24,7 @@ from p4qos._targets.sim.controller import Controller, Quantize
 from p4qos._targets.sim.flows import flows_of
 from p4qos._targets.sim.packet_log import PacketLog
 from p4qos._targets.sim.wiring import Wiring
+from p4qos._targets.tofino.model import ModelSteering
 
 Gate = Literal["backlog", "meter"]
 
@@ -33,6 +34,7 @@ _PROGRESS_STEPS = 200
 class Simulation:
     """A run that can be stopped at any instant, looked into and disturbed.
 
+    `tofino_model` is all that `--tofino-model` does, of which `gate` is the admission alone.
     `quantize` alters every command on its way to a switch, as hardware with coarser settings would.
     `clock_start_s` is what the switches' clocks read at the start.
     `tcp_sample_s` spaces the note "tcp" of the senders' state, and adds "rounds", the switch's estimates.
@@ -45,6 +47,7 @@ class Simulation:
         *,
         program: Program | None = None,
         law: type[Law] | None = None,
+        tofino_model: bool = False,
         gate: Gate = "backlog",
         quantize: Quantize | None = None,
         clock_start_s: float = 0.0,
@@ -63,10 +66,11 @@ class Simulation:
         self._turn = 0
         listener = self._step if scenario.changes else witness.step
         ledger = Ledger.of_topology(scenario.topology)
+        steer = ModelSteering if tofino_model else Steering
         #: By switch. Each has the switch's `executor`, and can be frozen, restarted or made to lose reports.
         self.controllers = {
             layout.name: Controller(
-                partial(Steering, layout=layout, listener=listener, law=law, gate=gate, ledger=ledger),
+                partial(steer, layout=layout, listener=listener, law=law, gate=gate, ledger=ledger),
                 scenario.policy,
                 network=self._network,
                 node=node,
