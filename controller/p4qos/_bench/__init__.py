@@ -16,6 +16,7 @@ BENCHMARKS = {
     "ns2": "tcp_models",
     "flows": "tcp_models",
     "law": "simulated",
+    "tofino": "tofino",
     "classify": "captures",
     "forecast": "marking",
     "forwarding": "real_time",

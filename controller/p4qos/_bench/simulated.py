@@ -28,6 +28,7 @@ from p4qos._targets.sim import Simulation
 
 _GIGABIT = 1e9
 _PORTS, _CLASSES = 64, 8
+SIZE = f"{_PORTS} ports × {_CLASSES} classes"
 
 
 class _Discard:
@@ -78,7 +79,7 @@ def scaling(quick: bool) -> Iterator[Figure | Skipped]:
 
 
 def law(quick: bool) -> Iterator[Figure]:
-    scenario = _many_ports()
+    scenario = many_ports()
     steps = 30 if quick else 300
     spent_s: dict[float, float] = {}  # by the time of the sample
     service = law_for(scenario.policy)
@@ -93,9 +94,8 @@ def law(quick: bool) -> Iterator[Figure]:
             return decision
 
     whole_s = control_steps_s(Simulation(scenario, discarding_recorder(scenario), law=Timed), 0.010, steps)
-    size = f"{_PORTS} ports × {_CLASSES} classes"
-    yield Figure(f"law, {size}", 1e3 * statistics.median(spent_s.values()), "ms", most=2)
-    yield Figure(f"whole control step, {size}", 1e3 * statistics.median(whole_s), "ms")
+    yield Figure(f"law, {SIZE}", 1e3 * statistics.median(spent_s.values()), "ms", most=2)
+    yield Figure(f"whole control step, {SIZE}", 1e3 * statistics.median(whole_s), "ms", most=3)
 
 
 def timed_run(scenario: Scenario) -> tuple[float, float]:
@@ -133,7 +133,7 @@ def control_steps_s(simulation: Simulation, interval_s: float, count: int) -> li
     return costs_s
 
 
-def _many_ports() -> Scenario:
+def many_ports() -> Scenario:
     """One switch with a host on every port. Each host overloads the next one's port."""
     rate_bps = 20e6
     policy = workloads.ratio_policy(rate_bps, "10ms", _CLASSES)

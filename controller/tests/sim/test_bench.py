@@ -15,6 +15,13 @@ def test_each_named_benchmark_gives_its_figures(capsys):
     assert all(figure["value"] > 0 for figure in figures)
 
 
+def test_the_tofino_driver_is_measured_while_it_writes(capsys):
+    assert main(["bench", "tofino", "--quick", "--json"]) == 0
+    figures = {each["measure"]: each["value"] for each in json.loads(capsys.readouterr().out)["figures"]}
+    assert figures["entries written in a step"] > 64
+    assert min(figures.values()) > 0
+
+
 def test_a_benchmark_without_its_tool_is_skipped_with_the_reason(capsys, monkeypatch):
     monkeypatch.setattr(probe, "namespaces", lambda: probe.Obstacle("namespaces are forbidden", ""))
     assert main(["bench", "forwarding", "overhead", "loop", "tcp"]) == 0

@@ -157,7 +157,7 @@ def test_each_histogram_is_read_once_a_second_and_counted_across_a_wrap(lab):
     for packets in (2**32 - 1, 43):
         switch.count("delay_histogram", (8 + 2) * 16 + 5, packets)
         for _ in range(100):
-            for histogram in rig.session.snapshots.histograms(rig.steering.histogram_slots()):
+            for histogram in rig.session.histograms(rig.steering.histogram_slots(), 0.01):
                 rig.steering.on_histogram(histogram)
     assert rig.steering.histograms[4, "web"][5] == 2**32 + 42
 

@@ -33,7 +33,7 @@ class BulkRead:
         """Each part by entry, field and pipe. Only a register has more than one value on the last axis."""
         merged = proto.MergedResponse.FromString(response)
         fields = merged.entities.table_entry.data.fields
-        numbers, count = b"".join(fields.stream), len(fields.stream)
+        numbers, count = b"".join(fields.stream[:]), len(fields.stream)
         fields.ClearField("stream")
         layout = (merged.SerializeToString(), count, len(numbers))
         if layout != self._layout:

@@ -15,6 +15,7 @@ from p4qos._control.steering import Steering
 from p4qos._errors import InputError
 from p4qos._laws.base import Law
 from p4qos._pipeline.flows import FlowEvent, NewFlow
+from p4qos._pipeline.probes import Histogram
 from p4qos._pipeline.wire import STATION_DIGEST
 from p4qos._policy.model import Link, Policy
 from p4qos._targets.driver import SILENT_S, Chore, Clock
@@ -28,6 +29,7 @@ from p4qos._targets.tofino.traffic_manager import check_link
 
 _STATIONS = "stations"  # the digest in p4src/tna/bridge.p4
 _MOST_MESSAGES = 64  # of digests in one step, so that they cannot hold up the steering
+_HISTOGRAMS_S = 0.1  # between reads of those that are due; each makes the server fetch the whole table
 REVIEW_S = 2.0  # in which every port's queues are read back, a few in each step
 
 _T = TypeVar("_T")
@@ -82,6 +84,15 @@ class Session:
         self._flow_digests = FlowDigests()
         self._turns = itertools.cycle(managed.port for managed in site.layout.managed)
         self._reviews_due = 0.0
+        self._histograms_due: list[list[int]] = []  # by step
+
+    def histograms(self, slots: list[int], interval_s: float) -> list[Histogram]:
+        """Those of several steps are read together."""
+        self._histograms_due.append(slots)
+        if len(self._histograms_due) < round(_HISTOGRAMS_S / interval_s):
+            return []
+        due, self._histograms_due = self._histograms_due, []
+        return self.snapshots.histograms([slot for each in due for slot in each])
 
     def digests(self, timeout_s: float) -> Digests:
         """Waits this long for the first. A station on a port that the site leaves out is ignored."""
@@ -152,10 +163,11 @@ class _Polled:
         if self.is_changing:
             return
         policy, asked, slots = steering.policy, steering.slots_read, steering.histogram_slots()
+        interval_s = steering.interval_s
         snapshot, histograms, digests = await self._call(
             lambda: (
                 session.snapshots.take(asked) if asked else None,
-                session.snapshots.histograms(slots),
+                session.histograms(slots, interval_s),
                 session.digests(0.0),
             )
         )

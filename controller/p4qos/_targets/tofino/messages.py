@@ -78,9 +78,15 @@ FIELDS: dict[str, dict[str, tuple[int, str]]] = {
 _MERGED = {
     "MergedResponse": {"entities": (1, "MergedEntity")},
     "MergedEntity": {"table_entry": (1, "MergedEntry")},
-    "MergedEntry": {"data": (3, "MergedData")},
+    "MergedEntry": {
+        "table_id": (1, "*uint32"),
+        "key": (2, "*bytes"),
+        "data": (3, "MergedData"),
+        "table_read_flag": (5, "TableFlags"),
+        "table_flags": (9, "TableFlags"),
+    },
     "MergedData": {"fields": (2, "MergedField")},
-    "MergedField": {"stream": (2, "*bytes")},
+    "MergedField": {"field_id": (1, "*uint32"), "stream": (2, "*bytes")},
 }
 
 

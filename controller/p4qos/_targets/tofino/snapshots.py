@@ -28,9 +28,9 @@ from p4qos._targets.tofino.switch import Switch
 if TYPE_CHECKING:
     from p4qos._targets.tofino.bfrt import BfRuntime
 
-_FATES = 4  # cells for each slot in `dropped` and `departures`; see types.p4
-_DROPS = {"weight_drops": 1, "cap_drops": 2, "overflow_drops": 3}
-_DEPARTURES = {"sent": 0, "marked": 1, "deadline_drops": 2}
+FATES = 4  # cells for each slot in `dropped` and `departures`; see types.p4
+DROPS = {"weight_drops": 1, "cap_drops": 2, "overflow_drops": 3}
+DEPARTURES = {"sent": 0, "marked": 1, "deadline_drops": 2}
 _BINS = len(DELAY_BIN_EDGES_S) + 1
 _COUNT = ("$COUNTER_SPEC_PKTS", "$COUNTER_SPEC_BYTES")
 _LONGEST = "delay_max_us"
@@ -90,12 +90,12 @@ class Snapshots:
         self.readings = read = read | plan.read_rest()
 
         counts = {"admitted": read["admitted"][..., 0].T}
-        for counter, fates in (("dropped", _DROPS), ("departures", _DEPARTURES)):
+        for counter, fates in (("dropped", DROPS), ("departures", DEPARTURES)):
             counts |= zip(fates, read[counter].reshape(len(slots), -1, 2).transpose(1, 2, 0), strict=True)
         arrivals = self._note_arrivals(slots, *counts["admitted"])
         counts["backlog"] = self._backlog(plan, arrivals, now_ns * 1e-9)
         # What a queue dropped has departed without being sent, as a packet that a host loses has.
-        counts["departed"] = np.sum([counts[name] for name in _DEPARTURES], axis=0)
+        counts["departed"] = np.sum([counts[name] for name in DEPARTURES], axis=0)
         counts["departed"][0] += self._queue_drops[slots].round().astype(np.int64)
         columns = {name: _tally(*count) for name, count in counts.items()}
         times = self._times_us(slots, counts["sent"][0] + counts["marked"][0])
@@ -139,8 +139,8 @@ class Snapshots:
         fetched = {
             "virtual_backlog": _register("virtual_backlog", rows),
             "admitted": _counter("admitted", slots),
-            "dropped": _counter("dropped", slots[:, None] * _FATES + list(_DROPS.values())),
-            "departures": _counter("departures", slots[:, None] * _FATES + list(_DEPARTURES.values())),
+            "dropped": _counter("dropped", slots[:, None] * FATES + list(DROPS.values())),
+            "departures": _counter("departures", slots[:, None] * FATES + list(DEPARTURES.values())),
             "delays": _register("delays", slots, ("sum_us", "packets")),
         }
         if self._counts_flows:
