@@ -13,7 +13,7 @@
 #endif
 
 control Classify(in ipv4_h ipv4, in ipv6_h ipv6, inout qos_t qos) {
-    action set_class(bit<3> traffic_class, bit<2> precedence) {
+    action set_class(class_t traffic_class, bit<2> precedence) {
         qos.traffic_class = traffic_class;
         qos.precedence = precedence;
     }

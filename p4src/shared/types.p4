@@ -2,11 +2,21 @@
 #ifndef P4QOS_TYPES_P4
 #define P4QOS_TYPES_P4
 
-// A managed port has a row of eight slots, one per class. Per-class registers are indexed by slot.
+// Per-class registers are indexed by slot. A managed port has a row of eight slots in a bank, for its first
+// eight classes, and another in a second bank for eight more. Tofino has only the first bank.
 #define ROWS 64
-#define SLOTS 512
+#define BANK_SLOTS 512
+#define ROW_OF(slot) ((slot) >> 3 & (ROWS - 1))
 typedef bit<6> row_t;
+#ifdef __TARGET_TOFINO__
+#define SLOTS 512
+typedef bit<3> class_t;
 typedef bit<9> slot_t;
+#else
+#define SLOTS 1024
+typedef bit<4> class_t;
+typedef bit<10> slot_t;
+#endif
 
 #define PIPES 4
 typedef bit<2> pipe_t;
@@ -57,7 +67,7 @@ struct qos_t {
     bit<8> ruleset;
     row_t row;
     pipe_t pipe;  // by which the packet came in; only a virtual queue has several
-    bit<3> traffic_class;
+    class_t traffic_class;
     bit<2> precedence;
     slot_t slot;
     profile_t profile;

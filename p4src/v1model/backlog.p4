@@ -31,7 +31,7 @@ control CheckBacklog(inout qos_t qos, inout work_h work) {
 // the host lost in the loop are thus written off by the next one to come through.
 control LeaveBacklog(inout work_h work, in tally_t sequence) {
     apply {
-        work.row = work.slot >> 3;
+        work.row = ROW_OF(work.slot);
         departed.read(work.departed, work.slot);
         port_backlog.read(work.port_backlog, work.row);
         work.leaving = sequence - work.departed;

@@ -6,6 +6,7 @@
 #include "../shared/allowance.p4"
 #include "backlog.p4"
 #include "flows/track.p4"
+#include "framing.p4"
 #include "guard.p4"
 #include "learnt_cap.p4"
 #include "measure.p4"
@@ -17,7 +18,7 @@ control CheckDeadline(inout qos_t qos, inout work_h work, in stamp_h stamp) {
         work.granted = (bit<1>)(qos.delay_us > stamp.deadline_us);
         if (stamp.deadline_allowance != 0) {
             deadline_credit.read(work.balance, work.slot);
-            earn_or_spend(work.balance, stamp.deadline_allowance, qos.delay_us > stamp.deadline_us, work.granted);
+            earn_or_spend(work.balance, (bit<32>)stamp.deadline_allowance, qos.delay_us > stamp.deadline_us, work.granted);
             deadline_credit.write(work.slot, work.balance);
         }
         if (work.granted == 1) {
@@ -32,18 +33,22 @@ control Dequeue(inout headers_t hdr, inout metadata_t meta, inout standard_metad
         if (hdr.stamp.queue != NEIGHBOUR_QUEUE) {
             meta.work.slot = (bit<32>)hdr.stamp.slot & (SLOTS - 1);
             meta.qos.delay_us = (bit<32>)(std.ingress_global_timestamp - hdr.stamp.arrival_us);
+            meta.work.charged_bytes = std.packet_length - STAMP_BYTES + (bit<32>)(int<32>)hdr.stamp.surcharge;
             meta.qos.fate = SENT;
             LeaveBacklog.apply(meta.work, hdr.stamp.sequence);
             if (hdr.stamp.deadline_us != 0) {
                 CheckDeadline.apply(meta.qos, meta.work, hdr.stamp);
-                LearnCap.apply(meta.qos, meta.work, hdr.stamp.deadline_us, std.packet_length - STAMP_BYTES);
+                LearnCap.apply(meta.qos, meta.work, hdr.stamp.deadline_us, meta.work.charged_bytes);
             }
-            ServeFloor.apply(meta.qos, meta.work, std.ingress_global_timestamp, std.packet_length - STAMP_BYTES);
+            ServeFloor.apply(meta.qos, meta.work, std.ingress_global_timestamp, meta.work.charged_bytes);
 
             if (meta.qos.fate == DROPPED_BY_DEADLINE) {
                 mark_to_drop(std);
             } else {
                 RecordDelay.apply(meta.qos, meta.work);
+                if (hdr.stamp.surcharge != 0) {
+                    CountSurcharge.apply(meta.work, (int<64>)hdr.stamp.surcharge);
+                }
                 if (hdr.stamp.mark != 0) {
                     if (hdr.stamp.mark == MARK_IF_ARMED) {
                         TakeMark.apply(hdr.stamp, meta.work);
@@ -57,7 +62,7 @@ control Dequeue(inout headers_t hdr, inout metadata_t meta, inout standard_metad
 
             meta.work.cell = meta.work.slot << 2 | (bit<32>)meta.qos.fate;
             departures.read(meta.work.count, meta.work.cell);
-            meta.work.count = meta.work.count + ((std.packet_length - STAMP_BYTES) ++ 32w1);
+            meta.work.count = meta.work.count + (meta.work.charged_bytes ++ 32w1);
             departures.write(meta.work.cell, meta.work.count);
         }
         hdr.stamp.setInvalid();

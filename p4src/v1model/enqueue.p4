@@ -8,12 +8,13 @@
 #include "admit.p4"
 #include "flows/flow_count.p4"
 #include "flows/watch.p4"
+#include "framing.p4"
 #include "neighbours.p4"
 #include "rewrite.p4"
 
 control Enqueue(inout headers_t hdr, inout metadata_t meta, inout standard_metadata_t std) {
     action manage(row_t row, bit<9> loop_port, bit<8> ruleset, bit<1> counts_flows, bit<1> buffer_in_bytes,
-                  bit<1> is_guarded, bit<1> is_fifo) {
+                  bit<1> is_guarded, bit<1> is_fifo, bit<1> is_framed) {
         std.egress_spec = loop_port;
         meta.qos.row = row;
         meta.qos.ruleset = ruleset;
@@ -23,18 +24,21 @@ control Enqueue(inout headers_t hdr, inout metadata_t meta, inout standard_metad
         meta.work.is_virtual = 0;
         meta.work.is_guarded = is_guarded;
         meta.work.is_fifo = is_fifo;
+        meta.work.is_framed = is_framed;
         meta.work.counts_flows = counts_flows;
+        meta.work.charged_bytes = std.packet_length;
         meta.work.frame = std.packet_length ++ 32w1;
         hdr.stamp.setValid();
         hdr.stamp.arrival_us = meta.arrival_us;
         hdr.stamp.mark = 0;
         hdr.stamp.port = (bit<16>)meta.out_port;
         hdr.stamp.ether_type = ETHERTYPE_STAMP;
+        hdr.stamp.surcharge = 0;
         hdr.stamp.cell = 0;
     }
 
     action manage_virtually(row_t row, bit<9> loop_port, bit<8> ruleset, bit<1> counts_flows) {
-        manage(row, loop_port, ruleset, counts_flows, 1, 0, 0);
+        manage(row, loop_port, ruleset, counts_flows, 1, 0, 0, 0);
         meta.work.is_virtual = 1;
         meta.qos.pipe = (meta.in_port - 1)[5:4];  // sixteen ports to a pipe, from port 1
     }
@@ -54,11 +58,14 @@ control Enqueue(inout headers_t hdr, inout metadata_t meta, inout standard_metad
         hdr.stamp.queue = queue;
         hdr.stamp.slot = (bit<16>)meta.qos.slot;
         hdr.stamp.deadline_us = meta.qos.profile.deadline_us;
-        hdr.stamp.deadline_allowance = meta.qos.profile.deadline_allowance;
+        hdr.stamp.deadline_allowance = (bit<18>)meta.qos.profile.deadline_allowance;
     }
 
     apply {
         if (managed_port.apply().hit) {
+            if (meta.work.is_framed == 1) {
+                ChargeFrame.apply(meta.qos, meta.work, hdr.stamp, std.packet_length);
+            }
             if (meta.is_neighbour == 1) {
                 ProtectNeighbours.apply(meta, std.packet_length);
             }
@@ -73,6 +80,9 @@ control Enqueue(inout headers_t hdr, inout metadata_t meta, inout standard_metad
                 }
                 Admit.apply(meta.qos, meta.work, meta.guard, meta.ecn, hdr.stamp);
                 stamp_for((bit<8>)meta.qos.profile.queue);
+                if (meta.work.is_framed == 1) {
+                    CountSurcharge.apply(meta.work, (int<64>)hdr.stamp.surcharge << 32);
+                }
                 if (meta.qos.fate != ADMITTED) {
                     mark_to_drop(std);
                 }

@@ -31,18 +31,18 @@ header stamp_h {
     bit<16> ether_type;
     tally_t sequence;  // all that the class has admitted, this packet included
     bit<32> deadline_us;
-    bit<32> deadline_allowance;
+    bit<18> deadline_allowance;  // never a quarter of a drop
+    int<14> surcharge;           // what the link charges beyond the frame's length: see framing.p4
     bit<16> cell;  // of the flow that may be armed
 }
 const bit<32> STAMP_BYTES = 32;
-const bit<8> NEIGHBOUR_QUEUE = 8;
+const bit<8> NEIGHBOUR_QUEUE = 16;
 
 const bit<8> PROBE_SNAPSHOT = 1;   // index: a row; argument: how many of its slots
 const bit<8> PROBE_HISTOGRAM = 2;  // index: a slot
 const bit<8> PROBE_WRITE_OFF = 3;  // index: a slot; value: a sequence that the host has lost
 const bit<8> PROBE_WRITE = 4;      // argument: a register; index and value: what to write there
 const bit<8> PROBE_PIPE = 5;       // index: a row; argument: a pipe
-const bit<32> SNAPSHOT_PADDING_BYTES = 448;
 
 header probe_h {
     bit<8> operation;
@@ -77,10 +77,14 @@ header class_report_h {
     bit<64> delay_sum_us;
     bit<64> flow_time_us;
     bit<64> tcp_packets;
+    bit<64> surcharges;
     tally_t backlog;
     bit<32> padding;
     bit<32> delay_max_us;
 }
+
+// A snapshot brings as much padding as the reports of its classes take.
+#define SNAPSHOT_PADDING_BYTES ((bit<32>)hdr.probe.argument * hdr.class_reports[0].minSizeInBytes())
 
 header histogram_report_h {
     bit<32> bin0;
@@ -120,7 +124,7 @@ header ipv6_extension_h {
 struct headers_t {
     probe_h probe;
     switch_report_h switch_report;
-    class_report_h[8] class_reports;
+    class_report_h[16] class_reports;
     histogram_report_h histogram_report;
     pipe_report_h pipe_report;
     stamp_h stamp;
@@ -150,13 +154,15 @@ header work_h {
     bit<32> flow_cell;
     bit<32> connection;
 
-    tally_t frame;  // this one packet, without the stamp
+    bit<32> charged_bytes;  // what this frame takes of the link, in either pass: see framing.p4
+    tally_t frame;          // this one packet, with those bytes
     tally_t count;  // the frames so far of this one's kind
     tally_t port_backlog;
     tally_t class_backlog;
     tally_t departed;
     tally_t leaving;  // this packet, and those before it that the host has lost
     bit<64> refusals;
+    bit<64> surcharges;
     bit<64> tcp_packets;
     bit<64> delay_sum_us;
     bit<32> delay_max_us;
@@ -180,7 +186,9 @@ header work_h {
     bit<1> counts_flows;
     bit<1> is_guarded;
     bit<1> is_fifo;  // all classes share one queue
+    bit<1> is_framed;
     bit<2> colour;
+    bit<7> padding;
 }
 
 // See guard.p4. Valid for the packets of a guarded port.

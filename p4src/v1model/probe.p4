@@ -35,6 +35,38 @@ control WriteRegister(in probe_h probe, inout work_h work) {
     }
 }
 
+// Reads work.slot, and steps to the next. Each report is written in its place: BMv2 would shift the whole
+// stack for a `push_front`, however few of the slots are asked for.
+#define READ_CLASS(report)                                 \
+    report.setValid();                                     \
+    work.cell = work.slot << 2;                            \
+    arrivals.read(report.admitted, work.cell);             \
+    departures.read(report.sent, work.cell);               \
+    work.cell = work.cell + 1;                             \
+    arrivals.read(report.weight_drops, work.cell);         \
+    departures.read(report.marked, work.cell);             \
+    work.cell = work.cell + 1;                             \
+    arrivals.read(report.cap_drops, work.cell);            \
+    departures.read(report.deadline_drops, work.cell);     \
+    work.cell = work.cell + 1;                             \
+    arrivals.read(report.overflow_drops, work.cell);       \
+    departed.read(report.departed, work.slot);             \
+    delay_sum_us.read(report.delay_sum_us, work.slot);     \
+    flow_time_us.read(report.flow_time_us, work.slot);     \
+    guard_tcp_packets.read(report.tcp_packets, work.slot); \
+    surcharges.read(report.surcharges, work.slot);         \
+    report.backlog = report.admitted - report.departed;    \
+    report.padding = 0;                                    \
+    delay_max_us.read(report.delay_max_us, work.slot);     \
+    delay_max_us.write(work.slot, 0);                      \
+    work.slot = work.slot + 1;
+
+#define READ_FOUR(first)                                                             \
+    READ_CLASS(hdr.class_reports[first])                                             \
+    if (hdr.probe.argument > first + 1) { READ_CLASS(hdr.class_reports[first + 1]) } \
+    if (hdr.probe.argument > first + 2) { READ_CLASS(hdr.class_reports[first + 2]) } \
+    if (hdr.probe.argument > first + 3) { READ_CLASS(hdr.class_reports[first + 3]) }
+
 control AnswerProbe(inout headers_t hdr, inout work_h work, inout standard_metadata_t std) {
     // A standby can read this, and so notice a primary that has stopped.
     counter(1, CounterType.packets) snapshots;
@@ -50,32 +82,6 @@ control AnswerProbe(inout headers_t hdr, inout work_h work, inout standard_metad
         port_backlog.read(hdr.switch_report.port_backlog, work.row);
         hdr.switch_report.reserved = 0;
         virtual_backlog.read(hdr.switch_report.virtual_backlog, work.row);
-    }
-
-    // Steps back one slot, and puts its report in front of those that are there.
-    action read_class() {
-        hdr.class_reports.push_front(1);
-        hdr.class_reports[0].setValid();
-        work.slot = work.slot - 1;
-        work.cell = work.slot << 2;
-        arrivals.read(hdr.class_reports[0].admitted, work.cell);
-        departures.read(hdr.class_reports[0].sent, work.cell);
-        work.cell = work.cell + 1;
-        arrivals.read(hdr.class_reports[0].weight_drops, work.cell);
-        departures.read(hdr.class_reports[0].marked, work.cell);
-        work.cell = work.cell + 1;
-        arrivals.read(hdr.class_reports[0].cap_drops, work.cell);
-        departures.read(hdr.class_reports[0].deadline_drops, work.cell);
-        work.cell = work.cell + 1;
-        arrivals.read(hdr.class_reports[0].overflow_drops, work.cell);
-        departed.read(hdr.class_reports[0].departed, work.slot);
-        delay_sum_us.read(hdr.class_reports[0].delay_sum_us, work.slot);
-        flow_time_us.read(hdr.class_reports[0].flow_time_us, work.slot);
-        guard_tcp_packets.read(hdr.class_reports[0].tcp_packets, work.slot);
-        hdr.class_reports[0].backlog = hdr.class_reports[0].admitted - hdr.class_reports[0].departed;
-        hdr.class_reports[0].padding = 0;
-        delay_max_us.read(hdr.class_reports[0].delay_max_us, work.slot);
-        delay_max_us.write(work.slot, 0);
     }
 
     action read_histogram() {
@@ -122,15 +128,14 @@ control AnswerProbe(inout headers_t hdr, inout work_h work, inout standard_metad
             snapshots.count(0);
             work.row = (bit<32>)hdr.probe.index & (ROWS - 1);
             read_switch();
-            work.slot = (work.row << 3) + (hdr.probe.argument < 8 ? (bit<32>)hdr.probe.argument : 8);
-            if (hdr.probe.argument > 0) { read_class(); }
-            if (hdr.probe.argument > 1) { read_class(); }
-            if (hdr.probe.argument > 2) { read_class(); }
-            if (hdr.probe.argument > 3) { read_class(); }
-            if (hdr.probe.argument > 4) { read_class(); }
-            if (hdr.probe.argument > 5) { read_class(); }
-            if (hdr.probe.argument > 6) { read_class(); }
-            if (hdr.probe.argument > 7) { read_class(); }
+            work.slot = work.row << 3;
+            if (hdr.probe.argument > 0) { READ_FOUR(0) }
+            if (hdr.probe.argument > 4) { READ_FOUR(4) }
+            if (hdr.probe.argument > 8) {
+                work.slot = work.row << 3 | BANK_SLOTS;
+                READ_FOUR(8)
+                if (hdr.probe.argument > 12) { READ_FOUR(12) }
+            }
         } else if (hdr.probe.operation == PROBE_HISTOGRAM) {
             read_histogram();
         } else if (hdr.probe.operation == PROBE_PIPE) {

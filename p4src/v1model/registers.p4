@@ -28,6 +28,7 @@ register<tally_t>(ROWS) port_backlog;
 register<tally_t>(SLOTS) departed;  // the sequence of the last packet to leave the queue
 register<bit<64>>(SLOTS) learnt_cap;  // see learnt_cap.p4
 register<bit<1>>(ROWS) fifo_ports;
+register<bit<64>>(SLOTS) surcharges;  // see framing.p4
 
 // On a guarded port.
 register<bit<1>>(ROWS) guard_congested;

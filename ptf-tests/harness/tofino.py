@@ -38,6 +38,8 @@ class TofinoTarget:
     has_loop = False
     lacks: Mapping[str, str] = {
         "forgeries": "the stamp never leaves the chip, and there are no probes",
+        "framing": "the chip charges Ethernet's framing, and no other",
+        "sixteen_classes": "a port has eight classes",
         "guard": "ingress cannot see the real backlog",
         "neighbours": "ARP and neighbour discovery have no queue of their own",
         "ipv6_extensions.PortsBehindExtensions": "the parser passes only extension headers of 8 bytes",

@@ -25,7 +25,7 @@ struct Service {
 // the bytes that it has earned towards its head packet, so a new share applies to the packets that already wait.
 class Scheduler {
  public:
-  static constexpr unsigned kControlQueue = 8;
+  static constexpr unsigned kControlQueue = 16;
 
   struct Item {
     std::uint32_t packet;

@@ -31,6 +31,7 @@ CLASS_COLUMNS = (
     "delay_sum_us",
     "flow_time_us",
     "tcp_packets",  # only of a guarded class with a delay or loss bound
+    "surcharges",  # no tally: the framing of the offered frames << 32, plus that of the sent ones
     "backlog",
     "delay_max_us",
 )
@@ -38,7 +39,6 @@ CLASS_COLUMNS = (
 #: The fields of a SwitchReport that count frames dropped before classification.
 REFUSALS = ("forged_stamps", "forged_probes", "malformed", "unstamped")
 
-_SNAPSHOT_PADDING = bytes(448)  # the switch puts its report in the place of this
 _PROBE = struct.Struct("!BBHQHxx")
 _SWITCH = struct.Struct("!8Q")
 _CLASS = struct.Struct(f"!{len(CLASS_COLUMNS)}Q")
@@ -81,7 +81,8 @@ class PipeReport(NamedTuple):
 
 
 def snapshot_probe(row: int, slots: int, serial: int) -> bytes:
-    return _PROBE.pack(SNAPSHOT, slots, row, serial, ETHERTYPE_PROBE) + _SNAPSHOT_PADDING
+    """The switch puts the classes' reports in the place of the padding."""
+    return _PROBE.pack(SNAPSHOT, slots, row, serial, ETHERTYPE_PROBE) + bytes(slots * _CLASS.size)
 
 
 def histogram_probe(slot: int) -> bytes:

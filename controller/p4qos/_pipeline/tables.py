@@ -8,9 +8,11 @@ from typing import NamedTuple
 
 from p4qos._pipeline.entities import Entity, MeterEntry, TableEntry
 from p4qos._pipeline.wire import FLOW_PERIOD_S, ONE, slot_of
+from p4qos._policy.framing import CELLS, Framing
 from p4qos._policy.model import FULL_FRAME_BYTES
 from p4qos._policy.rules import Rule
 
+_WORD = 1 << 32
 _LARGEST = (1 << 31) - 1
 _LARGEST_ODDS = 1000  # so that an account fits 31 bits; a weight above 1000/1001 picks every packet
 _PATIENCE_PER_PRECEDENCE = 3
@@ -84,6 +86,7 @@ def managed_port(
     virtual: bool = False,
     guarded: bool = False,
     fifo: bool = False,
+    framed: bool = False,
     counts_flows: bool = False,
 ) -> TableEntry:
     """With `virtual`, admission goes by the virtual queue, which always counts bytes."""
@@ -96,7 +99,21 @@ def managed_port(
     if virtual:
         return TableEntry("managed_port", (("port", port),), "manage_virtually", params)
     more = (("buffer_in_bytes", int(buffer_in_bytes)), ("is_guarded", int(guarded)), ("is_fifo", int(fifo)))
-    return TableEntry("managed_port", (("port", port),), "manage", params + more)
+    return TableEntry(
+        "managed_port", (("port", port),), "manage", (*params, *more, ("is_framed", int(framed)))
+    )
+
+
+def framing(row: int, charges: Framing) -> TableEntry:
+    own, payload, extra = CELLS[charges.cells]
+    params = (
+        ("shortest", max(charges.least_bytes - charges.overhead_bytes, 0)),
+        ("overhead", charges.overhead_bytes % _WORD),
+        ("own", own),
+        ("extra", extra),
+        ("per_cell", _WORD // payload % _WORD),
+    )
+    return TableEntry("framing", (("row", row),), "charge", params)
 
 
 def flow_rule(row: int, slot: int, vector: int, limit_bps: float) -> TableEntry:

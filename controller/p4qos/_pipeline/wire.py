@@ -4,7 +4,8 @@ CPU_PORT = 510
 FLOOD_GROUP = 1
 
 ROWS = 64  # managed ports on one switch
-SLOTS_PER_ROW = 8
+SLOTS_PER_ROW = 8  # in each bank
+BANKS = 2  # Tofino has only the first
 ONE = 1 << 20  # 1.0 in fixed point
 CLOCK_WRAP_US = 1 << 48
 
@@ -12,7 +13,7 @@ ETHERTYPE_STAMP = 0x88B5
 ETHERTYPE_PROBE = 0x88B6
 STAMP_BYTES = 32
 QUEUE_OFFSET = 6  # of the stamp's byte that selects the queue
-NEIGHBOUR_QUEUE = 8
+NEIGHBOUR_QUEUE = 16
 
 IDLE_TICKS = 32  # of the virtual queue's clock; after this many without a packet, it is empty
 TICK_SHIFTS = range(1, 17)

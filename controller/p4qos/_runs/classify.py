@@ -17,7 +17,7 @@ from p4qos._packets.frames import HEAD_BYTES
 from p4qos._pipeline import tables
 from p4qos._pipeline.entities import Entity
 from p4qos._pipeline.program import Program
-from p4qos._pipeline.wire import ROWS, SLOTS_PER_ROW
+from p4qos._pipeline.wire import BANKS, ROWS, SLOTS_PER_ROW, slot_of
 from p4qos._policy.model import Policy
 from p4qos._policy.rules import expand
 from p4qos._softswitch import Feeder, Switch, frame_fields
@@ -115,8 +115,9 @@ def _entities(policy: Policy, place: Place, *, untrusted: bool) -> Iterator[Enti
 def _collect(switch: Switch, feeder: Feeder, counts: Counts) -> None:
     """Empties the registers into `counts`. What was sent and reached no class was refused."""
     tallies = switch.read_registers("arrivals")
-    fates = len(tallies) // (ROWS * SLOTS_PER_ROW)
-    for slot, count in enumerate(counts.classes.values()):
+    fates = len(tallies) // (BANKS * ROWS * SLOTS_PER_ROW)
+    for place, count in enumerate(counts.classes.values()):
+        slot = slot_of(0, place)
         cells = range(slot * fates, (slot + 1) * fates)
         class_bytes, packets = divmod(sum(tallies[cell] for cell in cells), _TALLY)
         count.add(packets, class_bytes)

@@ -88,7 +88,7 @@ def configuration(draw):
 
 def probe(draw):
     write = RegisterWrite(draw.choice([*probes.WRITABLE, probes.WRITE_OFF]), draw.randrange(500, 512), 7)
-    snapshot = probes.snapshot_probe(draw.randrange(2), draw.randrange(9), 1)
+    snapshot = probes.snapshot_probe(draw.randrange(2), draw.randrange(17), 1)
     return draw.choice(
         [snapshot, snapshot, probes.histogram_probe(draw.randrange(12)), probes.register_write(write)]
     )

@@ -81,6 +81,13 @@ def test_a_better_priority_takes_all_it_wants(rig):
     assert left.shares(8)[7] > 0.9
 
 
+@pytest.mark.parametrize("better", [2, 3, 14])
+def test_of_sixteen_priorities_each_comes_before_the_next(rig, better):
+    settings = [queue(number, priority=number) for number in range(16)]
+    left = rig.run(0.4, LINK_BPS, settings, {better: 1500, better + 1: 1500})
+    assert left.shares(16)[better] > 0.95
+
+
 @pytest.mark.parametrize("urgent", [0, NEIGHBOUR_QUEUE])
 def test_the_top_priority_and_arp_wait_for_one_frame_only(rig, urgent):
     settings = [queue(0, assured=0.5), queue(1, priority=1, assured=0.4), queue(2, priority=1)]

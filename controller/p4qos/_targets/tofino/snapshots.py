@@ -101,7 +101,8 @@ class Snapshots:
         times = self._times_us(slots, counts["sent"][0] + counts["marked"][0])
         columns |= {name: each.round().astype(np.uint64) for name, each in times.items()}
         classes = np.zeros((*is_read.shape, len(CLASS_COLUMNS)), np.uint64)
-        classes[is_read] = np.column_stack([columns[name] for name in CLASS_COLUMNS])
+        absent = np.zeros(len(slots), np.uint64)  # what only the v1model program counts
+        classes[is_read] = np.column_stack([columns.get(name, absent) for name in CLASS_COLUMNS])
 
         # The virtual queue counts each frame's overhead on the wire, and a backlog does not.
         row_of = is_read.nonzero()[0]
