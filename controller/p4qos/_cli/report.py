@@ -18,7 +18,7 @@ def command(
 ) -> None:
     """Show a saved run's verdicts, redraw its report.html, and export its plots."""
     from p4qos._cli import show, terminal
-    from p4qos._results.charts import run_charts
+    from p4qos._results.charts import path_charts, run_charts
     from p4qos._results.folder import claimed, file_name
     from p4qos._results.report import write_report
     from p4qos._results.saved import read_results
@@ -36,3 +36,6 @@ def command(
         show.export_plots(
             console, run_charts(results, port).values(), plots, export, results.summary["target"]
         )
+    for number, way in enumerate(results.summary.get("paths", {}) if export else (), 1):
+        plots = folder / "plots" / f"path-{number}"
+        show.export_plots(console, [path_charts(results, way)], plots, export, results.summary["target"])

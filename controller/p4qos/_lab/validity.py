@@ -171,7 +171,7 @@ def _harm_by_the_host(account: Account) -> Iterator[_Strain]:
         taps.policy.classes, account.lost_by_class, taps.sent, taps.dropped, strict=True
     ):
         floor_allows = taps.policy.tolerance.min_rate if each.min_rate_bps else None
-        for share in (each.max_loss, floor_allows):
+        for share in (each.max_loss, each.max_path_loss, floor_allows):
             if share is not None and dropped > share * (sent + dropped) >= dropped - lost:
                 yield _Strain(
                     f"{lost} packets of {each.name} at {taps.name} were lost outside the P4 program", 1

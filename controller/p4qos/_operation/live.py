@@ -16,7 +16,8 @@ from rich.table import Table
 from rich.text import Text
 
 from p4qos._operation.monitor import Monitor, PortView
-from p4qos._operation.promises import Standing, promises
+from p4qos._operation.promises import Standing, parts_held, path_promises, promises
+from p4qos._policy.budgets import PATH
 from p4qos._policy.reading.units import show_fraction, show_rate, show_time
 from p4qos._printable import printable
 from p4qos._targets.status import SwitchStatus
@@ -31,6 +32,7 @@ _STYLES = {
 _Show = Callable[[float], str]
 _FIGURES: dict[str, _Show] = {"throughput_bps": show_rate, "delay_mean_s": show_time, "loss": show_fraction}
 _UNITS: dict[str, _Show] = {"s": show_time, "share": show_fraction, "bps": show_rate}
+_PARTS: dict[str, _Show] = {"max_path_delay": show_time, "max_path_loss": show_fraction}
 
 
 @contextmanager
@@ -65,11 +67,11 @@ def render(monitor: Monitor, policy_problem: str) -> RenderableType:
         cause = printable(policy_problem.partition("\n")[0])
         parts.append(Text(f"the policy file is refused, and the old policy stays: {cause}", "bold red"))
     classes = _table("port", "class", "rate", "delay", "loss", "promise", "measured", "state")
-    for view in monitor.views():
-        for *cells, state in _rows(view):
-            classes.add_row(
-                *(Text(printable(cell)) for cell in cells), Text(state, _STYLES.get(state, "dim"))
-            )
+    views = monitor.views()
+    rows = [row for view in views for row in _rows(view)]
+    rows += [[PATH, each.class_name, "", "", "", *_promise(each)] for each in path_promises(monitor, views)]
+    for *cells, state in rows:
+        classes.add_row(*(Text(printable(cell)) for cell in cells), Text(state, _STYLES.get(state, "dim")))
     parts.append(classes)
     if hitters := [hitter for switch in monitor.switches for hitter in switch.heavy_hitters()]:
         parts += [Text(), _heavy_hitters(hitters)]
@@ -94,12 +96,14 @@ def _headline(status: SwitchStatus) -> Text:
 
 
 def _rows(view: PortView) -> Iterator[list[str]]:
-    judged = list(promises(view))
+    judged, held = list(promises(view)), list(parts_held(view))
     for index, name in enumerate(view.policy.names):
         cells = [f"{view.switch}:{view.port}" if index == 0 else "", name]
         for figure, show in _FIGURES.items():
             cells.append(_shown(show, getattr(view.recent.seen, figure)[index] if view.recent else None))
-        for promise in [_promise(each) for each in judged if each.class_name == name] or [["", "", ""]]:
+        own = [_promise(each) for each in judged if each.class_name == name]
+        own += [[f"part of {kind}", _shown(_PARTS[kind], part), ""] for to, kind, part in held if to == name]
+        for promise in own or [["", "", ""]]:
             yield cells + promise
             cells = [""] * len(cells)
 

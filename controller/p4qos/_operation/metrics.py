@@ -19,6 +19,7 @@ from p4qos._operation.monitor import Monitor, PortView
 from p4qos._operation.reload import Reloader
 from p4qos._pipeline.probes import REFUSALS
 from p4qos._pipeline.wire import DELAY_BIN_EDGES_S
+from p4qos._policy.budgets import PATH
 from p4qos._targets import status
 
 #: Name, less the prefix and a counter's `_total`, to its type and its help.
@@ -42,6 +43,8 @@ FAMILIES = {
     "measured_seconds": ("gauge", "The longest delay in the last 5 s, for a delay bound."),
     "measured_bytes_per_second": ("gauge", "The rate over the last 5 s, for a rate floor."),
     "measured_ratio": ("gauge", "The loss or the ratio over the last 5 s."),
+    "path_part_seconds": ("gauge", "What the port holds of the class's `max_path_delay`."),
+    "path_part_ratio": ("gauge", "What the port holds of the class's `max_path_loss`."),
     "guarantee_state": ("gauge", "1 for the state that the guarantee is in."),
     "relaxations": ("counter", "Times that the controller began to give the guarantee up."),
     "switch_state": ("gauge", "1 for the state that the switch is in."),
@@ -75,11 +78,13 @@ class Metrics(Collector):
         return families.values()
 
     def _samples(self) -> Iterator[_Sample]:
-        for view in self._monitor.views():
+        for view in (views := self._monitor.views()):
             place = {"switch": view.switch, "port": str(view.port)}
             yield "link_bytes_per_second", "", place, view.policy.link.rate_bps / 8
             yield from _classes(view, place)
             yield from _guarantees(view, place)
+        for promise in promises.path_promises(self._monitor, views):
+            yield from _standing(promise, {"switch": "", "port": PATH})
         for switch in self._monitor.switches:
             yield from _switch(switch.status)
             yield from _delays(switch.status)
@@ -110,14 +115,31 @@ def _classes(view: PortView, place: dict[str, str]) -> Iterator[_Sample]:
 
 def _guarantees(view: PortView, place: dict[str, str]) -> Iterator[_Sample]:
     for promise in promises.promises(view):
-        labels = {**place, "class": promise.class_name, "kind": promise.kind}
-        unit, scale = _UNITS.get(promise.unit, ("ratio", 1.0))
-        yield f"promised_{unit}", "", labels, promise.promised * scale
-        if promise.measured is not None:
-            yield f"measured_{unit}", "", labels, promise.measured * scale
-        yield from _states("guarantee_state", labels, get_args(promises.State), promise.state)
+        yield from _standing(promise, place)
         if view.totals is not None:
-            yield "relaxations", "_total", labels, view.relaxations.get((promise.class_name, promise.kind), 0)
+            yield _relaxations(view, place, promise.class_name, promise.kind)
+    for name, kind, part in promises.parts_held(view):
+        unit = "seconds" if kind == "max_path_delay" else "ratio"
+        yield f"path_part_{unit}", "", {**place, "class": name}, part
+        yield _relaxations(view, place, name, kind)
+
+
+def _relaxations(view: PortView, place: dict[str, str], name: str, kind: str) -> _Sample:
+    return (
+        "relaxations",
+        "_total",
+        {**place, "class": name, "kind": kind},
+        view.relaxations.get((name, kind), 0),
+    )
+
+
+def _standing(promise: promises.Standing, place: dict[str, str]) -> Iterator[_Sample]:
+    labels = {**place, "class": promise.class_name, "kind": promise.kind}
+    unit, scale = _UNITS.get(promise.unit, ("ratio", 1.0))
+    yield f"promised_{unit}", "", labels, promise.promised * scale
+    if promise.measured is not None:
+        yield f"measured_{unit}", "", labels, promise.measured * scale
+    yield from _states("guarantee_state", labels, get_args(promises.State), promise.state)
 
 
 def _switch(switch: status.SwitchStatus) -> Iterator[_Sample]:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections import Counter
 from collections.abc import Collection, Iterable, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import islice
 from typing import NamedTuple
 
@@ -85,7 +85,8 @@ def _span(scenario: Scenario, index: int) -> _Span:
 
 def traffic_warnings(scenario: Scenario) -> list[str]:
     """Each is "file:line: text", as a scenario's notes are. An impossible path budget is an InputError."""
-    _refuse_impossible_budgets(scenario)
+    for policy in scenario.policies:
+        _refuse_impossible_budgets(replace(scenario, policy=policy))
     found = [*_absent_ports(scenario), *_untested_classes(scenario)]
     texts = (f"{origin}: {text}" if origin else text for origin, text in found)
     return [*capture_warnings(scenario), *dict.fromkeys(texts)]
@@ -130,6 +131,7 @@ def _untested_classes(scenario: Scenario) -> Iterator[tuple[str, str]]:
         for promise in (each for kind in kinds().values() for each in kind.promises(policy)):
             for index in {promise.to, promise.to if promise.of is None else promise.of}:
                 promised.setdefault(policy.names[index], policy.classes[index])
+        promised |= {each.name: each for each in policy.classes if each.has_path_budget}
     stops_s: dict[str, float] = {}  # by class, the latest of its sources'
 
     def reach(routes: Iterable[Route], stop_s: float) -> None:

@@ -6,7 +6,7 @@ from functools import cache
 
 from p4qos._policy import registry
 from p4qos._policy.model import Policy
-from p4qos._promises import common
+from p4qos._promises import common, path
 from p4qos._promises.kind import Finding, Kind, Promise, unavailable
 from p4qos._promises.measurements import Measurements
 
@@ -15,7 +15,7 @@ from p4qos._promises.measurements import Measurements
 def kinds() -> dict[str, Kind]:
     """Those that any policy can state, and then each service's own."""
     own = (registry.load(service, "promises").KINDS for service in registry.having("promises"))
-    return common.KINDS | {name: kind for each in own for name, kind in each.items()}
+    return common.KINDS | path.KINDS | {name: kind for each in own for name, kind in each.items()}
 
 
 def judge(policy: Policy, seen: Measurements | None) -> list[tuple[str, Promise, Finding]]:

@@ -157,5 +157,6 @@ def with_its_loss(finding: Finding, promise: Promise, seen: Measurements) -> Fin
     if finding.verdict != "pass" or not seen.dropped_packets[promise.to]:
         return finding
     text = f"kept with {figure(seen.loss[promise.to], 'share')} of its packets dropped"
-    is_bounded = seen.policy.classes[promise.to].max_loss is not None
+    own = seen.policy.classes[promise.to]
+    is_bounded = own.max_loss is not None or own.max_path_loss is not None
     return finding.saying(text if is_bounded else f"{text}: add `max_loss` to bound that loss")

@@ -66,7 +66,7 @@ def _shares(seen: Measurements, pools: Pools, wanted: Floats) -> Floats:
     policy, capacity = seen.policy, seen.bytes_at(seen.link or seen.link_bps)[:, None]
     least = seen.bytes_by_class("min_rate_bps", 0.0)
     if policy.relax.index("rate") < policy.relax.index("loss"):
-        bounded = np.array([each.max_loss is not None for each in policy.classes])
+        bounded = np.array([(each.max_loss, each.max_path_loss) != (None, None) for each in policy.classes])
         least = np.maximum(least, seen.windows.left_bytes * (bounded & ~seen.is_unlimited))
     most = np.minimum(wanted, np.minimum(seen.bytes_by_class("max_rate_bps", np.inf), capacity))
     return pools.shares(np.minimum(least, most), most, capacity)

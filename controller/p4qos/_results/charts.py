@@ -10,7 +10,9 @@ import numpy as np
 
 from p4qos._figures import Unit, figure
 from p4qos._laws.base import Floats
+from p4qos._policy.budgets import PATH
 from p4qos._promises.measurements import quotient
+from p4qos._promises.path import AS_ONE_PORT
 from p4qos._results.saved import Results
 from p4qos._results.schema import Guarantee
 from p4qos._results.tables import Table
@@ -60,6 +62,12 @@ def run_charts(results: Results, port: str) -> dict[str, list[Chart]]:
     return {title: [chart for chart in charts if has_points(chart)] for title, charts in sections.items()}
 
 
+def path_charts(results: Results, way: str) -> list[Chart]:
+    """`way` is a key of the summary's `paths`."""
+    view = _Way(results, way)
+    return [chart for chart in (*view.budgets(), *view.distributions()) if has_points(chart)]
+
+
 def has_points(chart: Chart) -> bool:
     measured = (line for line in chart.lines if line.style == "measured")
     return any((np.isfinite(line.x) & np.isfinite(line.y)).any() for line in measured)
@@ -88,7 +96,9 @@ def over_time(rows: Table, column: str, points: int = _MOST_POINTS) -> tuple[Flo
         return time_s, quotient(
             _sums(rows["dropped_packets"], points), _sums(rows["offered_packets"], points)
         )
-    return time_s, _means(rows[column], rows["sent_packets"] if "delay" in column else interval_s, points)
+    return time_s, _means(
+        rows[column], rows["sent_packets"] if column.startswith("delay") else interval_s, points
+    )
 
 
 def _stairs(stretches: list[list[float]]) -> tuple[Floats, Floats]:
@@ -104,11 +114,14 @@ def _stairs(stretches: list[list[float]]) -> tuple[Floats, Floats]:
 
 class _Port:
     def __init__(self, results: Results, port: str) -> None:
-        self._summary = summary = results.summary
-        self._names = list(summary["ports"][port]["classes"])
-        self._link = summary["ports"][port].get("link_in_force")
+        figures = results.summary["ports"][port]
+        self._link = figures.get("link_in_force")
+        self._read(results, port, list(figures["classes"]), port)
+
+    def _read(self, results: Results, port: str, names: list[str], judged_at: str) -> None:
+        self._summary, self._names = results.summary, names
         self._guarantees = [
-            g for g in summary["guarantees"] if g["port"] == port and g["class"] in self._names
+            g for g in self._summary["guarantees"] if g["port"] == judged_at and g["class"] in names
         ]
         self._timeline, self._series, self._delays = (
             [rows_of(results.table(table), port, name) for name in self._names]
@@ -129,7 +142,9 @@ class _Port:
         return [Line("the link", len(self._names), *_stairs(self._link), "promised")] if self._link else []
 
     def _promises(self, kind: str, unit: Unit) -> list[Line]:
-        return [self._promised(g, unit) for g in self._guarantees if g["kind"] == kind]
+        return [
+            self._promised(g, unit) for g in self._guarantees if AS_ONE_PORT.get(g["kind"], g["kind"]) == kind
+        ]
 
     def _chart(self, name: str, title: str, y: Axis, lines: list[Line]) -> Chart:
         return Chart(name, title, Axis("time", "s"), y, tuple(lines), self._summary["warmup_s"])
@@ -139,21 +154,24 @@ class _Port:
         yield self._chart(
             "delay", "Mean delay", Axis("delay", "s"), self._measured(timeline, "delay_mean_s") + bounds
         )
+        yield from self._delay_and_loss(bounds)
+        lines = self._measured(timeline, "throughput_bps", 100) + self._promises("min_rate", "bps")
+        yield self._chart("rate", "Throughput", Axis("rate", "bps"), lines + self._link_rate())
+        lines = self._measured(timeline, "offered_bps", 100) + self._link_rate()
+        yield self._chart("offered", "Offered load", Axis("rate", "bps"), lines)
+
+    def _delay_and_loss(self, bounds: list[Line]) -> Iterator[Chart]:
         if bounds:
             longest = [
                 Line(self._names[index], index, rows["time_s"] - rows["interval_s"] / 2, rows["delay_max_s"])
-                for index, rows in enumerate(timeline)
+                for index, rows in enumerate(self._timeline)
                 if any(bound.index == index for bound in bounds)
             ]
             yield self._chart(
                 "delay-max", "Longest delay in bounded classes", Axis("delay", "s"), longest + bounds
             )
-        lines = self._measured(timeline, "loss", 100) + self._promises("max_loss", "share")
+        lines = self._measured(self._timeline, "loss", 100) + self._promises("max_loss", "share")
         yield self._chart("loss", "Loss", Axis("packets dropped", "share"), lines)
-        lines = self._measured(timeline, "throughput_bps", 100) + self._promises("min_rate", "bps")
-        yield self._chart("rate", "Throughput", Axis("rate", "bps"), lines + self._link_rate())
-        lines = self._measured(timeline, "offered_bps", 100) + self._link_rate()
-        yield self._chart("offered", "Offered load", Axis("rate", "bps"), lines)
 
     def ratios(self) -> Iterator[Chart]:
         for kind, column in {"delay": "delay_mean_s", "loss": "loss", "rate": "throughput_bps"}.items():
@@ -198,3 +216,23 @@ class _Port:
                 if (line.y[np.isfinite(line.y)] > 0).any()
             ]
             yield self._chart(name, title, axis, lines)
+
+
+class _Way(_Port):
+    def __init__(self, results: Results, way: str) -> None:
+        figures = results.summary["paths"][way]
+        self._read(results, way, list(figures["classes"]), PATH)
+        self._hops, self._all_series = figures["ports"], results.table("series")
+
+    def budgets(self) -> Iterator[Chart]:
+        yield from self._delay_and_loss(self._promises("max_delay", "s"))
+        for number, name in enumerate(self._names, 1):
+            by_hop = {hop: rows_of(self._all_series, hop, name) for hop in self._hops}
+            for column, y in (("path_delay_s", Axis("delay", "s")), ("path_loss", Axis("loss", "share"))):
+                lines = [
+                    Line(hop, index, *over_time(held, column))
+                    for index, (hop, rows) in enumerate(by_hop.items())
+                    if len((held := {key: each[rows[column] >= 0] for key, each in rows.items()})[column])
+                ]
+                title = f"Each hop's part of the {y.label} budget of {name}"
+                yield self._chart(f"{y.label}-parts-{number}", title, y, lines)

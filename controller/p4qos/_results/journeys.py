@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from p4qos._control.witness import DROPPED, Packets
-from p4qos._laws.base import Ints
+from p4qos._laws.base import Flags, Ints
 
 Rows = NDArray[np.void]
 
@@ -20,6 +20,7 @@ _SIGHTING = [
     ("traffic_class", "u1"),
     ("fate", "u1"),
     ("moved", "?"),
+    ("excess", "?"),  # beyond a ceiling, and so no part of the promise
 ]
 
 
@@ -34,10 +35,11 @@ class Journeys:
         self._sightings: list[list[Rows]] = [[np.zeros(0, _SIGHTING)] for _ in range(hops)]
         self._under_way = [np.zeros(0, self._row) for _ in range(hops)]  # by the hop that they left last
 
-    def add(self, hop: int, packets: Packets, chosen: Ints) -> None:
+    def add(self, hop: int, packets: Packets, policed: Flags, chosen: Ints) -> None:
         rows = np.zeros(len(chosen), _SIGHTING)
-        for name, _ in _SIGHTING:
+        for name, _ in _SIGHTING[:-1]:
             rows[name] = getattr(packets, name)[chosen]
+        rows["excess"] = policed[chosen] | rows["moved"] & (hop > 0)
         self._sightings[hop].append(rows)
 
     def ended(self) -> Iterator[Rows]:
@@ -50,6 +52,7 @@ class Journeys:
                 rows, self._under_way[hop - 1] = before[own], np.delete(before, own)
                 seen, batches[:] = seen[theirs], [np.delete(seen, theirs)]
                 rows["delay_s"] += seen["delay_s"]
+                rows["excess"] |= seen["excess"]
                 rows["fate"] = np.maximum(rows["fate"], seen["fate"])
             else:
                 rows, batches[:] = np.zeros(len(seen), self._row), [seen[:0]]

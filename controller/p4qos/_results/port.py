@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from dataclasses import asdict, fields, replace
 from itertools import groupby
 
@@ -9,7 +10,7 @@ import numpy as np
 
 from p4qos._control.in_force import InForce
 from p4qos._control.witness import DROPPED, Packets
-from p4qos._laws.base import DROP_REASONS
+from p4qos._laws.base import DROP_REASONS, Flags
 from p4qos._promises.measurements import Measurements, quotient
 from p4qos._results.excess import Excess
 from p4qos._results.relaxations import RelaxationLog
@@ -37,6 +38,8 @@ class PortRecord:
         self.series = Series(in_force)
         self.relaxations = RelaxationLog(duration_s, warmup_s, in_force.stage_starts_s.tolist())
         self.packet_sink: Sink | None = None
+        #: Is given each batch and its policed packets. There `moved` is set only where that was right.
+        self.onward: Callable[[PortRecord, Packets, Flags], None] | None = None
         self._excess = Excess(in_force)
         self._waiting: list[Packets] = []
         self._waiting_packets = 0
@@ -57,8 +60,11 @@ class PortRecord:
         columns = [np.concatenate([getattr(batch, name) for batch in waiting]) for name in _PACKET_FIELDS]
         size = -(-count // max(1, count // _BATCH_PACKETS))
         for start in range(0, count, size):
-            batch, policed = self._excess.sort(Packets(*(column[start : start + size] for column in columns)))
+            offered = Packets(*(column[start : start + size] for column in columns))
+            batch, policed = self._excess.sort(offered)
             self.wires.add(batch, policed)
+            if self.onward is not None:
+                self.onward(self, replace(batch, moved=batch.traffic_class != offered.traffic_class), policed)
             if self.packet_sink is not None:
                 self.packet_sink.append(
                     {

@@ -22,6 +22,7 @@ from p4qos._policy.scenario import Scenario, Source
 from p4qos._promises.measurements import Measurements
 from p4qos._results import verdicts
 from p4qos._results.demand import flows_at
+from p4qos._results.paths import PathRecords, budgeted_classes
 from p4qos._results.port import PortRecord
 from p4qos._results.schema import Guarantee, InvalidCause, LawFile, Summary
 from p4qos._results.tables import Labels, Sink
@@ -61,6 +62,11 @@ class Recorder:
             for end in scenario.topology.managed
         ]
         self._ports = {record.name: record for record in records}
+        self._paths = (
+            PathRecords(scenario, self._ports, real_time=self._clock == "real")
+            if budgeted_classes(scenario)
+            else None
+        )
         self._sinks = {name: sink(name) for name in ("series", "flows", "timeline", "delays")}
         if packets:
             records[0].packet_sink = sink("packets")
@@ -111,6 +117,9 @@ class Recorder:
         for record in records:
             record.flush()
             record.relaxations.close()
+        for reason in self._paths.close() if self._paths else ():
+            self.invalid(reason)
+        for record in records + (self._paths.records if self._paths else []):
             self._sinks["timeline"].append(record.wires.timeline(record.name))
             for index in range(len(record.policy.classes)):
                 self._sinks["delays"].append(record.wires.distribution(record.name, index))
@@ -118,6 +127,8 @@ class Recorder:
         guarantees = [
             g for r in records for g in verdicts.guarantees_of(r, seen[r.name], own_law=law is not None)
         ]
+        of_paths, paths = self._paths.conclude(seen, own_law=law is not None) if self._paths else ([], {})
+        guarantees += of_paths
         invalid_cause = self._check_validity(seen, guarantees)
         missed = any(guarantee["verdict"] == "fail" for guarantee in guarantees)
         relaxations = [entry for record in records for entry in record.relaxation_entries()]
@@ -149,6 +160,8 @@ class Recorder:
             "tofino_model": bool(self._notes.get("tofino_model")),
             "tcp": cast(dict[str, dict[str, list[float]]], self._notes.get("tcp", {})),
         }
+        if self._paths:
+            summary["paths"] = paths
         if scenario.changes:
             summary["changes"] = [{"at_s": each.at_s, "set": each.settings} for each in scenario.changes]
         if self._calls:

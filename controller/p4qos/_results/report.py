@@ -7,11 +7,11 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from p4qos._results import page, wording
-from p4qos._results.charts import run_charts
+from p4qos._results.charts import path_charts, run_charts
 from p4qos._results.folder import replace_file
 from p4qos._results.saved import Results
 
-_MOST_ROWS = 100
+_MOST_ROWS, _MOST_WAYS = 100, 12
 
 
 def write_report(results: Results, path: Path) -> None:
@@ -26,9 +26,12 @@ def _parts(results: Results) -> Iterator[str]:
     yield page.note(wording.method(summary))
     yield page.table(wording.changes(summary, _MOST_ROWS))
     yield page.table(wording.classes(summary))
+    yield page.table(wording.paths(summary))
     yield page.note(
         wording.link_use(summary) + ". In the plots, promises are dashed and the warm-up is grey."
     )
+    for way in list(summary.get("paths", {}))[:_MOST_WAYS]:
+        yield page.charts(f"Against the budgets, on the {way}", path_charts(results, way))
     for port in summary["ports"]:
         for title, charts in run_charts(results, port).items():
             yield page.charts(f"{title}, at {port}" if len(summary["ports"]) > 1 else title, charts)

@@ -10,6 +10,8 @@ from pathlib import Path
 from pydantic import TypeAdapter, ValidationError
 
 from p4qos._errors import InputError
+from p4qos._policy.budgets import PATH
+from p4qos._promises.path import AS_ONE_PORT
 from p4qos._results.schema import ClassFigures, Guarantee, Summary, venue_of
 from p4qos._results.tables import LAYOUTS, Table, read_table
 
@@ -40,11 +42,12 @@ class Results:
         return self.summary["classes"]
 
     def guarantee(self, class_name: str, kind: str, port: str | None = None) -> Guarantee:
-        """One verdict; at the first bottleneck unless `port` is given.
+        """One verdict; at the first bottleneck, or at `path` for a path budget, unless `port` is given.
 
         Of a promise that changed in the run, it is the first that failed, or else the first.
         """
-        key = (port or next(iter(self.summary["ports"])), class_name, kind)
+        usual = PATH if kind in AS_ONE_PORT else next(iter(self.summary["ports"]))
+        key = (port or usual, class_name, kind)
         for guarantee in sorted(self.summary["guarantees"], key=lambda each: each["verdict"] != "fail"):
             if (guarantee["port"], guarantee["class"], guarantee["kind"]) == key:
                 return guarantee

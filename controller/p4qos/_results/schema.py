@@ -54,11 +54,18 @@ class PortFigures(TypedDict):
     accounting: dict[str, Accounting]
 
 
+class PathFigures(TypedDict):
+    """One way that packets with a path budget took. A delay is the sum of a packet's waits."""
+
+    ports: list[str]
+    classes: dict[str, ClassFigures]
+
+
 _GuaranteeKey = TypedDict("_GuaranteeKey", {"port": str, "class": str, "kind": str})
 
 
 class Guarantee(_GuaranteeKey):
-    """One promise at one port, in seconds, bit/s, fractions or factors."""
+    """One promise at one port or at `path`, in seconds, bit/s, fractions or factors."""
 
     promised: float
     measured: float | None
@@ -71,6 +78,8 @@ class Guarantee(_GuaranteeKey):
         Annotated[list[list[Amount]], Field(description="Of a `fail`: each stretch as [start, end].")]
     ]
     cause: NotRequired[Annotated[str, Field(description="Of a `fail`: the likely cause.")]]
+    path: NotRequired[Annotated[list[str], Field(description="Of a path budget: the worst way's ports.")]]
+    hop: NotRequired[Annotated[str, Field(description="Of a path budget's `fail`: where most of it went.")]]
     served: NotRequired[Annotated[Share, Field(description="Of a floor: the share of what was owed.")]]
     share_bps: NotRequired[Annotated[Amount, Field(description="Of a weight: the share that it gave.")]]
     late_packets: NotRequired[Count]
@@ -160,6 +169,7 @@ class Summary(TypedDict):
     utilization: Share
     classes: dict[str, ClassFigures]
     ports: Annotated[dict[str, PortFigures], Field(min_length=1)]
+    paths: NotRequired[dict[str, PathFigures]]
     guarantees: list[Guarantee]
     relaxations: list[RelaxationEntry]
     changes: NotRequired[list[ChangeEntry]]

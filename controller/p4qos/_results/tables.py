@@ -58,7 +58,7 @@ LAYOUTS: dict[str, Layout] = {
         "deadline_s": 9,
         "flow_time_s": 6,
         "path_delay_s": 9,
-        "path_loss": 8,
+        "path_loss": 9,
     },
     "timeline": {**_MEASURED, "charged_bps": 0},
     "delays": {"port": None, "class": None, "delay_s": 9, "share_above": 12},

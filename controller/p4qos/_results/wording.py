@@ -8,8 +8,9 @@ from dataclasses import dataclass
 from math import inf
 
 from p4qos._figures import MISSING, figure
+from p4qos._policy.budgets import PATH
 from p4qos._results.causes import BUSY
-from p4qos._results.schema import RelaxationEntry, Summary, faults_of, venue_of
+from p4qos._results.schema import Guarantee, RelaxationEntry, Summary, faults_of, venue_of
 from p4qos._results.verdicts import measured_text, promise_text
 
 _VERDICTS = ("pass", "fail", "invalid", "not_exercised")
@@ -62,21 +63,36 @@ def conclusion(summary: Summary) -> str:
 
 def bought_by_dropping(summary: Summary) -> Iterator[str]:
     """The classes that kept a promise about delay and lost packets, the worst first."""
-    bounded = {(g["port"], g["class"]) for g in summary["guarantees"] if g["kind"] == "max_loss"}
-    losses = {
-        (g["port"], g["class"]): summary["ports"][g["port"]]["classes"][g["class"]]["loss"] or 0
+    bounded = {
+        (port, g["class"])
         for g in summary["guarantees"]
-        if g["kind"] in ("max_delay", "green_delay") and g["verdict"] == "pass"
+        if g["kind"] in ("max_loss", "max_path_loss")
+        for port in ([PATH, *summary["ports"]] if g["port"] == PATH else [g["port"]])
+    }
+    losses = {
+        (g["port"], g["class"]): _loss(summary, g)
+        for g in summary["guarantees"]
+        if g["kind"] in ("max_delay", "max_path_delay", "green_delay") and g["verdict"] == "pass"
     }
     worst = sorted(filter(losses.__getitem__, losses), key=lambda key: -losses[key])
     for port, name in worst[:_MOST_LOSSES]:
-        where = f" at {port}" * (len(summary["ports"]) > 1)
+        where = " over its path" if port == PATH else f" at {port}" * (len(summary["ports"]) > 1)
         loss = figure(losses[port, name], "share")
         yield f"{name} kept its delay guarantee{where} with {loss} of its packets dropped"
     if len(worst) > _MOST_LOSSES:
         yield f"{len(worst) - _MOST_LOSSES} more did so with less"
-    if not bounded.issuperset(worst):
-        yield "add `max_loss` to bound that loss"
+    if ports := {port for port, _ in set(worst) - bounded}:
+        yield f"add `{'max_path_loss' if PATH in ports else 'max_loss'}` to bound that loss"
+
+
+def _loss(summary: Summary, guarantee: Guarantee) -> float:
+    """Of the class at the guarantee's port, or on the way where it lost most."""
+    port, name = guarantee["port"], guarantee["class"]
+    if port != PATH:
+        return summary["ports"][port]["classes"][name]["loss"] or 0
+    return max(
+        way["classes"][name]["loss"] or 0 for way in summary["paths"].values() if name in way["classes"]
+    )
 
 
 def _never_loaded(summary: Summary) -> Iterator[str]:
@@ -132,6 +148,18 @@ def classes(summary: Summary) -> Rows:
     ]
     headings = ("class", "offered", "sent", "loss", "mean delay", "99th pct", "longest", *["marked"] * marks)
     return _by_port(summary, "Classes", headings, list(rows))
+
+
+def paths(summary: Summary) -> Rows:
+    rows: list[tuple[str, ...]] = [
+        (
+            *(" > ".join(way["ports"]), name, figure(c["offered_bps"], "bps"), figure(c["loss"], "share")),
+            *(figure(c["delay_mean_s"], "s"), figure(c["delay_p99_s"], "s"), figure(c["delay_max_s"], "s")),
+        )
+        for way in summary.get("paths", {}).values()
+        for name, c in way["classes"].items()
+    ]
+    return Rows("Paths", ("way", "class", "offered", "loss", "mean delay", "99th pct", "longest"), rows)
 
 
 def relaxations(summary: Summary, most: int, after_s: float = 0.0) -> Rows:

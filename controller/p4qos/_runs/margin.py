@@ -16,6 +16,7 @@ from p4qos._policy.scenario import Scenario, Source
 from p4qos._promises import kinds
 from p4qos._results.folder import claimed
 from p4qos._results.margin import FILES, Margin, Trial
+from p4qos._results.paths import budgeted_classes
 from p4qos._results.schema import Summary
 from p4qos._runs.cancelling import refuse_service_with_law
 from p4qos._runs.load_search import next_loads
@@ -110,4 +111,5 @@ def _has_bounds(scenario: Scenario) -> bool:
     policies = (
         policy.at(end.node, end.port) for policy in scenario.policies for end in scenario.topology.managed
     )
-    return any(any(kind.promises(each)) for each in policies for kind in kinds().values() if kind.is_bound)
+    bounds = (kind.promises(each) for each in policies for kind in kinds().values() if kind.is_bound)
+    return any(map(any, bounds)) or bool(budgeted_classes(scenario))

@@ -51,6 +51,8 @@ RATE_DELAY = {"service": "rate-delay", "rate-delay": {"delay_class": "a", "k": 2
 CASES = {
     "max_delay": (case({"max_delay": "10ms"}), Static),
     "max_loss": (case({"max_loss": "1%"}), Static),
+    "max_path_delay": (case({"max_path_delay": "10ms"}) | {"topology": "line"}, Static),
+    "max_path_loss": (case({"max_path_loss": "1%"}) | {"topology": "line"}, Static),
     "min_rate": (case({"min_rate": "2Mbit"}, traffic=udp("3Mbit", "3.5Mbit")), Lapse),
     "max_rate": (case({"max_rate": "1Mbit"}), static(queue=[0, 0])),
     "weight": (case({"weight": 2}), Static),
@@ -89,5 +91,5 @@ def test_a_broken_law_fails_with_times_and_a_cause_where_the_sound_one_passes(ki
     scenario, law = CASES[kind]
     assert {each["verdict"] for each in verdicts(scenario, kind)} == {"pass"}
     found = next(each for each in verdicts(scenario, kind, law) if each["verdict"] == "fail")
-    assert found["cause"].startswith("your law")
+    assert "your law let it go" in found["cause"]
     assert found["failed_s"] == [[2, 3]] if law is Lapse else found["failed_s"]

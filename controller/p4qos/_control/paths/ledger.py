@@ -21,6 +21,8 @@ from p4qos._policy.scenario import End, Topology
 REVIEW_S = 0.039  # 40 ms, less rounding; or every step, if those are further apart
 _SILENT_S, _SILENT_INTERVALS = 1.0, 3
 _LEAST_LOSS = 0.1  # of an equal part
+# A law spends the loss that it may, and by chance a thin way meets more than its share of a hop's drops.
+_UNASKED_LOSS = 0.5
 _MOST_LOSS = 0.999  # a part of 1 would be no bound at all
 _OTHER_WAYS = "; or, if no packet takes that way, name the real ones with --path"
 
@@ -158,8 +160,9 @@ class Ledger:
         return crosses
 
     def _limits(self, policy: Policy, each: TrafficClass, key: Key) -> Limits:
-        crosses = self._crosses
+        crosses, unasked = self._crosses, 1.0
         if key[1] == "max_loss":
+            unasked = _UNASKED_LOSS
             budget = min(each.max_path_loss or 0.0, _MOST_LOSS)
             least = np.full(len(self._hops), budget * _LEAST_LOSS / crosses.sum(axis=1).max(initial=1))
         else:
@@ -170,7 +173,7 @@ class Ledger:
             crosses = crosses[crosses @ least <= budget]
         own = [max(_own_bound(policy.at(end.node, end.port), key) for end in hop) for hop in self._hops]
         most = np.minimum(own, budget)
-        return Limits(crosses, np.full(len(crosses), budget), np.minimum(least, most), most)
+        return Limits(crosses, np.full(len(crosses), budget), np.minimum(least, most), most, unasked)
 
     def _among_own(self, limits: Limits, standing: Floats) -> Limits:
         """Hops that another controller steers keep their standing parts, and so does the sum of ours."""

@@ -13,6 +13,7 @@ from p4qos._policy.model import Policy
 
 _RECENT_S, _MEMORY_S = 1.0, 20.0
 _MARGIN = 1.15
+_HEADROOM = 2.0  # a queue that stands now counts for more than the memory of one that has gone
 #: The switch drops what would overrun a part, so a hop cannot see how much it lacks. It asks for this.
 _GROWTH = 1.5
 _NEAR = 0.5  # of a deadline: with shorter waits, a drop at the cap is a yield to a floor
@@ -29,7 +30,7 @@ class Needs:
         self._recent: deque[tuple[float, Floats, Floats]] = deque()  # a review's time, peaks and counts
         self._usual_s, self._usual_loss = np.zeros((2, count))
         self._reviewed_s = -math.inf
-        self.delay_s, self.loss = np.zeros((2, count)), np.zeros((3, count))
+        self.delay_s, self.loss = np.zeros((2, 3, count))
         #: Over the last second.
         self.longest_s, self.lost = np.zeros((2, count))
 
@@ -61,9 +62,10 @@ class Needs:
         fading, self._reviewed_s = math.exp((self._reviewed_s - now_s) / _MEMORY_S), now_s
         pressing_s = np.maximum(np.maximum(self.longest_s, self._frame_s) * _MARGIN, asked_s) + latency_s
         self._usual_s = np.maximum(self._usual_s * fading, self.longest_s * _MARGIN + latency_s)
-        self._usual_loss = np.maximum(self._usual_loss * fading, self.lost * _GROWTH)
-        self.delay_s = np.array([pressing_s, self._usual_s])
-        pressing = np.maximum(unchosen + for_time, too_little) * _GROWTH
+        self._usual_loss = np.maximum(self._usual_loss * fading, (unchosen + for_time) * _GROWTH)
+        roomy_s = self._frame_s + (self.longest_s - self._frame_s) * _HEADROOM + latency_s
+        self.delay_s = np.array([pressing_s, roomy_s, self._usual_s])
+        pressing = np.maximum(unchosen + for_time, too_little) * _HEADROOM
         self.loss = np.array([unchosen * _MARGIN, pressing, self._usual_loss])
 
 
