@@ -65,7 +65,25 @@ def compile_program(main: Path, chip: str, out: Path) -> Resources:
         (out / f"{command[0]}.log").write_text(result.stdout + result.stderr, encoding="utf-8")
         if result.returncode:
             sys.exit(f"{result.stdout}{result.stderr}{command[0]} failed on {main} for {chip}")
+    write_conf("p4qos" if main.stem in PROFILES else main.stem, chip, out)
     return resources_of(out / "pipe" / "logs")
+
+
+def write_conf(name: str, chip: str, out: Path) -> None:
+    """For `bf_switchd --conf-file`. A path in it that is not absolute counts from $SDE_INSTALL."""
+    target = CHIPS[chip][0]
+    device = {"instance": 0, "chip_family": target, "sds_fw_path": "share/tofino_sds_fw/avago/firmware"}
+    pipeline = {  # without a `pipe_scope`, it runs on as many pipes as the chip has
+        "p4_pipeline_name": "pipe",
+        "context": str(out / "pipe" / "context.json"),
+        "config": str(out / "pipe" / f"{target}.bin"),
+    }
+    program = {"program-name": name, "bfrt-config": str(out / "bfrt.json"), "p4_pipelines": [pipeline]}
+    conf = {
+        "chip_list": [device],
+        "p4_devices": [{"device-id": 0, "agent0": "lib/libpltfm_mgr.so", "p4_programs": [program]}],
+    }
+    (out / "p4qos.conf").write_text(json.dumps(conf, indent=2) + "\n", encoding="utf-8")
 
 
 def resources_of(logs: Path) -> Resources:

@@ -1,6 +1,7 @@
 import json
 import re
 import runpy
+from pathlib import Path
 
 import pytest
 
@@ -53,6 +54,22 @@ def test_the_manual_has_the_compilers_figures(compiler):
     assert compiler["resource_table"]() in compiler["PAGE"].read_text()
 
 
+def files_in_conf(out, name):
+    (device,) = json.loads((out / "p4qos.conf").read_text())["p4_devices"]
+    (program,) = device["p4_programs"]
+    (pipeline,) = program["p4_pipelines"]
+    assert (program["program-name"], pipeline["p4_pipeline_name"]) == (name, "pipe")
+    return [program["bfrt-config"], pipeline["context"], pipeline["config"]]
+
+
+@pytest.mark.parametrize(("chip", "family"), [("tofino1", "tofino"), ("tofino2", "tofino2")])
+def test_the_conf_file_names_the_chip_and_what_a_switch_loads(compiler, tmp_path, chip, family):
+    compiler["write_conf"]("p4qos", chip, tmp_path)
+    assert json.loads((tmp_path / "p4qos.conf").read_text())["chip_list"][0]["chip_family"] == family
+    names = ("bfrt.json", "pipe/context.json", f"pipe/{family}.bin")
+    assert files_in_conf(tmp_path, "p4qos") == [str(tmp_path / name) for name in names]
+
+
 def test_a_missing_compiler_is_named_with_where_to_get_it(compiler, tmp_path, monkeypatch):
     monkeypatch.setenv("PATH", str(tmp_path))
     with pytest.raises(SystemExit, match=r"p4c-barefoot is not on the PATH.*ENABLE_TOFINO"):
@@ -65,7 +82,7 @@ def test_the_example_router_compiles_for_tofino(compiler, tmp_path):
         "Stages"
     ]
     assert used < available
-    assert (tmp_path / "pipe" / "tofino.bin").stat().st_size > 0
+    assert all(Path(file).stat().st_size > 0 for file in files_in_conf(tmp_path, "router_tna"))
 
 
 @pytest.mark.p4c

@@ -1,5 +1,7 @@
+import re
 import subprocess
 import sys
+from pathlib import Path
 
 import pytest
 
@@ -122,3 +124,13 @@ def test_weights_are_scaled_within_each_priority_and_never_zero():
 def test_a_burst_keeps_four_bits_on_tofino_1_and_eight_on_tofino_2():
     assert [chip.shaper_burst_bytes(18_000) for chip in (TOFINO1, TOFINO2)] == [16_384, 17_920]
     assert TOFINO1.shaper_burst_bytes(1e9) == 491_520
+
+
+def test_the_manuals_steps_run_with_its_site_file(tmp_path, monkeypatch):
+    page = (Path(__file__).parents[3] / "docs" / "tofino.md").read_text()
+    site_file(tmp_path, re.search(r"```yaml\n(address:.*?)```", page, re.DOTALL)[1])
+    monkeypatch.chdir(tmp_path)
+    steps = [line.split() for line in re.findall(r"^ +p4qos (.*--target tofino.*)", page, re.MULTILINE)]
+    assert any("--set" in step for step in steps)
+    for step in steps:
+        assert main(step + ["--dry-run"] * (step[0] == "control")) == 0, step
