@@ -30,7 +30,7 @@ _STYLES = {
     **dict.fromkeys(("relaxed", "connecting"), "yellow"),
 }
 _Show = Callable[[float], str]
-_FIGURES: dict[str, _Show] = {"throughput_bps": show_rate, "delay_mean_s": show_time, "loss": show_fraction}
+_FIGURES: dict[str, _Show] = {"delay_mean_s": show_time, "loss": show_fraction}
 _UNITS: dict[str, _Show] = {"s": show_time, "share": show_fraction, "bps": show_rate}
 _PARTS: dict[str, _Show] = {"max_path_delay": show_time, "max_path_loss": show_fraction}
 
@@ -99,6 +99,7 @@ def _rows(view: PortView) -> Iterator[list[str]]:
     judged, held = list(promises(view)), list(parts_held(view))
     for index, name in enumerate(view.policy.names):
         cells = [f"{view.switch}:{view.port}" if index == 0 else "", name]
+        cells.append(_shown(show_rate, view.recent.throughput_bps[index] if view.recent else None))
         for figure, show in _FIGURES.items():
             cells.append(_shown(show, getattr(view.recent.seen, figure)[index] if view.recent else None))
         own = [_promise(each) for each in judged if each.class_name == name]

@@ -28,6 +28,7 @@ FAMILIES = {
     "offered_bytes": ("counter", "Bytes of Ethernet frames that arrived for the class."),
     "sent_packets": ("counter", "Packets that left the port."),
     "sent_bytes": ("counter", "Bytes of Ethernet frames that left the port."),
+    "charged_bytes": ("counter", "What the link charged for those frames, with its framing."),
     "marked_packets": ("counter", "Packets that left with CE set by the switch."),
     "dropped_packets": ("counter", "Packets dropped, by reason."),
     "delay_seconds": ("summary", "Time that sent packets waited in the queue."),
@@ -99,8 +100,11 @@ def _classes(view: PortView, place: dict[str, str]) -> Iterator[_Sample]:
     for index, name in enumerate(view.policy.names):
         labels = {**place, "class": name}
         if totals is not None:
-            for field in ("offered_packets", "offered_bytes", "sent_packets", "sent_bytes", "marked_packets"):
+            for field in ("offered_packets", "sent_packets", "marked_packets"):
                 yield field, "_total", labels, totals[field][index]
+            yield "offered_bytes", "_total", labels, totals["offered_frame_bytes"][index]
+            yield "sent_bytes", "_total", labels, totals["sent_frame_bytes"][index]
+            yield "charged_bytes", "_total", labels, totals["sent_bytes"][index]
             for reason in DROP_REASONS:
                 count = totals[f"{reason}_drops"][index]
                 yield "dropped_packets", "_total", {**labels, "reason": reason}, count

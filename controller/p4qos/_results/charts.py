@@ -127,6 +127,16 @@ class _Port:
             [rows_of(results.table(table), port, name) for name in self._names]
             for table in ("timeline", "series", "delays")
         )
+        classes = summary["ports"][port]["classes"].values()
+        is_framed = any(
+            abs(c.get("charged_bps", c["throughput_bps"]) - c["throughput_bps"]) > 1e-3 for c in classes
+        )
+        #: The rate that promises count, and its title.
+        self._rate, self._rate_title = (
+            ("charged_bps", "Throughput, with the link's framing")
+            if is_framed
+            else ("throughput_bps", "Throughput")
+        )
 
     def _measured(self, tables: list[Table], column: str, points: int = _MOST_POINTS) -> list[Line]:
         return [Line(name, i, *over_time(tables[i], column, points)) for i, name in enumerate(self._names)]
@@ -155,8 +165,8 @@ class _Port:
             "delay", "Mean delay", Axis("delay", "s"), self._measured(timeline, "delay_mean_s") + bounds
         )
         yield from self._delay_and_loss(bounds)
-        lines = self._measured(timeline, "throughput_bps", 100) + self._promises("min_rate", "bps")
-        yield self._chart("rate", "Throughput", Axis("rate", "bps"), lines + self._link_rate())
+        lines = self._measured(timeline, self._rate, 100) + self._promises("min_rate", "bps")
+        yield self._chart("rate", self._rate_title, Axis("rate", "bps"), lines + self._link_rate())
         lines = self._measured(timeline, "offered_bps", 100) + self._link_rate()
         yield self._chart("offered", "Offered load", Axis("rate", "bps"), lines)
 
@@ -174,7 +184,7 @@ class _Port:
         yield self._chart("loss", "Loss", Axis("packets dropped", "share"), lines)
 
     def ratios(self) -> Iterator[Chart]:
-        for kind, column in {"delay": "delay_mean_s", "loss": "loss", "rate": "throughput_bps"}.items():
+        for kind, column in {"delay": "delay_mean_s", "loss": "loss", "rate": self._rate}.items():
             values = {line.label: line for line in self._measured(self._timeline, column, _RATIO_POINTS)}
             lines = [
                 replace(own, label=f"{own.label} / {other.label}", y=quotient(own.y, other.y))

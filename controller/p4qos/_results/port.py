@@ -93,6 +93,7 @@ class PortRecord:
 
     def _class_figures(self, index: int, seen: Measurements) -> ClassFigures:
         wires = self.wires
+        offered_bps, throughput_bps = wires.frames_bps()
         offered, dropped = (
             each + seen.policed_packets for each in (seen.offered_packets, seen.dropped_packets)
         )
@@ -103,8 +104,9 @@ class PortRecord:
             "policed_packets": int(seen.policed_packets[index]),
             "marked_packets": int(seen.marked_packets[index]),
             "loss": quotient(dropped, offered)[index],
-            "offered_bps": seen.offered_bps[index] + seen.policed_bytes[index] * 8 / seen.seconds,
-            "throughput_bps": seen.throughput_bps[index],
+            "offered_bps": offered_bps[index],
+            "throughput_bps": throughput_bps[index],
+            "charged_bps": seen.throughput_bps[index],
             "delay_mean_s": seen.delay_mean_s[index],
             "delay_p50_s": wires.delay_quantile_s(index, 0.5),
             "delay_p99_s": wires.delay_quantile_s(index, 0.99),

@@ -28,6 +28,9 @@ class ClassFigures(TypedDict):
     loss: Share | None
     offered_bps: Amount
     throughput_bps: Amount
+    charged_bps: NotRequired[
+        Annotated[Amount, Field(description="The throughput with the link's framing, as floors count it.")]
+    ]
     delay_mean_s: Amount | None
     delay_p50_s: Amount | None
     delay_p99_s: Amount | None
