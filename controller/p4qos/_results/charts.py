@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from typing import Literal
@@ -113,10 +114,15 @@ def _stairs(stretches: list[list[float]]) -> tuple[Floats, Floats]:
 
 
 class _Port:
+    _rate, _rate_title = "throughput_bps", "Throughput"  # the rate that promises count
+
     def __init__(self, results: Results, port: str) -> None:
         figures = results.summary["ports"][port]
         self._link = figures.get("link_in_force")
         self._read(results, port, list(figures["classes"]), port)
+        rates = ((c.get("charged_bps"), c["throughput_bps"]) for c in figures["classes"].values())
+        if any(charged and not math.isclose(charged, frames) for charged, frames in rates):
+            self._rate, self._rate_title = "charged_bps", "Throughput, with the link's framing"
 
     def _read(self, results: Results, port: str, names: list[str], judged_at: str) -> None:
         self._summary, self._names = results.summary, names
@@ -126,16 +132,6 @@ class _Port:
         self._timeline, self._series, self._delays = (
             [rows_of(results.table(table), port, name) for name in self._names]
             for table in ("timeline", "series", "delays")
-        )
-        classes = summary["ports"][port]["classes"].values()
-        is_framed = any(
-            abs(c.get("charged_bps", c["throughput_bps"]) - c["throughput_bps"]) > 1e-3 for c in classes
-        )
-        #: The rate that promises count, and its title.
-        self._rate, self._rate_title = (
-            ("charged_bps", "Throughput, with the link's framing")
-            if is_framed
-            else ("throughput_bps", "Throughput")
         )
 
     def _measured(self, tables: list[Table], column: str, points: int = _MOST_POINTS) -> list[Line]:
