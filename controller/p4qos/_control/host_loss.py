@@ -30,6 +30,11 @@ class HostLoss:
         self._waited_s = 0.0
         self._before: NDArray[np.uint64] | None = None
 
+    def go_on_from(self, old: HostLoss) -> None:
+        """Or it would never get to a check while the link's rate keeps changing."""
+        if np.array_equal(old._slots, self._slots):
+            self._waited_s, self._before = old._waited_s, old._before
+
     def check(
         self, counters: NDArray[np.uint64], interval_s: float, decision: Decision
     ) -> list[RegisterWrite]:

@@ -15,6 +15,7 @@ from p4qos._control.sampling import Sampler, by_port
 from p4qos._control.virtual_queue import VirtualQueues
 from p4qos._errors import RunError
 from p4qos._laws.base import Decision, Guard, Law
+from p4qos._laws.memory import hand_over
 from p4qos._pipeline.wire import SLOTS_PER_ROW
 
 
@@ -51,6 +52,15 @@ class Loop:
             [[row * SLOTS_PER_ROW + slot for slot in slots] for row in ports], link_bps
         )
         self._carry_out(law.standing, Commands())
+
+    def hand_over(self, law: Law, ports: Mapping[int, int]) -> None:
+        """To the law that is to follow this one at some of its ports."""
+        hand_over(self._law, law, same_ports=ports == self.ports)
+
+    def go_on_from(self, old: Loop) -> None:
+        if set(self.rows) <= set(old.rows):
+            self._sampler.go_on_from(old._sampler, self.rows)
+            self._host_loss.go_on_from(old._host_loss)
 
     def restate(self, commands: Commands) -> None:
         if self._virtual:

@@ -9,9 +9,9 @@ from operator import attrgetter
 import numpy as np
 
 from p4qos._control.commands import Snapshot
-from p4qos._laws.base import Floats, Sample
+from p4qos._laws.base import Flags, Floats, Sample
 from p4qos._pipeline.probes import CLASS_COLUMNS
-from p4qos._pipeline.wire import CLOCK_WRAP_US
+from p4qos._pipeline.wire import CLOCK_WRAP_US, SLOTS_PER_ROW
 
 _FIELDS = tuple(field.name for field in fields(Sample) if field.type == "Floats")
 _arrays = attrgetter(*_FIELDS)
@@ -68,14 +68,28 @@ class Sampler:
         self._longest_s = _TALLY_WRAP_BYTES * 8 / (link_bps * _MOST_LOAD)
         self._combinations = _combinations()
         self._time_us: int | None = None
+        self._latest: Snapshot | None = None
+        self._unread: Flags | None = None  # the lines whose counters the first snapshot will only set
         #: The latest snapshot: a line for each class of each port, with CLASS_COLUMNS across.
         self.counters = np.zeros((ports * len(slots), len(CLASS_COLUMNS)), dtype=_WHOLE)
+
+    def go_on_from(self, old: Sampler, rows: tuple[int, ...]) -> None:
+        """So that no interval goes uncounted at a change of policy. `old` has been reading all these rows."""
+        if (latest := old._latest) is None:
+            return
+        self._latest = latest.of(rows)
+        read, slots = self._latest.classes, np.arange(SLOTS_PER_ROW)[self._slots]
+        stored = read[:, np.minimum(slots, read.shape[1] - 1)]
+        self.counters, self._time_us = stored.astype(_WHOLE).reshape(self.counters.shape), latest.time_us
+        self._unread = np.tile(slots >= read.shape[1], len(rows))
 
     def take(self, snapshot: Snapshot, now_s: float, latency_s: float) -> Sample | None:
         """None when there is no earlier snapshot that this one can safely be compared with."""
         stored = snapshot.classes[:, self._slots]
         before, self.counters = self.counters, stored.astype(_WHOLE).reshape(self.counters.shape)
-        then_us, self._time_us = self._time_us, snapshot.time_us
+        then_us, self._time_us, self._latest = self._time_us, snapshot.time_us, snapshot
+        if self._unread is not None:
+            before[self._unread], self._unread = self.counters[self._unread], None
         if then_us is None:
             return None
         interval_s = (snapshot.time_us - then_us) % CLOCK_WRAP_US * 1e-6

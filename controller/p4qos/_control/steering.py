@@ -200,8 +200,12 @@ class Steering:
             is_stale = _is_hop(local) and (not isinstance(law, HopLaw) or law.is_stale)
             if loop is None or (loop.policy, loop.slots, loop.ports) != (local, slots, ports) or is_stale:
                 law = self._new_law(local, ports[row])
+                if (before := loop) is not None:
+                    before.hand_over(law, ports)
                 pipes = self.layout.pipes if self._virtual else ()
                 loop = Loop(law, slots, self.layout.name, ports, pipes=pipes)
+                if before is not None:
+                    loop.go_on_from(before)
             loops.append(loop)
             if isinstance(law, HopLaw):
                 hop_laws[row] = law

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
-from math import prod
+from math import nextafter, prod
 
 from p4qos._control.witness import Flow
 from p4qos._lab.observer import FlowSums, PortRecords
@@ -58,7 +58,8 @@ class _Way:
         name = ""
         if self._managed:
             headers = replace(flow.headers, port=self._ingress)
-            name = self._ports[0].policy.names[class_at(self._scenario.policy, self._managed[0], headers)]
+            policy, end = self._scenario.policy_when(nextafter(flow.stop_s, 0)), self._managed[0]
+            name = policy.at(end.node, end.port).names[class_at(policy, end, headers)]
         return Flow(
             flow.source, self._kind, flow_name(flow.headers), name, goodput_bps, loss, delay_s, completion_s
         )

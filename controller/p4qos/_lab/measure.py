@@ -13,6 +13,7 @@ from contextlib import ExitStack
 from typing import Any
 
 from p4qos._control.flows.watch import notes
+from p4qos._lab.changes import Changes
 from p4qos._lab.job import LARGEST_FRAME_BYTES, Job, Outcome, Steps, pack
 from p4qos._lab.network import Network
 from p4qos._lab.priority import Urgency, cpu_s, hurry
@@ -37,8 +38,11 @@ class _Relay:
         self._steps: list[tuple[str, list[Any], list[Any]]] = []
         self.latest_s: dict[str, float] = {}
         self.start_s = 0.0
+        self.changes: Changes | None = None
 
     def __call__(self, port: str, sample: Sample, decision: Decision) -> None:
+        if self.changes is not None:
+            sample, decision = self.changes.spread(port, sample, decision)
         self._steps.append((port, pack(sample), pack(decision)))
         self.latest_s[port] = time.monotonic()
 
@@ -52,6 +56,9 @@ def measure(job: Job, records_fd: int, send: Callable[[object], None]) -> None:
     """Sends the start of traffic on the samples' clock, then `Steps`, then the `Outcome`."""
     scenario, relay = job.scenario, _Relay(send)
     with testbed(job, relay) as bed, ExitStack() as stack:
+        changes = Changes(scenario, bed.runners)
+        changes.check()
+        relay.changes = changes if scenario.changes else None
         plan = _observer_plan(bed.network, scenario, records_fd)
         observer = stack.enter_context(planned("the observer", "p4qos-observer", plan, [records_fd]))
         plan = _traffic_plan(bed.network, job)
@@ -68,6 +75,8 @@ def measure(job: Job, records_fd: int, send: Callable[[object], None]) -> None:
             program.tell(str(round(relay.start_s * 1e9)))
         start_s = relay.start_s - bed.origin_s
         send(start_s)
+        changing = bed.controller.begin(changes.make(relay.start_s))
+        stack.callback(changing.cancel)
         watches = [runner.steering.flows for runner in bed.runners]
         for watch in watches:
             watch.warm_s, watch.estimates = start_s + scenario.warmup_s, [] if job.keeps_rounds else None
@@ -76,6 +85,8 @@ def measure(job: Job, records_fd: int, send: Callable[[object], None]) -> None:
         observer.check()
         traffic.expect("stopped")
         bed.check()
+        if changing.done():
+            changing.result()
         used_s = {name: round(cpu_s(pid) - before_s[name], 2) for name, pid in pids.items()}
         intervals = {r.status.name: r.status.intervals.summary() for r in bed.runners if r.status.ports}
 
@@ -85,7 +96,8 @@ def measure(job: Job, records_fd: int, send: Callable[[object], None]) -> None:
         _await_steps(bed, relay, scenario)
         reports += traffic.finish() + (bed.delay_line.finish() if bed.delay_line else "")
         relay.flush()
-        send(Outcome(reports, intervals, used_s, prioritised, os.uname().release, notes(watches, start_s)))
+        noted = notes(watches, start_s) | ({"change_lags_s": changes.lags_s[:]} if scenario.changes else {})
+        send(Outcome(reports, intervals, used_s, prioritised, os.uname().release, noted))
 
 
 def _keep_watch(bed: Testbed, relay: _Relay, until: tuple[Process, ...]) -> None:
@@ -98,7 +110,7 @@ def _keep_watch(bed: Testbed, relay: _Relay, until: tuple[Process, ...]) -> None
 def _await_steps(bed: Testbed, relay: _Relay, scenario: Scenario) -> None:
     """Until the registers have been read with every packet in them."""
     drained_s = time.monotonic()
-    patience_s = _STUCK_S + 2 * scenario.policy.interval_s
+    patience_s = _STUCK_S + 2 * scenario.policies[-1].interval_s
     while min(relay.latest_s.values()) < drained_s and time.monotonic() < drained_s + patience_s:
         bed.check()
         time.sleep(0.01)
@@ -122,7 +134,11 @@ def _traffic_plan(network: Network, job: Job) -> list[str]:
 def _observer_plan(network: Network, scenario: Scenario, records_fd: int) -> list[str]:
     topology = scenario.topology
     quiet_s = _ROUND_S + max(paths.delay_between_s(topology, each.src, each.dst) for each in scenario.traffic)
-    frame_s = 8 * LARGEST_FRAME_BYTES / min(scenario.policy_at(end).link.rate_bps for end in topology.managed)
+    frame_s = (
+        8
+        * LARGEST_FRAME_BYTES
+        / min(scenario.policies[-1].at(end.node, end.port).link.rate_bps for end in topology.managed)
+    )
     plan = [f"records {records_fd}", f"stamp {STAMP_BYTES} {QUEUE_OFFSET}"]
     plan.append(f"drain {quiet_s} {quiet_s + _STUCK_S + frame_s}")
     plan += [f"host {host.mac.replace(':', '')}" for host in topology.hosts]

@@ -8,7 +8,9 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from p4qos._control.in_force import InForce
 from p4qos._control.witness import DROPPED, MARKED, SENT, Packets
+from p4qos._laws.base import Ints
 from p4qos._packets.frames import FIELDS, unpack_headers
 from p4qos._policy.classify import Headers
 from p4qos._policy.scenario import End, Scenario
@@ -51,7 +53,8 @@ class PortRecords:
 
     def __init__(self, scenario: Scenario, end: End) -> None:
         self.name = end.name
-        self.policy = scenario.policy_at(end)
+        self.in_force = in_force = InForce(scenario, end)
+        self.policy = in_force.widened
         count = len(self.policy.classes)
         #: Packets by the last place where they were seen and by class, over the whole run.
         self.stages = np.zeros((LEFT + 1, count), np.int64)
@@ -68,28 +71,36 @@ class PortRecords:
         self.work_s = 0.0
 
         self._scenario, self._end = scenario, end
-        self._bounds_s = np.array([bound_s or np.inf for bound_s in self.policy.delay_bounds_s])
-        names, classes = self.policy.names, self.policy.classes
-        self._takes_excess = np.array([names.index(each.exceed or each.name) for each in classes], np.uint8)
-        self._is_shaped = np.array([each.is_shaped and self.policy.keeps_ceilings for each in classes])
+        # These three are by stage and class.
+        self._bounds_s = in_force.delay_bounds_s()
+        self._takes_excess = np.zeros(self._bounds_s.shape, np.uint8)
+        self._is_shaped = np.zeros(self._bounds_s.shape, np.bool_)
+        for stage, turn in enumerate(in_force.first_turns):
+            policy = in_force.policies[turn]
+            for at, each in zip(in_force.columns(turn), policy.classes, strict=True):
+                self._takes_excess[stage, at] = in_force.names.index(each.exceed or each.name)
+                self._is_shaped[stage, at] = each.is_shaped and policy.keeps_ceilings
         self._passes = np.zeros(_BINS, np.int64)
         self._busy_until_s = 0.0
-        self._codes: dict[bytes, int] = {}  # 256 times the row in `_flow_sums`, plus the class
+        #: By stage: 256 times the row in `_flow_sums`, plus the class.
+        self._codes: list[dict[bytes, int]] = [{} for _ in in_force.first_turns]
         self._flow_rows: dict[Headers, int] = {}
         self._flow_sums = np.zeros((4, 1))
 
     def add(self, records: NDArray[np.void]) -> Packets:
         """Gives those that came while the traffic ran. Later ones count only in the accounts."""
-        codes = np.array([self._codes.get(each) or self._learn(each) for each in records["fields"].tolist()])
+        era = self.in_force.stage_at(records["times_ns"][:, ARRIVED] / 1e9)
+        keys = zip(era.tolist(), records["fields"].tolist(), strict=True)
+        codes = np.array([self._codes[at].get(fields) or self._learn(at, fields) for at, fields in keys])
         matched, moved = (codes & 0xFF).astype(np.uint8), records["moved"]
-        classes = np.where(moved, self._takes_excess[matched], matched)
+        classes = np.where(moved, self._takes_excess[era, matched], matched)
         times_s, stage, size = records["times_ns"] / 1e9, records["stage"], records["bytes"]
         arrival_s, sent = times_s[:, ARRIVED], stage == LEFT
         delay_s = np.where(sent, times_s[:, LEFT] - arrival_s, np.nan)
         np.add.at(self.stages, (stage, classes), 1)
         np.add.at(self.marked, classes[records["marked"]], 1)
         served = stage >= RETURNED
-        self._add_service(times_s[served], size[served], self._is_shaped[classes[served]])
+        self._add_service(times_s[served], size[served], self._is_shaped[era, classes][served], era[served])
 
         in_run = arrival_s < self._scenario.duration_s
         judged = in_run & (arrival_s >= self._scenario.warmup_s)
@@ -118,24 +129,27 @@ class PortRecords:
         """How many of the sent packets spent longer than this there."""
         return int(self._passes[round(limit_s / _BIN_S) :].sum())
 
-    def _learn(self, fields: bytes) -> int:
-        headers = unpack_headers(fields)
-        index = class_at(self._scenario.policy, self._end, headers)
-        if len(self._codes) == _MOST_FLOWS:
+    def _learn(self, stage: int, fields: bytes) -> int:
+        headers, turn = unpack_headers(fields), self.in_force.first_turns[stage]
+        index = self.in_force.columns(turn)[class_at(self._scenario.policies[turn], self._end, headers)]
+        if len(self._codes[stage]) == _MOST_FLOWS:
             return 1 << 8 | index  # row 0 stays empty, and row 1 takes the flows that there is no room for
         row = self._flow_rows.setdefault(replace(headers, dscp=None, port=None), len(self._flow_rows) + 2)
-        return self._codes.setdefault(fields, row << 8 | index)
+        return self._codes[stage].setdefault(fields, row << 8 | index)
 
     def _add_service(
-        self, times_s: NDArray[np.float64], size: NDArray[np.uint32], is_shaped: NDArray[np.bool_]
+        self, times_s: NDArray[np.float64], size: NDArray[np.uint32], is_shaped: NDArray[np.bool_], era: Ints
     ) -> None:
         """A shaped packet may wait while the link is idle."""
         until_s = np.maximum.accumulate(np.append(self._busy_until_s, times_s[~is_shaped, RETURNED]))
         self.busy_s += np.maximum(
             until_s[1:] - np.maximum(until_s[:-1], times_s[~is_shaped, QUEUED]), 0
         ).sum()
-        link = self.policy.link
-        self.work_s += 8 * int(link.charged(size.astype(np.int64)).sum()) / link.rate_bps
+        in_force = self.in_force
+        rates_bps = in_force.link.values[in_force.turn_at(times_s[:, RETURNED])]
+        for stage in np.unique(era).tolist():
+            link, own = in_force.policies[in_force.first_turns[stage]].link, era == stage
+            self.work_s += float((8 * link.charged(size[own].astype(np.int64)) / rates_bps[own]).sum())
         self._busy_until_s = until_s[-1]
 
     def _add_delays(self, times_s: NDArray[np.float64], classes: NDArray[np.uint8]) -> None:
@@ -143,8 +157,9 @@ class PortRecords:
         passes_s = delay_s - (times_s[:, RETURNED] - times_s[:, QUEUED])
         np.add.at(self._passes, np.minimum(passes_s / _BIN_S, _BINS - 1).astype(np.int64), 1)
         np.minimum.at(self.first_s, classes, times_s[:, ARRIVED])
-        late = delay_s > self._bounds_s[classes]
-        stalled = late & (passes_s > STALL_S) & (delay_s - passes_s <= self._bounds_s[classes])
+        bounds_s = self._bounds_s[self.in_force.stage_at(times_s[:, ARRIVED]), classes]
+        late = delay_s > bounds_s
+        stalled = late & (passes_s > STALL_S) & (delay_s - passes_s <= bounds_s)
         for counts, chosen in (
             (self.sent, classes),
             (self.late, classes[late]),

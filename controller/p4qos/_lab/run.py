@@ -8,6 +8,7 @@ import select
 from contextlib import suppress
 from dataclasses import replace
 from multiprocessing.connection import Connection
+from typing import cast
 
 import numpy as np
 
@@ -24,7 +25,7 @@ from p4qos._lab.process import Process
 from p4qos._lab.reports import Reports
 from p4qos._lab.switch import bmv2_says
 from p4qos._lab.traffic import TrafficPlan
-from p4qos._lab.validity import SOURCE_SHORTFALL, beyond_saving, faults
+from p4qos._lab.validity import SOURCE_SHORTFALL, beyond_saving, faults, late_changes
 from p4qos._laws.base import Decision, Law, Sample
 from p4qos._packets.traffic import tcp_sample_interval_s
 from p4qos._pipeline.program import Program
@@ -149,9 +150,9 @@ class _Collector:
             witness.note(key, value)
         witness.note("tcp", tcp_samples(plan, reports))
         accounts = list(self._accounts.values())
-        for fault in faults(
-            self._scenario, plan, reports, accounts, outcome.intervals, real_time=not in_guest
-        ):
+        found = faults(self._scenario, plan, reports, accounts, outcome.intervals, real_time=not in_guest)
+        lags_s = cast(list[float], outcome.notes.get("change_lags_s", []))
+        for fault in found or late_changes(self._scenario, lags_s, real_time=not in_guest):
             if self._impatient and fault.is_the_hosts:
                 raise HostTooSlow(fault.cause)
             witness.invalid(str(fault))

@@ -163,7 +163,7 @@ class TrafficPlan:
         self._make_room(index, max(source.sizes)[0])
         mss = payload_sizes(source)[0][0] + TIMESTAMPS_BYTES
         # Enough for 50 ms at this source's best, so that a late writer does not idle a flow.
-        best_bps = self._scenario.policy.link.rate_bps / source.flows
+        best_bps = max(policy.link.rate_bps for policy in self._scenario.policies) / source.flows
         unsent_bytes = int(np.clip(best_bps / 8 * 0.05, 2**15, 2**22))
         settings = f"{source.dscp << 2} {int(source.ecn)} {source.cc} {mss} {unsent_bytes}"
         self.lines.append(f"tcp {self._ends(index, source)} {settings}")

@@ -5,6 +5,7 @@ from __future__ import annotations
 import math
 import os
 from collections.abc import Iterator, Mapping, Sequence
+from itertools import zip_longest
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -22,6 +23,7 @@ IDLE_LINK = 0.05  # of the run, with packets waiting
 SLOW_PASSES = 0.10, 0.005  # this share of the packets may spend this many seconds in the switch itself
 LATE_ON_CABLES = 0.10  # of the delay line's frames, by more than 5 ms
 SLOW_CONTROL = 1.5  # times the interval, on average
+LATE_CHANGE_S = 0.1  # from its time until every switch has all of it
 _FEW_PACKETS = 10  # so many prove nothing about the machine, however short the run
 _CLEAR_AFTER_S = 1.0  # a shorter stretch says too little about the rest of the run
 _HEADROOM = 0.5
@@ -76,12 +78,22 @@ def faults(
     ]
 
 
+def late_changes(scenario: Scenario, lags_s: Sequence[float], *, real_time: bool) -> Iterator[Fault]:
+    """A policy is judged from its time on, which is fair only if the switches had it by then."""
+    for change, lag_s in zip_longest(scenario.changes, lags_s):
+        if lag_s is None or lag_s > LATE_CHANGE_S:
+            how = "was not made" if lag_s is None else f"took effect {lag_s * 1e3:.0f} ms late"
+            fix = "Space the changes out" + ", stop other work, or use --clock virtual" * real_time
+            yield Fault(f"the change at {change.at_s:g} s {how}", fix, real_time)
+            return
+
+
 def beyond_saving(scenario: Scenario, accounts: Sequence[Account], time_s: float) -> Iterator[str]:
     """What would make a real-time run invalid even if, from `time_s` on, the machine kept perfect time.
 
     Each class is taken to go on at its rate so far. The traffic generator judges its sources likewise.
     """
-    duration_s, interval_s = scenario.duration_s, scenario.policy.interval_s
+    duration_s, interval_s = scenario.duration_s, _mean_interval_s(scenario)
     if not _CLEAR_AFTER_S <= time_s < duration_s:
         return
     for account in accounts:
@@ -150,7 +162,8 @@ def _slow_port(account: Account, ran_s: float, elastic: bool, real_time: bool) -
     else:
         yield from _harm_by_the_host(account)
     # One such stall is enough to miss a floor, however long the run.
-    if any(each.min_rate_bps for each in taps.policy.classes) and (stall_s := taps.passes_s(1)) > WINDOW_S:
+    has_floors = any(each.min_rate_bps for policy in taps.in_force.policies for each in policy.classes)
+    if has_floors and (stall_s := taps.passes_s(1)) > WINDOW_S:
         yield _Strain(f"the switch held a packet for {taps.name} for {stall_s:.1f} s or more", 1)
     if taps.busy_s - taps.work_s > IDLE_LINK * ran_s:
         yield _idle_link(account)
@@ -167,9 +180,12 @@ def _harm_by_the_host(account: Account) -> Iterator[_Strain]:
     taps = account.taps
     if not account.lost_unseen:
         return
-    for each, lost, sent, dropped in zip(
-        taps.policy.classes, account.lost_by_class, taps.sent, taps.dropped, strict=True
+    in_force = taps.in_force
+    for each in dict.fromkeys(
+        each for turn in in_force.first_turns for each in in_force.policies[turn].classes
     ):
+        at = in_force.names.index(each.name)
+        lost, sent, dropped = account.lost_by_class[at], taps.sent[at], taps.dropped[at]
         floor_allows = taps.policy.tolerance.min_rate if each.min_rate_bps else None
         for share in (each.max_loss, each.max_path_loss, floor_allows):
             if share is not None and dropped > share * (sent + dropped) >= dropped - lost:
@@ -203,12 +219,17 @@ def _stalls(account: Account, in_the_end: NDArray[Any]) -> Iterator[_Strain]:
 def _slow_control(
     scenario: Scenario, intervals: Mapping[str, Mapping[str, float | None]]
 ) -> Iterator[tuple[str, str]]:
-    wanted_s = scenario.policy.interval_s
+    wanted_s = _mean_interval_s(scenario)
     for switch, summary in intervals.items():
         ports = sum(end.node == switch for end in scenario.topology.managed)
         mean_s = scenario.duration_s * ports / ((summary["count"] or 0) + ports)
         if mean_s > SLOW_CONTROL * wanted_s:
             yield _slow_steps(switch, mean_s, wanted_s), f"Set policy.interval to {math.ceil(mean_s * 2e3)}ms"
+
+
+def _mean_interval_s(scenario: Scenario) -> float:
+    spans_s = np.diff([0, *(change.at_s for change in scenario.changes), scenario.duration_s])
+    return scenario.duration_s / float(spans_s @ [1 / policy.interval_s for policy in scenario.policies])
 
 
 def _slow_steps(place: str, mean_s: float, wanted_s: float) -> str:

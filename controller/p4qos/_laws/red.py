@@ -3,17 +3,19 @@
 from __future__ import annotations
 
 from dataclasses import replace
+from typing import Self
 
 import numpy as np
 
-from p4qos._laws.base import Decision, Law, Sample, backlog_of
+from p4qos._laws.base import Decision, Sample, backlog_of
+from p4qos._laws.memory import Remembering
 from p4qos._policy.model import FULL_FRAME_BYTES, Policy
 
 _SPARED_FRAMES = 2  # so that a weight which the controller has left behind cannot idle the link
 _WORTH_A_WRITE = 0.03
 
 
-class EarlyDropping(Law):
+class EarlyDropping(Remembering):
     """One FIFO, with the same drop weight for every class."""
 
     def __init__(self, policy: Policy) -> None:
@@ -21,6 +23,10 @@ class EarlyDropping(Law):
         gate = _SPARED_FRAMES * policy.link.full_frame
         self._decision = self.standing = replace(self.standing, gate=np.minimum(self.standing.gate, gate))
         self._packets = self._bytes = 0.0
+
+    def take_over(self, old: Self) -> None:
+        self._packets, self._bytes = old._packets, old._bytes
+        self.standing = self._decide(float(old._decision.drop_weight[0]), mark_ecn=old._decision.mark_ecn)
 
     def _backlog(self, sample: Sample) -> float:
         """In the buffer's unit."""
@@ -49,6 +55,10 @@ class Red(EarlyDropping):
         super().__init__(policy)
         #: The average backlog, as a fraction of the buffer.
         self.average = 0.0
+
+    def take_over(self, old: Self) -> None:
+        super().take_over(old)
+        self.average = old.average * old.policy.link.buffer_bytes / self.policy.link.buffer_bytes
 
     def step(self, sample: Sample) -> Decision:
         settings, link = self.policy.red, self.policy.link

@@ -11,7 +11,7 @@ from pathlib import Path
 from p4qos._errors import Error
 from p4qos._policy.model import Policy
 from p4qos._targets.difference import difference, outline
-from p4qos._targets.runner import Runner
+from p4qos._targets.runner import Runner, change_together
 
 _WATCH_S = 0.1
 
@@ -56,7 +56,7 @@ class Reloader:
         try:
             policy, changes = await asyncio.to_thread(self._prepare, switches)
             if policy != self.policy:
-                await self._change(switches, policy)
+                await change_together(switches, policy)
         except Exception as error:  # a user's law may raise anything, and the old policy is still good
             self.results["refused"] += 1
             self.problem = str(error) if isinstance(error, Error) else f"{type(error).__name__}: {error}"
@@ -77,13 +77,6 @@ class Reloader:
         for switch in switches:
             switch.check_policy(policy)
         return policy, difference(outline(self.policy), outline(policy))
-
-    async def _change(self, switches: Sequence[Runner], policy: Policy) -> None:
-        results = await asyncio.gather(*(s.change_policy(policy) for s in switches), return_exceptions=True)
-        if failure := next((result for result in results if result is not None), None):
-            changed = [switch for switch in switches if switch.policy is policy]
-            await asyncio.gather(*(s.change_policy(self.policy) for s in changed), return_exceptions=True)
-            raise failure
 
     def _read_stamp(self) -> tuple[int, ...] | None:
         try:

@@ -34,7 +34,7 @@ class _Run(NamedTuple):
 
 
 def prepare_search(request: Request, most: float) -> Plan:
-    """`auto` takes sim where it can: a search needs many runs, and loads that no host carries in real time."""
+    """`auto` takes sim where it can: a search needs many runs, at loads beyond any real-time lab."""
     refuse_service_with_law(request.law, request.overrides)
     if not LEAST_LOAD <= most <= MOST_LOAD:
         raise InputError(f"--max-load {most:g} is out of range", fix=f"use {LEAST_LOAD} to {MOST_LOAD}")
@@ -108,6 +108,8 @@ def _summary_of(run: _Run) -> Summary:
 
 
 def _has_bounds(scenario: Scenario) -> bool:
+    if any(each.has_path_budget for policy in scenario.policies for each in policy.classes):
+        return True  # no one port promises it
     policies = (
         policy.at(end.node, end.port) for policy in scenario.policies for end in scenario.topology.managed
     )

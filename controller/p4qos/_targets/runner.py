@@ -70,9 +70,10 @@ class Runner:
         if (steered := self._steered) is not None:
             steered[0].check(setup)
 
-    async def change_policy(self, policy: Policy) -> None:
+    async def change_policy(self, policy: Policy, *, checked: bool = False) -> None:
         """An Error leaves the old policy in force. A switch that is away gets the new when it is back."""
-        await asyncio.to_thread(self.check_policy, policy)
+        if not checked:  # that takes as long as the change
+            await asyncio.to_thread(self.check_policy, policy)
         while self._steered is not None and not self._steered[1].done():
             if await self._change(policy, *self._steered):
                 return
@@ -169,3 +170,19 @@ class Runner:
         if isinstance(error, NotPrimary):
             return self._driver.stands_by
         return isinstance(error, ConnectionLost) or (self._persists and self.status.attachments > 0)
+
+
+async def change_together(runners: Sequence[Runner], policy: Policy) -> None:
+    """All of them, or none. Each must have checked the policy."""
+    old = [runner.policy for runner in runners]
+    results = await asyncio.gather(
+        *(each.change_policy(policy, checked=True) for each in runners), return_exceptions=True
+    )
+    if failure := next((result for result in results if result is not None), None):
+        back = (
+            each.change_policy(was, checked=True)
+            for each, was in zip(runners, old, strict=True)
+            if each.policy is policy
+        )
+        await asyncio.gather(*back, return_exceptions=True)
+        raise failure

@@ -19,7 +19,7 @@ class FakeSwitch:
     def check_policy(self, policy):
         pass
 
-    async def change_policy(self, policy):
+    async def change_policy(self, policy, *, checked=False):
         if self.refuses:
             raise RunError("the table is full")
         self.policy = policy

@@ -12,11 +12,17 @@ from p4qos._control.paths.ledger import REVIEW_S, Key, Ledger, Parts, keys
 from p4qos._control.paths.needs import Needs
 from p4qos._figures import figure
 from p4qos._laws.base import Decision, Floats, Law, Relaxation, Sample
+from p4qos._laws.memory import Remembering, copy_parts, hand_over
 from p4qos._policy.model import Policy
 from p4qos._policy.scenario import End
 
+_REMEMBERED = (
+    "_reviewed_s",
+    *(f"_needs.{name}" for name in ("_samples", "_recent", "_usual_s", "_usual_loss", "_reviewed_s")),
+)
 
-class HopLaw(Law):
+
+class HopLaw(Remembering):
     """A law that cannot take new bounds keeps the standing parts. One that `ignores` them gets none."""
 
     def __init__(self, policy: Policy, law: type[Law], ledger: Ledger, end: End, *, ignores: bool) -> None:
@@ -31,6 +37,12 @@ class HopLaw(Law):
         if not self._follows:
             self._bounded_by(self._standing_parts)
         self._receipt, self._is_new = ledger.send(end, self._parts), True
+        self.standing = self._decision = self._noted(self._law.standing)
+
+    def take_over(self, old: HopLaw) -> None:
+        hand_over(old._law, self._law)
+        if old.policy.names == self.policy.names:
+            copy_parts(old, self, _REMEMBERED)
         self.standing = self._decision = self._noted(self._law.standing)
 
     @property

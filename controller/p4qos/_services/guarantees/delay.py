@@ -10,7 +10,7 @@ from __future__ import annotations
 
 import numpy as np
 
-from p4qos._laws.base import TINY, Floats, Sample, clamp
+from p4qos._laws.base import TINY, Flags, Floats, Sample, clamp
 from p4qos._services.guarantees.arrivals import ArrivalCurves
 from p4qos._services.guarantees.load import Load, Tally, total
 from p4qos._services.guarantees.plan import Plan
@@ -25,6 +25,7 @@ _LARGEST_TRIM = 0.5  # of the class's delay, plus the horizon
 
 #: A bounded class that is not served first aims at this part of its bound, which leaves room for bursts.
 AIM_WITHIN_BOUND = 0.6
+_MOST_AIM = 0.68 / AIM_WITHIN_BOUND  # with its trim, which grows while the others wait too long
 
 
 class DelayLaw:
@@ -57,7 +58,7 @@ class DelayLaw:
         arriving = load.recent.admitted_bytes
         wanted_s = self.factor * self._level_s
         self.target_s = np.minimum(wanted_s, self._longest_s)
-        aim_s = self.target_s + self._trim_s
+        aim_s = np.minimum(self.target_s + self._trim_s, self._longest_s * _MOST_AIM)
         coming = arriving * self.horizon_s
         due = sample.backlog_bytes - self.curves.since(self.horizon_s - aim_s, arriving)
         due = np.minimum(due, self._most_due)
@@ -82,12 +83,17 @@ class DelayLaw:
         shortest_s: Floats = least_factor * self._usual[0] / (self._usual[1] + TINY)
         return shortest_s
 
-    def review(self, sample: Sample, load: Load, tally: Tally) -> None:
-        """Trims each aim for what the fluid model leaves out: whole frames, empty queues, scheduler error."""
+    def review(self, sample: Sample, load: Load, tally: Tally, in_turn: Flags) -> None:
+        """Trims each aim for what the fluid model leaves out: whole frames, empty queues, scheduler error.
+
+        A class that was not served `in_turn` has no such error. To make up for its short waits would have it
+        miss its bound as soon as it took its turn again.
+        """
         together, sent, waited_s = self._plan.delay.together, tally.sent_packets, tally.delay_sum_s
-        level_s = (waited_s @ together) / ((sent * self.factor) @ together + TINY)
         self._usual *= _USUAL_S / (_USUAL_S + tally.elapsed_s)
         self._usual += (waited_s @ together, (sent * self.factor) @ together)
+        sent, waited_s = sent * in_turn, waited_s * in_turn
+        level_s = (waited_s @ together) / ((sent * self.factor) @ together + TINY)
         excess_s = waited_s - sent * self.factor * level_s
         # A class that aims below zero is served faster than it arrives, and its delay then falls only in
         # inverse proportion to the aim. Either way a step removes about half of the error.

@@ -11,10 +11,12 @@ from dataclasses import replace
 
 import numpy as np
 
-from p4qos._laws.base import TINY, Decision, Floats, Law, Sample, clamp
+from p4qos._laws.base import TINY, Decision, Floats, Sample, clamp
+from p4qos._laws.memory import Remembering, copy_parts
 from p4qos._policy.model import Policy
 from p4qos._services.guarantees.ceilings import Ceilings
 from p4qos._services.guarantees.delay import DelayLaw
+from p4qos._services.guarantees.handover import Surplus, overtaken_s, remembered
 from p4qos._services.guarantees.load import Load, Tally, total
 from p4qos._services.guarantees.loss import LossLaw
 from p4qos._services.guarantees.loss_bounds import LossBounds
@@ -28,7 +30,7 @@ _REVIEW_S = 0.039  # 40 ms, less rounding; or every step, if those are further a
 _LEAST_SHARE = 1e-3  # of the link
 
 
-class Guarantees(Law):
+class Guarantees(Remembering):
     batched = True
 
     def __init__(self, policy: Policy) -> None:
@@ -39,14 +41,14 @@ class Guarantees(Law):
         self._has_loss_bounds = bool(plan.has_loss_bound.any())
         self._has_order = bool(plan.ahead.any())
 
+        self._surplus: Surplus | None = None
+        self._is_fresh = False  # it has taken over, and has yet to review what it was handed
+
         count = len(policy.classes)
         self._start((count,))
         weights = np.where(plan.rate.tied, plan.rate.factor, 1 / self._delay.factor)
-        self.standing = replace(
-            self.standing,
-            queue=np.arange(count),
-            share_bps=self._shares(weights * plan.capacity / weights.sum()),
-        )
+        self._rates = weights * plan.capacity / weights.sum()
+        self.standing = replace(self.standing, queue=np.arange(count), share_bps=self._shares(self._rates))
         self._decision = self.standing = self._treatment.decide(self.standing, 0.0, measured=False)
 
     def step(self, sample: Sample) -> Decision:
@@ -59,7 +61,7 @@ class Guarantees(Law):
         self._tally.add(sample)
         delay = self._delay
         delay.curves.extend(sample.interval_s, sample.admitted_bytes)
-        if self._tally.elapsed_s >= _REVIEW_S:
+        if self._tally.elapsed_s >= _REVIEW_S or self._is_fresh:
             self._review(sample)
 
         rates = delay.rates(sample, self._load, self._rate.floor)
@@ -70,7 +72,26 @@ class Guarantees(Law):
             held = self._treatment.urgent.by_deadline(sample, self._load, delay.curves, delay.horizon_s)
             if held:
                 guard = replace(guard, first_bps=held[0] * 8, burst_bytes=held[1])
-        return replace(self._decision, share_bps=self._shares(rates), _guard=guard)
+        self._rates = rates
+        decision = replace(self._decision, share_bps=self._shares(rates), _guard=guard)
+        if self._surplus:
+            self._surplus.follow(sample, decision)
+            return self._surplus.with_room(decision, self._treatment.demand.modest())
+        return decision
+
+    def take_over(self, old: Guarantees) -> None:
+        if known := list(remembered(old._plan, self._plan)):
+            self._start(old._shape)
+            copy_parts(old, self, known)
+            self._rates, self._is_fresh = old._rates * (self._plan.capacity / old._plan.capacity), True
+            self._treatment.hurry(overtaken_s(old._plan, self._plan, old._delay.target_s))
+            decision = replace(self.standing, share_bps=self._shares(self._rates))
+            self._decision = self.standing = self._treatment.again(decision)
+
+    def allow_for(self, old: Guarantees) -> None:
+        self._surplus = Surplus(old.policy, old._surplus, self._plan, self._shape)
+        if self._surplus:
+            self.standing = self._surplus.with_room(self.standing, self._treatment.demand.modest())
 
     def _rebound(self, policy: Policy) -> bool:
         self.policy = policy
@@ -99,8 +120,8 @@ class Guarantees(Law):
 
     def _review(self, sample: Sample) -> None:
         load, tally, demand = self._load, self._tally, self._treatment.demand
-        stepped = load.notice_steps()
-        self._delay.review(sample, load, tally)
+        stepped, self._is_fresh = load.notice_steps() or self._is_fresh, False
+        self._delay.review(sample, load, tally, self._decision.priority == self._plan.priority)
         if self._has_loss_ratios:
             self._loss.review(load, tally)
         if self._has_loss_bounds:

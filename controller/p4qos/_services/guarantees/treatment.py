@@ -55,6 +55,7 @@ class Treatment:
         self._tally = Tally(shape)
         self._age_s = 0.0
         self._late_s = np.zeros(shape)
+        self._hurrying_s = 0.0
         # An urgent class is served ahead of the floors anyway, so they need not shrink to make room for it.
         self._floors_shrink = bool((plan.has_loss_bound & ~plan.urgent).any())
         self._waits: Flags = np.zeros(shape, dtype=np.bool_)
@@ -73,7 +74,8 @@ class Treatment:
         pressed = (rate.floor < plan.floor) | (rate.needed * 8 > decision.assured_bps) & plan.urgent
         pressed |= tally.overflow_drops * plan.protected + tally.dropped_packets * watched > 0
         pressed |= late | rate.hopeless | self._loss_bounds.is_overdrawn
-        stirred = stepped or self._age_s < _FIRST_S or pressed.any()
+        stirred = stepped or self._age_s < _FIRST_S or self._hurrying_s > 0 or pressed.any()
+        self._hurrying_s -= tally.elapsed_s
         if stirred or self._tally.elapsed_s >= _CALM_REVIEW_S:
             self.demand.review(self._load, self._tally, self._weights.fair() if self._weights else None)
             congestion.review(sample, self._load, self._tally, self.demand, decision.gate)
@@ -84,6 +86,11 @@ class Treatment:
     def again(self, decision: Decision) -> Decision:
         """From the same measurements, after the bounds have changed."""
         return self.decide(decision, self._latency_s, measured=self._measured)
+
+    def hurry(self, seconds: Floats) -> None:
+        """Each class goes out of turn for so long, while the backlog comes down to what its bound allows."""
+        self._late_s = np.maximum(self._late_s, seconds)
+        self._hurrying_s = max(self._hurrying_s, float(seconds.max()))
 
     def decide(self, decision: Decision, latency_s: float, *, measured: bool) -> Decision:
         """Before anything is `measured`, every promise counts as used in full."""

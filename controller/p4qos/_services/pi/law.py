@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+from typing import Self
 
 from p4qos._laws.base import Decision, Sample
 from p4qos._laws.red import EarlyDropping
@@ -25,6 +26,12 @@ class Pi(EarlyDropping):
         super().__init__(policy)
         self._probability = 0.0
         self._error = -policy.pi.target * policy.link.buffer
+
+    def take_over(self, old: Self) -> None:
+        super().take_over(old)
+        self._probability = old._probability
+        if old.policy.link.in_packets == self.policy.link.in_packets:
+            self._error = old._error
 
     def step(self, sample: Sample) -> Decision:
         settings, link = self.policy.pi, self.policy.link

@@ -31,10 +31,13 @@ class Background:
         self.chore: Future[None] = Future()
 
     def call(self, work: Coroutine[Any, Any, _T]) -> _T:
-        return asyncio.run_coroutine_threadsafe(work, self._loop).result()
+        return self.begin(work).result()
+
+    def begin(self, work: Coroutine[Any, Any, _T]) -> Future[_T]:
+        return asyncio.run_coroutine_threadsafe(work, self._loop)
 
     def start(self, chore: Chore) -> None:
-        self.chore = asyncio.run_coroutine_threadsafe(chore, self._loop)
+        self.chore = self.begin(chore)
 
     def check(self) -> None:
         """Raises whatever has stopped the chore."""
