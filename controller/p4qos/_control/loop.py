@@ -16,7 +16,7 @@ from p4qos._control.virtual_queue import VirtualQueues
 from p4qos._errors import RunError
 from p4qos._laws.base import Decision, Guard, Law
 from p4qos._laws.memory import hand_over
-from p4qos._pipeline.wire import SLOTS_PER_ROW
+from p4qos._pipeline.wire import slot_of
 
 
 class Loop:
@@ -48,9 +48,7 @@ class Loop:
         self._actuators = [Actuator(law.policy, port, row, slots) for row, port in ports.items()]
         link_bps = law.policy.link.rate_bps
         self._sampler = Sampler(len(ports), slots, link_bps)
-        self._host_loss = HostLoss(
-            [[row * SLOTS_PER_ROW + slot for slot in slots] for row in ports], link_bps
-        )
+        self._host_loss = HostLoss([[slot_of(row, slot) for slot in slots] for row in ports], link_bps)
         self._carry_out(law.standing, Commands())
 
     def hand_over(self, law: Law, ports: Mapping[int, int]) -> None:

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from dataclasses import fields
+from dataclasses import fields, replace
 from operator import attrgetter
 
 import numpy as np
@@ -11,11 +11,13 @@ import numpy as np
 from p4qos._control.commands import Snapshot
 from p4qos._laws.base import Flags, Floats, Sample
 from p4qos._pipeline.probes import CLASS_COLUMNS
-from p4qos._pipeline.wire import CLOCK_WRAP_US, SLOTS_PER_ROW
+from p4qos._pipeline.wire import CLOCK_WRAP_US
+from p4qos._policy.model import MAX_CLASSES
 
 _FIELDS = tuple(field.name for field in fields(Sample) if field.type == "Floats")
 _arrays = attrgetter(*_FIELDS)
 _COUNTERS = CLASS_COLUMNS.index("backlog")  # the columns from here on are levels, not running totals
+_SURCHARGES = CLASS_COLUMNS.index("surcharges")
 _TALLY_WRAP_BYTES = 1 << 32
 _ZERO = np.array(0.0)
 _MOST_LOAD = 2.0  # of the link, when judging whether a tally could have wrapped twice
@@ -78,7 +80,7 @@ class Sampler:
         if (latest := old._latest) is None:
             return
         self._latest = latest.of(rows)
-        read, slots = self._latest.classes, np.arange(SLOTS_PER_ROW)[self._slots]
+        read, slots = self._latest.classes, np.arange(MAX_CLASSES)[self._slots]
         stored = read[:, np.minimum(slots, read.shape[1] - 1)]
         self.counters, self._time_us = stored.astype(_WHOLE).reshape(self.counters.shape), latest.time_us
         self._unread = np.tile(slots >= read.shape[1], len(rows))
@@ -103,11 +105,24 @@ class Sampler:
         values = np.dot(self._combinations, change.view(_HALF).T)
         np.maximum(values, _ZERO, out=values)  # a packet that was written off may yet come through
         *arrays, tcp_packets = values.reshape(self._shape)
-        return Sample(now_s, interval_s, *arrays, latency_s, tcp_packets)  # type: ignore[call-arg]
+        sample = Sample(now_s, interval_s, *arrays, latency_s, tcp_packets)  # type: ignore[call-arg]
+        if not np.count_nonzero(surcharges := change[:, _SURCHARGES]):
+            return sample
+        sent = surcharges.astype(np.int32)
+        offered = (surcharges.astype(np.int64) - sent) >> 32
+        offered_bytes, sent_bytes = np.array([offered, sent], np.float64).reshape(self._shape)
+        return replace(sample, _offered_surcharge_bytes=offered_bytes, _sent_surcharge_bytes=sent_bytes)
 
 
 def by_port(sample: Sample) -> list[Sample]:
-    return [
+    samples = [
         Sample(sample.time_s, sample.interval_s, *arrays, sample.latency_s)  # type: ignore[call-arg]
         for arrays in zip(*_arrays(sample), strict=True)
     ]
+    offered, sent = sample._offered_surcharge_bytes, sample._sent_surcharge_bytes
+    if isinstance(offered, np.ndarray) and isinstance(sent, np.ndarray):
+        return [
+            replace(each, _offered_surcharge_bytes=offered[row], _sent_surcharge_bytes=sent[row])
+            for row, each in enumerate(samples)
+        ]
+    return samples
