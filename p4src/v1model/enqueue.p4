@@ -10,6 +10,7 @@
 #include "flows/watch.p4"
 #include "framing.p4"
 #include "neighbours.p4"
+#include "police.p4"
 #include "rewrite.p4"
 
 control Enqueue(inout headers_t hdr, inout metadata_t meta, inout standard_metadata_t std) {
@@ -25,6 +26,8 @@ control Enqueue(inout headers_t hdr, inout metadata_t meta, inout standard_metad
         meta.work.is_guarded = is_guarded;
         meta.work.is_fifo = is_fifo;
         meta.work.is_framed = is_framed;
+        meta.work.is_metered = 0;
+        meta.work.moved = 0;
         meta.work.counts_flows = counts_flows;
         meta.work.charged_bytes = std.packet_length;
         meta.work.frame = std.packet_length ++ 32w1;
@@ -35,6 +38,12 @@ control Enqueue(inout headers_t hdr, inout metadata_t meta, inout standard_metad
         hdr.stamp.ether_type = ETHERTYPE_STAMP;
         hdr.stamp.surcharge = 0;
         hdr.stamp.cell = 0;
+    }
+
+    action manage_with_meters(row_t row, bit<9> loop_port, bit<8> ruleset, bit<1> counts_flows,
+                              bit<1> buffer_in_bytes, bit<1> is_guarded, bit<1> is_fifo, bit<1> is_framed) {
+        manage(row, loop_port, ruleset, counts_flows, buffer_in_bytes, is_guarded, is_fifo, is_framed);
+        meta.work.is_metered = 1;
     }
 
     action manage_virtually(row_t row, bit<9> loop_port, bit<8> ruleset, bit<1> counts_flows) {
@@ -49,14 +58,14 @@ control Enqueue(inout headers_t hdr, inout metadata_t meta, inout standard_metad
 
     table managed_port {
         key = { meta.out_port : exact @name("port"); }
-        actions = { manage; manage_virtually; @defaultonly send_directly; }
+        actions = { manage; manage_with_meters; manage_virtually; @defaultonly send_directly; }
         const default_action = send_directly();
         size = ROWS;
     }
 
     action stamp_for(in bit<8> queue) {
         hdr.stamp.queue = queue;
-        hdr.stamp.slot = (bit<16>)meta.qos.slot;
+        hdr.stamp.slot = (bit<16>)meta.qos.slot | meta.work.moved;
         hdr.stamp.deadline_us = meta.qos.profile.deadline_us;
         hdr.stamp.deadline_allowance = (bit<18>)meta.qos.profile.deadline_allowance;
     }
@@ -74,11 +83,16 @@ control Enqueue(inout headers_t hdr, inout metadata_t meta, inout standard_metad
                 stamp_for(NEIGHBOUR_QUEUE);
             } else {
                 Classify.apply(hdr.ipv4, hdr.ipv6, meta.qos);
-                SelectProfile.apply(meta.qos);
-                if (meta.work.counts_flows == 1) {
-                    CountFlows.apply(hdr, meta);
+                if (meta.work.is_metered == 1) {
+                    Police.apply(meta.qos, meta.work, meta.ceiling, meta.arrival_us);
                 }
-                Admit.apply(meta.qos, meta.work, meta.guard, meta.ecn, hdr.stamp);
+                SelectProfile.apply(meta.qos);
+                if (meta.qos.fate == ADMITTED) {
+                    if (meta.work.counts_flows == 1) {
+                        CountFlows.apply(hdr, meta);
+                    }
+                    Admit.apply(meta.qos, meta.work, meta.guard, meta.ecn, hdr.stamp);
+                }
                 stamp_for((bit<8>)meta.qos.profile.queue);
                 if (meta.work.is_framed == 1) {
                     CountSurcharge.apply(meta.work, (int<64>)hdr.stamp.surcharge << 32);

@@ -26,7 +26,7 @@ header stamp_h {
     bit<48> arrival_us;
     bit<8> queue;  // the scheduler selects on this byte
     bit<8> mark;   // set CE on the way out: MARK_ALWAYS or MARK_IF_ARMED
-    bit<16> slot;
+    bit<16> slot;  // with STAMP_MOVED
     bit<16> port;
     bit<16> ether_type;
     tally_t sequence;  // all that the class has admitted, this packet included
@@ -36,6 +36,7 @@ header stamp_h {
     bit<16> cell;  // of the flow that may be armed
 }
 const bit<32> STAMP_BYTES = 32;
+const bit<16> STAMP_MOVED = 0x8000;  // the packet is another class's excess
 const bit<8> NEIGHBOUR_QUEUE = 16;
 
 const bit<8> PROBE_SNAPSHOT = 1;   // index: a row; argument: how many of its slots
@@ -70,6 +71,7 @@ header class_report_h {
     tally_t weight_drops;
     tally_t cap_drops;
     tally_t overflow_drops;
+    tally_t policed_drops;
     tally_t sent;
     tally_t marked;
     tally_t deadline_drops;
@@ -180,15 +182,17 @@ header work_h {
     bit<32> balance;  // of an account
     bit<32> level;    // the port's backlog in the buffer's unit
     bit<32> class_level;
+    bit<16> moved;  // STAMP_MOVED or 0
     bit<1> granted;
     bit<1> buffer_in_bytes;  // otherwise packets
     bit<1> is_virtual;       // admit as Tofino does
     bit<1> counts_flows;
     bit<1> is_guarded;
+    bit<1> is_metered;  // some class has a token bucket
     bit<1> is_fifo;  // all classes share one queue
     bit<1> is_framed;
     bit<2> colour;
-    bit<7> padding;
+    bit<6> padding;
 }
 
 // See guard.p4. Valid for the packets of a guarded port.
@@ -211,12 +215,23 @@ header guard_h {
     bit<4> padding;
 }
 
+// See police.p4. Valid for the packets of a class with a token bucket.
+header ceiling_h {
+    moment_t depth;  // what this packet's precedence may use of the bucket
+    moment_t whole_depth;
+    bit<8> to_class;
+    bit<2> to_precedence;
+    bit<1> moves;
+    bit<5> padding;
+}
+
 const bit<8> KEPT_WHEN_FLOODED = 1;
 
 struct metadata_t {
     qos_t qos;
     work_h work;
     guard_h guard;
+    ceiling_h ceiling;
     flow_work_h flow;
     count_work_h count;
     ipv4_tuple_h ipv4_tuple;

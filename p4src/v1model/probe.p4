@@ -50,6 +50,7 @@ control WriteRegister(in probe_h probe, inout work_h work) {
     departures.read(report.deadline_drops, work.cell);     \
     work.cell = work.cell + 1;                             \
     arrivals.read(report.overflow_drops, work.cell);       \
+    policed.read(report.policed_drops, work.slot);         \
     departed.read(report.departed, work.slot);             \
     delay_sum_us.read(report.delay_sum_us, work.slot);     \
     flow_time_us.read(report.flow_time_us, work.slot);     \

@@ -13,6 +13,8 @@
 register<bit<32>>(PIPE_SLOTS) drop_account;
 register<bit<32>>(PIPE_SLOTS) loss_credit;
 register<tally_t>(SLOTS * 4) arrivals;  // by slot and fate
+register<moment_t>(SLOTS) ceiling_clock;
+register<tally_t>(SLOTS) policed;
 register<tally_t>(ROWS) neighbour_frames;
 register<bit<64>>(SLOTS) flow_time_us;  // see shared/flow_count.p4
 

@@ -30,7 +30,7 @@ Frame = bytes | SupportsBytes
 
 #: How long anything may take. Only a failing case waits this long.
 TIMEOUT_S = 10.0
-_DROPS = ("weight_drops", "cap_drops", "overflow_drops")
+_DROPS = ("weight_drops", "cap_drops", "overflow_drops", "policed_drops")
 
 
 def read_policy(text: str) -> Policy:

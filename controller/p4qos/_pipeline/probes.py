@@ -24,6 +24,7 @@ CLASS_COLUMNS = (
     "weight_drops",
     "cap_drops",
     "overflow_drops",
+    "policed_drops",
     "sent",  # without the marked ones
     "marked",
     "deadline_drops",

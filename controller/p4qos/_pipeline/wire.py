@@ -8,6 +8,7 @@ SLOTS_PER_ROW = 8  # in each bank
 BANKS = 2  # Tofino has only the first
 ONE = 1 << 20  # 1.0 in fixed point
 CLOCK_WRAP_US = 1 << 48
+MOMENTS_PER_S = 1e6 * (1 << 20)  # the unit of the classes' clocks
 
 ETHERTYPE_STAMP = 0x88B5
 ETHERTYPE_PROBE = 0x88B6

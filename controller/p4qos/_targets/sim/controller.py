@@ -125,7 +125,15 @@ class Controller:
         for port, queues in commands.queues.items():
             link = self._links[port]
             for each in queues:
-                set_queue(link, each.queue, each.priority, each.assured_bps, each.burst_bytes, each.share_bps)
+                set_queue(
+                    link,
+                    each.queue,
+                    each.priority,
+                    each.assured_bps,
+                    each.burst_bytes,
+                    each.share_bps,
+                    each.ceiling,
+                )
         self.executor.apply(commands)
         for receipt in receipts:
             receipt()
