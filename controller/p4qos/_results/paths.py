@@ -24,7 +24,7 @@ from p4qos._results.schema import Guarantee, PathFigures
 
 _BUDGET_OF = {bound: kind for kind, bound in path.AS_ONE_PORT.items()}
 _JOIN_PACKETS = 16_384
-_UNJUDGED = 255  # in place of a class
+_UNJUDGED = -1  # in place of a class
 _ON_THE_WAY_S = 0.5  # beyond the cables' delay
 _MOST_UNFOLLOWED, _FEW_PACKETS = 0.01, 10
 
@@ -43,19 +43,20 @@ class _Way:
 
     def join(self) -> None:
         for rows in self.journeys.ended():
-            self._record(rows)
+            self._record(self._judged(rows))
 
     def close(self) -> int:
         """What the run ended under counts with its waits so far. Gives how many were lost from view."""
         self.join()
-        rows = self.journeys.unfinished()
-        self._record(rows)
-        judged = self._classes[rows["traffic_class"]] != _UNJUDGED
-        return int(np.count_nonzero(judged & (rows["arrival_s"] + rows["delay_s"] < self._end_s)))
+        self._record(rows := self._judged(self.journeys.unfinished()))
+        return int(np.count_nonzero(rows["arrival_s"] + rows["delay_s"] < self._end_s))
+
+    def _judged(self, rows: Rows) -> Rows:
+        rows = rows[self._classes[rows["traffic_class"]] != _UNJUDGED]
+        rows["traffic_class"] = self._classes[rows["traffic_class"]]
+        return rows
 
     def _record(self, rows: Rows) -> None:
-        rows["traffic_class"] = self._classes[rows["traffic_class"]]
-        rows = rows[rows["traffic_class"] != _UNJUDGED]
         if not len(rows):
             return
         self.whole.wires.add(Packets(*(rows[each.name] for each in fields(Packets))), rows["excess"])

@@ -20,7 +20,7 @@ class Limits:
     room: Floats  # what the parts on each way may add up to
     least: Floats
     most: Floats
-    unasked: float = 1.0  # how much of the room is handed out even if no hop needs it
+    unasked: float = 1.0  # how much of what `least` leaves is handed out even if no hop needs it
 
     def beside(self, ways: Flags) -> Flags:
         """The hops that these ways cross."""
@@ -40,7 +40,8 @@ def divide(limits: Limits, needs: Sequence[Floats] = ()) -> Floats:
     for need in needs:
         parts = _fill(limits, parts, np.minimum(need, limits.most), np.ones_like(parts))
     if needs:
-        limits = replace(limits, room=limits.room * limits.unasked)
+        least = limits.crosses @ limits.least
+        limits = replace(limits, room=least + (limits.room - least) * limits.unasked)
     return _fill(limits, parts, limits.most, np.sqrt(parts + _NOTHING))
 
 

@@ -63,7 +63,7 @@ class Needs:
         pressing_s = np.maximum(np.maximum(self.longest_s, self._frame_s) * _MARGIN, asked_s) + latency_s
         self._usual_s = np.maximum(self._usual_s * fading, self.longest_s * _MARGIN + latency_s)
         self._usual_loss = np.maximum(self._usual_loss * fading, (unchosen + for_time) * _GROWTH)
-        roomy_s = self._frame_s + (self.longest_s - self._frame_s) * _HEADROOM + latency_s
+        roomy_s = self.longest_s * _HEADROOM - self._frame_s / 2 + latency_s
         self.delay_s = np.array([pressing_s, roomy_s, self._usual_s])
         pressing = np.maximum(unchosen + for_time, too_little) * _HEADROOM
         self.loss = np.array([unchosen * _MARGIN, pressing, self._usual_loss])

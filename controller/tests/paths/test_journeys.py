@@ -1,0 +1,29 @@
+"""Joining the ports' records, whatever the order in which they come."""
+
+import numpy as np
+import pytest
+
+from p4qos._control.witness import DROPPED, SENT, Packets
+from p4qos._results.journeys import Journeys
+
+# Each packet's number and its wait; None for a drop. Three frames are identical, and 9 never reaches hop 1.
+SEEN = [
+    [(7, 1), (5, None), (7, None), (7, 3), (9, 4), (6, 5)],
+    [(6, None), (7, 10), (7, 30)],
+]
+
+
+@pytest.mark.parametrize("order", [(0, 1), (1, 0)])
+def test_each_packet_has_the_sum_of_its_own_waits(order):
+    journeys, ended = Journeys(2), []
+    for hop in order:
+        numbers, waits = np.array(SEEN[hop], float).T
+        zeros, fate = np.zeros(len(waits), np.uint8), np.where(np.isnan(waits), DROPPED, SENT)
+        packets = Packets(zeros, zeros, np.arange(len(waits)), waits, fate, zeros > 0, numbers)
+        for position in range(len(waits)):
+            journeys.add(hop, packets, zeros > 0, np.array([position]))
+            ended += journeys.ended()
+    rows = np.sort(np.concatenate(ended), order="arrival_s")
+    assert rows["delay_s"][rows["fate"] == SENT].tolist() == [11, 33]
+    assert rows["last_hop"][rows["fate"] == DROPPED].tolist() == [0, 0, 1]
+    assert journeys.unfinished()["journey"].tolist() == [9]
