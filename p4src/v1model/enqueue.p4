@@ -6,6 +6,7 @@
 #include "../shared/classify.p4"
 #include "../shared/profile.p4"
 #include "admit.p4"
+#include "classify_wide.p4"
 #include "flows/flow_count.p4"
 #include "flows/watch.p4"
 #include "framing.p4"
@@ -71,6 +72,9 @@ control Enqueue(inout headers_t hdr, inout metadata_t meta, inout standard_metad
     }
 
     apply {
+        if (hdr.mpls[0].isValid()) {
+            DoubtLabelledIp.apply(hdr, meta, std.packet_length);
+        }
         if (managed_port.apply().hit) {
             if (meta.work.is_framed == 1) {
                 ChargeFrame.apply(meta.qos, meta.work, hdr.stamp, std.packet_length);
@@ -82,7 +86,11 @@ control Enqueue(inout headers_t hdr, inout metadata_t meta, inout standard_metad
                 hdr.stamp.sequence = 0;
                 stamp_for(NEIGHBOUR_QUEUE);
             } else {
-                Classify.apply(hdr.ipv4, hdr.ipv6, meta.qos);
+                if (meta.qos.ruleset < FIRST_WIDE_RULESET) {
+                    Classify.apply(hdr.ipv4, hdr.ipv6, meta.qos);
+                } else {
+                    ClassifyWide.apply(hdr, meta, std.packet_length);
+                }
                 if (meta.work.is_metered == 1) {
                     Police.apply(meta.qos, meta.work, meta.ceiling, meta.arrival_us);
                 }
@@ -106,7 +114,9 @@ control Enqueue(inout headers_t hdr, inout metadata_t meta, inout standard_metad
             Watch.apply(hdr, meta);
         }
         if (meta.qos.rewrite_dscp == 1) {
-            Rewrite.apply(hdr.ipv4, hdr.ipv6, meta.qos.new_dscp, 0);
+            if (meta.is_doubtful == 0) {
+                Rewrite.apply(hdr.ipv4, hdr.ipv6, meta.qos.new_dscp, 0);
+            }
         }
     }
 }

@@ -5,7 +5,9 @@
 #include "../shared/flow_count.p4"
 #include "../shared/headers.p4"
 #include "../shared/types.p4"
+#include "../shared/wrappers.p4"
 #include "flows/flow_work.p4"
+#include "tunnel_headers.p4"
 
 // IEEE 802's two experimental types.
 const bit<16> ETHERTYPE_STAMP = 0x88b5;
@@ -123,6 +125,9 @@ header ipv6_extension_h {
     varbit<16384> whole;
 }
 
+#define INNER_EXTENSIONS 3
+
+// Each header here, and each member of a stack, costs every packet a little on BMv2.
 struct headers_t {
     probe_h probe;
     switch_report_h switch_report;
@@ -133,6 +138,8 @@ struct headers_t {
     ethernet_h ethernet;
     vlan_h outer_vlan;
     vlan_h inner_vlan;
+    pppoe_session_h pppoe;
+    mpls_label_h[4] mpls;
     ipv4_h ipv4;
     ipv4_options_h ipv4_options;
     ipv6_h ipv6;
@@ -140,6 +147,16 @@ struct headers_t {
     ports_h ports;
     tcp_h tcp;
     timestamps_h timestamps;
+    udp_rest_h udp_rest;
+    vxlan_tunnel_h vxlan;
+    gtpu_tunnel_h gtpu;
+    gre_tunnel_h gre;
+    passed_h[5] tunnel_options;  // GRE's; or GTP-U's numbers, three extensions and the end of their chain
+    ethernet_h tunnel_ethernet;
+    vlan_h[2] tunnel_vlans;
+    ipv4_h inner_ipv4;
+    ipv6_h inner_ipv6;
+    passed_h[INNER_EXTENSIONS] inner_options;
 }
 
 // The working variables of all the controls, each with one meaning. For every packet BMv2 clears each local
@@ -236,9 +253,12 @@ struct metadata_t {
     count_work_h count;
     ipv4_tuple_h ipv4_tuple;
     ipv6_tuple_h ipv6_tuple;
+    inner_key_h inner;
     bit<1> from_loop;
     bit<1> learns;
-    bit<1> is_neighbour;  // ARP or neighbour discovery
+    bit<1> is_neighbour;  // ARP, neighbour discovery or PPP's own
+    bit<1> is_wrapped;    // the parser has come to labels, PPPoE or a tunnel
+    bit<1> is_doubtful;   // see rewrite.p4
     bit<2> ecn;
     @field_list(KEPT_WHEN_FLOODED) bit<48> arrival_us;
     @field_list(KEPT_WHEN_FLOODED) bit<9> in_port;

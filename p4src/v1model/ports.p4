@@ -39,9 +39,12 @@ control CheckPort(in headers_t hdr, inout metadata_t meta, inout standard_metada
 
     apply {
         port_role.apply();
-        if (std.parser_error != error.NoError && !hdr.ports.isValid()) {  // no rule looks behind the ports
-            refuse(MALFORMED);
-        } else if (hdr.stamp.isValid()) {
+        if (std.parser_error != error.NoError) {
+            if (!hdr.ports.isValid() && meta.is_wrapped == 0) {  // what is carried is not the switch's to judge
+                refuse(MALFORMED);
+            }
+        }
+        if (hdr.stamp.isValid()) {
             if (meta.from_loop == 0) {
                 refuse(FORGED_STAMP);
             }

@@ -27,7 +27,7 @@ struct Record {
   bool moved = false;  // it waited in the queue of the class that takes its own class's excess
   std::array<uint8_t, 3> padding{};
 };
-static_assert(sizeof(Record) == 96);
+static_assert(sizeof(Record) == 160);
 
 /// A hash of what a switch leaves alone, so that it is the same on every wire.
 uint64_t identity(const uint8_t* frame, size_t captured, size_t length, const Headers& headers);

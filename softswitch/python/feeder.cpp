@@ -1,5 +1,6 @@
 // Sends a capture's frames through the executor for `p4qos classify`, with no Python between them.
 #include <nanobind/nanobind.h>
+#include <nanobind/stl/array.h>
 #include <nanobind/stl/pair.h>
 
 #include <algorithm>
@@ -72,16 +73,18 @@ class Feeder {
   }
 
   std::uint64_t packets = 0, bytes = 0, cut_packets = 0;
+  std::array<std::uint64_t, p4qos::lab::kUnreadKinds> unread_packets{};
 
  private:
   void process(const std::uint8_t* frame, std::size_t captured, std::uint32_t length) {
     const std::size_t size = std::min<std::size_t>(length, head_.size());
     const std::size_t known = std::min(captured, size);
     std::fill_n(std::copy_n(frame, known, head_.begin()), size - known, 0);
+    const auto padded = p4qos::lab::parse(head_.data(), size);
+    ++unread_packets.at(static_cast<std::size_t>(padded.unread));
     if (known < size) {
       const auto seen = p4qos::lab::parse(head_.data(), known).fields;
-      const auto padded = p4qos::lab::parse(head_.data(), size).fields;
-      cut_packets += std::memcmp(&seen, &padded, sizeof seen) != 0 ? 1 : 0;
+      cut_packets += std::memcmp(&seen, &padded.fields, sizeof seen) != 0 ? 1 : 0;
     }
     std::copy_n(destination_.begin(), std::min(destination_.size(), size), head_.begin());
     program_.process({port_, head_.data(), size, length}, 0);
@@ -105,5 +108,6 @@ void bind_feeder(nb::module_& module) {
       .def("send_records", &Feeder::send_records, "data"_a, "interfaces"_a, "most_bytes"_a)
       .def_rw("packets", &Feeder::packets)
       .def_rw("total_bytes", &Feeder::bytes)
-      .def_ro("cut_packets", &Feeder::cut_packets);
+      .def_ro("cut_packets", &Feeder::cut_packets)
+      .def_ro("unread_packets", &Feeder::unread_packets);
 }

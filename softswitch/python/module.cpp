@@ -14,6 +14,9 @@ NB_MODULE(_softswitch, module) {
     const auto headers = p4qos::lab::parse(static_cast<const uint8_t*>(frame.data()), frame.size());
     return nanobind::bytes(&headers.fields, sizeof headers.fields);
   });
+  module.def("frame_unread", [](const nanobind::bytes& frame) {
+    return static_cast<int>(p4qos::lab::parse(static_cast<const uint8_t*>(frame.data()), frame.size()).unread);
+  });
   bind_sim(module);
   bind_embedded(module);
 }

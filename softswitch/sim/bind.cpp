@@ -30,8 +30,8 @@ nb::bytes pack(const std::vector<T>& items) {
 
 void create(Network* self, std::uint32_t cpu_port, std::uint32_t stamp_bytes, std::uint32_t queue_offset,
             const nb::callable& classify, double warmup_s, std::size_t most_flows) {
-  auto classifier = [classify](Index link, std::uint32_t port, const Bytes& head) {
-    return nb::cast<std::uint8_t>(classify(link, port, pack(head)));
+  auto classifier = [classify](Index link, std::uint32_t port, const Bytes& head, std::uint32_t bytes) {
+    return nb::cast<std::uint8_t>(classify(link, port, pack(head), bytes));
   };
   new (self) Network({cpu_port, stamp_bytes, queue_offset}, classifier, warmup_s, most_flows);
 }
@@ -147,6 +147,7 @@ void bind_sim(nb::module_& module) {
             self.set_queue(link, queue, {priority, assured_bps, burst_bytes, share_bps, ceiling.first, ceiling.second});
           },
           nb::arg(), nb::arg(), nb::arg(), nb::arg(), nb::arg(), nb::arg(), nb::arg("ceiling") = std::pair(0.0, 0.0))
+      .def("tell_apart", &Network::tell_apart)
       .def("set_groups",
            [](Network& self, Index source, const nb::bytes& groups) { self.set_groups(source, unpack<Index>(groups)); })
       .def("lose", &Network::lose)

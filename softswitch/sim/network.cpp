@@ -70,6 +70,11 @@ void Network::set_queue(Index link, unsigned queue, Service service) {
   wake(link);
 }
 
+void Network::tell_apart(std::vector<std::uint32_t> length_edges, bool by_ecn) {
+  length_edges_ = std::move(length_edges);
+  tos_mask_ = by_ecn ? 0xFF : 0xFC;
+}
+
 void Network::set_groups(Index source, std::vector<Index> groups) {
   Sender& sender = senders_.at(source);
   sender.groups = std::move(groups);
@@ -218,10 +223,12 @@ void Network::observe(Index node, std::uint32_t port, Packet& packet) {
     if (link.node != node) continue;
     const std::uint8_t tos = tos_of(packet.head.data(), packet.head.size());
     const Index group = packet.flow < sender.groups.size() ? sender.groups[packet.flow] : packet.flow;
-    if (group >= stop.classes.size()) stop.classes.resize(group + 1);
-    Known& known = stop.classes[group];
-    const auto dscp = static_cast<std::uint8_t>(tos >> 2U);
-    if (known.dscp != dscp) known = {dscp, classifier_(stop.link, port, packet.head)};
+    const auto edge = std::upper_bound(length_edges_.begin(), length_edges_.end(), packet.wire_bytes);
+    const std::size_t cell = group * (length_edges_.size() + 1) + (edge - length_edges_.begin());
+    if (cell >= stop.classes.size()) stop.classes.resize(cell + 1);
+    Known& known = stop.classes[cell];
+    const auto tested = static_cast<std::int16_t>(tos & tos_mask_);
+    if (known.tos != tested) known = {tested, classifier_(stop.link, port, packet.head, packet.wire_bytes)};
 
     if (&stop == stops.data()) {
       const auto from_host = static_cast<std::uint8_t>(cables_[path.cable].from_port);

@@ -47,7 +47,8 @@ struct Route {
 class Network {
  public:
   // Gives the class at a link of a frame that came in by a port. It is asked once for each group of flows and DSCP.
-  using Classifier = std::function<std::uint8_t(Index link, std::uint32_t port, const Bytes& head)>;
+  using Classifier =
+      std::function<std::uint8_t(Index link, std::uint32_t port, const Bytes& head, std::uint32_t bytes)>;
 
   Network(Wire wire, Classifier classifier, double warmup_s, std::size_t most_flows);
   Network(const Network&) = delete;
@@ -69,6 +70,8 @@ class Network {
   void set_queue(Index link, unsigned queue, Service service);
   // Flows of one group share a class. A flow beyond the end of `groups` is a group of its own.
   void set_groups(Index source, std::vector<Index> groups);
+  // Within a group, the class may also change at these lengths, and with the ECN bits. `set_groups` must follow.
+  void tell_apart(std::vector<std::uint32_t> length_edges, bool by_ecn);
   // The next packets on their way to the queues vanish, as they can in a busy host.
   void lose(Index link, std::uint64_t packets) { links_.at(link).to_lose += packets; }
   // Every `period`th packet with payload of a closed-loop source is lost, or marked, as it reaches its receiver.
@@ -146,12 +149,12 @@ class Network {
     }
   };
   struct Known {
-    std::uint8_t dscp = 0xFF;
+    std::int16_t tos = -1;
     std::uint8_t traffic_class = 0;
   };
   struct Stop {
     Index link;
-    std::vector<Known> classes;  // by group
+    std::vector<Known> classes;  // by group, and within it by range of lengths
   };
   struct Path {
     Index cable = 0;
@@ -216,6 +219,8 @@ class Network {
 
   Wire wire_;
   Classifier classifier_;
+  std::vector<std::uint32_t> length_edges_;
+  std::uint8_t tos_mask_ = 0xFC;
   double warmup_s_;
   std::size_t most_flows_;
   double now_s_ = 0;

@@ -57,11 +57,15 @@ class ReplaySource : public Source {
   std::size_t taken_ = 0;
 };
 
-// Where the IP header starts, after any VLAN tags; 0 if the frame has none.
+// Where the IP header starts, after any VLAN tags, PPPoE and labels; 0 if the frame has none.
 inline std::size_t ip_offset(const std::uint8_t* frame, std::size_t size) {
   for (std::size_t at = 12; at + 4 <= size; at += 4) {
     const unsigned type = frame[at] * 256U + frame[at + 1];
     if (type == 0x0800 || type == 0x86DD) return at + 2;
+    if (type == 0x8847 || type == 0x8848 || type == 0x8864) {
+      const lab::Headers headers = lab::parse(frame, size);
+      return headers.fields.version == 0 ? 0 : headers.network;
+    }
     if (type != 0x8100 && type != 0x88A8 && type != 0x9100) break;
   }
   return 0;
@@ -71,7 +75,7 @@ inline std::size_t ip_offset(const std::uint8_t* frame, std::size_t size) {
 inline std::uint8_t tos_of(const std::uint8_t* frame, std::size_t size) {
   const std::size_t ip = ip_offset(frame, size);
   if (ip == 0) return 0;
-  return frame[ip - 2] == 0x08 ? frame[ip + 1] : static_cast<std::uint8_t>((frame[ip] * 256U + frame[ip + 1]) >> 4U);
+  return frame[ip] >> 4U == 4 ? frame[ip + 1] : static_cast<std::uint8_t>((frame[ip] * 256U + frame[ip + 1]) >> 4U);
 }
 
 inline bool is_marked(std::uint8_t tos) { return (tos & 3U) == 3; }

@@ -22,10 +22,10 @@ from p4qos._lab.devices import Devices
 from p4qos._lab.priority import cpu_s
 from p4qos._lab.sandbox import sandboxed
 from p4qos._lab.switch import running_switch
+from p4qos._packets.described import described_frame
 from p4qos._pipeline.entities import Entity
 from p4qos._pipeline.program import Program, load_program
 from p4qos._policy.load import load_policy
-from p4qos._runs.explain import described_frame
 from p4qos._softswitch import Pacer
 from p4qos._targets.p4runtime.blocking import BlockingClient
 from p4qos._targets.p4runtime.endpoint import Endpoint
@@ -118,7 +118,7 @@ def _measure_here(target: str, seconds: float, program: Program, entities: list[
             devices.add_pair(*pair, mtu=FRAME_BYTES + 100)
     ports = {IN_PORT: "in", OUT_PORT: "out", LOOP_OUT: "loop_out", LOOP_IN: "loop_in"}
     pacer = Pacer("sender")
-    frames = [described_frame([f"dscp={dscp}"], FRAME_BYTES).data for dscp in _DSCPS]
+    frames = [described_frame([f"dscp={dscp}", f"length={FRAME_BYTES}"]).data for dscp in _DSCPS]
     rates = {VETH: _one_hop(pacer, frames, seconds)}
     with running_switch(target, ports) as switch:
         with BlockingClient(Endpoint(switch.address), program) as client:

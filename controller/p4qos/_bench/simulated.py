@@ -15,13 +15,13 @@ from p4qos._bench import workloads
 from p4qos._bench.figures import Figure, Skipped
 from p4qos._laws import law_for
 from p4qos._laws.base import Decision, Sample
+from p4qos._packets.described import described_frame
 from p4qos._pipeline.program import load_program
 from p4qos._policy.load import load_policy, load_scenario
 from p4qos._policy.scenario import Cable, End, Host, Scenario, Topology
 from p4qos._results.recorder import Recorder
 from p4qos._results.tables import Columns
 from p4qos._runs.classify import LOOP_IN, Place
-from p4qos._runs.explain import described_frame
 from p4qos._runs.idle_switch import IdleSwitch
 from p4qos._softswitch import circulate
 from p4qos._targets.sim import Simulation
@@ -44,7 +44,7 @@ def discarding_recorder(scenario: Scenario) -> Recorder:
 def executor_rate_pps(quick: bool) -> float:
     policy = load_policy(workloads.ratio_policy(_GIGABIT, "10ms"))
     switch = IdleSwitch(policy, load_program(), Place("s1", 1, 2), protect_neighbours=True)
-    frame = switch.addressed(described_frame(["dscp=2"], workloads.FRAME_BYTES).data)
+    frame = switch.addressed(described_frame(["dscp=2", f"length={workloads.FRAME_BYTES}"]).data)
     count = 50_000 if quick else 1_000_000
     started = time.process_time()
     forwarded = circulate(switch.executor.switch, frame, 1, LOOP_IN, count)

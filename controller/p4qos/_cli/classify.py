@@ -41,7 +41,8 @@ def command(
     if as_json:
         classes = {name: asdict(count) for name, count in counts.classes.items()}
         refused = {"refused": asdict(counts.refused)} if counts.refused.packets else {}
-        print(json.dumps({"packets": counts.packets, "classes": classes, **refused}))
+        unread = {"not_looked_into": counts.unread} if counts.unread else {}
+        print(json.dumps({"packets": counts.packets, "classes": classes, **refused, **unread}))
     else:
         _show(counts)
 
@@ -82,6 +83,7 @@ def _progress(capture: Path) -> Iterator[Callable[[int], None] | None]:
 
 def _show(counts: Counts) -> None:
     from p4qos._cli.terminal import console, table
+    from p4qos._packets.frames import UNREAD
 
     grid = table("Class", "Packets", "Bytes", "Of all bytes")
     for column in grid.columns[1:]:
@@ -95,3 +97,8 @@ def _show(counts: Counts) -> None:
         grid.add_row(name, f"{count.packets:,}", f"{count.bytes:,}", share)
     console().print(grid)
     console().print(f"{counts.packets:,} packets; bytes are those of the whole Ethernet frame.")
+    if counts.unread:
+        total = sum(counts.unread.values())
+        console().print(f"The switch could not look into {total:,} of them, which go by their outer fields:")
+        for reason, packets in counts.unread.items():
+            console().print(f"  {packets:>{len(f'{total:,}')},}  {UNREAD[reason]}")

@@ -37,12 +37,14 @@ def command(
     \b
     p4qos explain policy.yaml calls.pcap --packet 12
     p4qos explain policy.yaml dscp=ef proto=udp dport=5060
+    p4qos explain policy.yaml vni=5001 inner.dscp=ef
     """
     from p4qos._errors import InputError
+    from p4qos._packets.described import described_frame
     from p4qos._pipeline.program import load_program
     from p4qos._policy.load import load_policy
     from p4qos._runs.classify import Place
-    from p4qos._runs.explain import described_frame, explain, numbered_frame
+    from p4qos._runs.explain import explain, numbered_frame
 
     loaded = load_policy(policy)
     if "=" in packet[0] and not Path(packet[0]).exists():
@@ -77,6 +79,8 @@ def _lines(result: Explanation, port: int) -> Iterator[tuple[str, str]]:
     yield "Packet", f"{result.bytes} bytes, in by port {port}{cut}"
     for position, (name, fields) in enumerate(result.headers):
         yield "" if position else "Headers", f"{name}: {_pairs(fields)}"
+    if result.unread:
+        yield "Not read", f"what lies behind that: {result.unread}"
     yield "Tables", ", ".join(f"{table} -> {action}" for table, action in result.tables)
     if result.rule:
         rule = result.rule
@@ -94,4 +98,7 @@ def _lines(result: Explanation, port: int) -> Iterator[tuple[str, str]]:
         share = f"a share of {service.share_bps / 1e6:.4g} Mbit/s"
         yield "Queue", f"{result.queue}: priority {service.priority}, {assured}{share} at the start"
     else:
-        yield "Queue", f"{result.queue}: ARP and ND go first, and in their class only beyond a small share"
+        yield (
+            "Queue",
+            f"{result.queue}: ARP, ND and LCP go first, and in their class only beyond a small share",
+        )

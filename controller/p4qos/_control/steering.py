@@ -29,7 +29,6 @@ from p4qos._policy.model import Link, Policy
 from p4qos._policy.rules import Rule, expand
 from p4qos._policy.scenario import End
 
-_RULESETS = 256
 _HISTOGRAM_S = 1.0
 _Rules = tuple[tuple[Rule, ...], tuple[int, ...]]  # with the slot of each class
 
@@ -278,7 +277,7 @@ def _number_ruleset(rules: _Rules, in_use: dict[_Rules, int]) -> int:
     if rules in in_use:
         return in_use[rules]
     content = [(rule.family, rule.fields, rules[1][rule.class_index], rule.precedence) for rule in rules[0]]
-    number = zlib.crc32(repr(content).encode()) % _RULESETS
-    while number in in_use.values():
-        number = (number + 1) % _RULESETS
-    return number
+    numbers, place = tables.ruleset_numbers(rules[0]), zlib.crc32(repr(content).encode())
+    while numbers[place % len(numbers)] in in_use.values():
+        place += 1
+    return numbers[place % len(numbers)]

@@ -11,8 +11,8 @@ from numpy.typing import NDArray
 from p4qos._control.in_force import InForce
 from p4qos._control.witness import DROPPED, MARKED, SENT, Packets
 from p4qos._laws.base import Ints
-from p4qos._packets.frames import FIELDS, unpack_headers
-from p4qos._policy.classify import Headers
+from p4qos._packets.frames import FIELDS, flow_of, unpack_headers
+from p4qos._policy.classify import Headers, edges
 from p4qos._policy.scenario import End, Scenario
 from p4qos._targets.layout import class_at
 
@@ -31,6 +31,7 @@ RECORD = np.dtype(
         ("padding", "V3"),
     ]
 )
+_KEY = np.dtype([("fields", RECORD["fields"]), ("length", ">u4")])
 
 #: The two passes through a switch take about 0.1 ms. Longer than this, and the machine had stalled.
 STALL_S = 0.002
@@ -46,6 +47,11 @@ class FlowSums(NamedTuple):
     sent: float
     sent_bytes: float
     delay_s: float
+
+
+def _on_its_way(headers: Headers) -> Headers:
+    """What a flow has at every port. A switch may change its DSCP, and a user's router its MAC addresses."""
+    return replace(flow_of(headers), dscp=None, port=None, smac=None, dmac=None)
 
 
 class PortRecords:
@@ -84,13 +90,15 @@ class PortRecords:
         self._busy_until_s = 0.0
         #: By stage: 256 times the row in `_flow_sums`, plus the class.
         self._codes: list[dict[bytes, int]] = [{} for _ in in_force.first_turns]
+        ports = (policy.at(end.node, end.port) for policy in scenario.policies)
+        self._length_edges = np.array([0, *edges(ports, "length")], np.uint32)
         self._flow_rows: dict[Headers, int] = {}
         self._flow_sums = np.zeros((4, 1))
 
     def add(self, records: NDArray[np.void]) -> Packets:
         """Gives those that came while the traffic ran. Later ones count only in the accounts."""
         era = self.in_force.stage_at(records["times_ns"][:, ARRIVED] / 1e9)
-        keys = zip(era.tolist(), records["fields"].tolist(), strict=True)
+        keys = zip(era.tolist(), self._keys(records), strict=True)
         codes = np.array([self._codes[at].get(fields) or self._learn(at, fields) for at, fields in keys])
         matched, moved = (codes & 0xFF).astype(np.uint8), records["moved"]
         classes = np.where(moved, self._takes_excess[era, matched], matched)
@@ -117,7 +125,7 @@ class PortRecords:
         return Packets(*(each[in_run] for each in seen))
 
     def flow(self, headers: Headers) -> FlowSums:
-        row = self._flow_rows.get(replace(headers, dscp=None, port=None), 0)
+        row = self._flow_rows.get(_on_its_way(headers), 0)
         return FlowSums(*self._flow_sums[:, row].tolist())
 
     def passes_s(self, quantile: float) -> float:
@@ -129,12 +137,20 @@ class PortRecords:
         """How many of the sent packets spent longer than this there."""
         return int(self._passes[round(limit_s / _BIN_S) :].sum())
 
+    def _keys(self, records: NDArray[np.void]) -> list[bytes]:
+        """Each packet's fields, and the least length that no rule tells from its own."""
+        keys = np.empty(len(records), _KEY)
+        keys["fields"] = records["fields"]
+        keys["length"] = self._length_edges[self._length_edges.searchsorted(records["bytes"], "right") - 1]
+        return list(keys.view(f"V{_KEY.itemsize}").tolist())
+
     def _learn(self, stage: int, fields: bytes) -> int:
-        headers, turn = unpack_headers(fields), self.in_force.first_turns[stage]
+        headers = unpack_headers(fields[: FIELDS.size], int.from_bytes(fields[FIELDS.size :]))
+        turn = self.in_force.first_turns[stage]
         index = self.in_force.columns(turn)[class_at(self._scenario.policies[turn], self._end, headers)]
         if len(self._codes[stage]) == _MOST_FLOWS:
             return 1 << 8 | index  # row 0 stays empty, and row 1 takes the flows that there is no room for
-        row = self._flow_rows.setdefault(replace(headers, dscp=None, port=None), len(self._flow_rows) + 2)
+        row = self._flow_rows.setdefault(_on_its_way(headers), len(self._flow_rows) + 2)
         return self._codes[stage].setdefault(fields, row << 8 | index)
 
     def _add_service(

@@ -16,7 +16,7 @@ from p4qos._errors import InputError
 from p4qos._lab.job import LARGEST_FRAME_BYTES, Needs
 from p4qos._lab.probe import has_ipv6
 from p4qos._packets.closed_loop import TIMESTAMPS_BYTES, Flows, mean_burst_bytes, payload_sizes, plan_flows
-from p4qos._packets.frames import HEAD_BYTES, read_headers
+from p4qos._packets.frames import HEAD_BYTES, flow_of, read_headers
 from p4qos._packets.replay import replay
 from p4qos._packets.traffic import (
     MOST_LISTED_FLOWS,
@@ -27,7 +27,9 @@ from p4qos._packets.traffic import (
     flow_ports,
     flow_rtts_s,
     frame_sizes,
+    ip_head,
     udp_head,
+    usual_size,
 )
 from p4qos._policy.classify import Headers
 from p4qos._policy.model import FULL_FRAME_BYTES
@@ -119,7 +121,7 @@ class TrafficPlan:
         self._make_room(index, max(size for size, _ in frame_sizes(source)))
         ends = f"{self._hosts[source.src]} {self._hosts[source.dst]}"
         self.lines.append(f"udp {index} {ends} {head.hex()} {arrival_spec(self._scenario, index)}")
-        base = read_headers(head)
+        base = read_headers(head, length=usual_size(source))
         ports = flow_ports(self._scenario, index).tolist()
         self.lines += [
             "flow {} {} {} {:d}".format(*row, flow < MOST_LISTED_FLOWS) for flow, row in enumerate(ports)
@@ -132,16 +134,19 @@ class TrafficPlan:
     def _add_capture(self, index: int, source: Source) -> None:
         descriptor = os.memfd_create("capture")
         self.replay_fds.append(descriptor)
-        flows: dict[Headers, None] = {}
+        flows: dict[Headers, Headers] = {}  # each with those of its first packet
         with os.fdopen(descriptor, "wb", closefd=False) as file:
             for time_s, frame in replay(self._scenario, index):
                 self._make_room(index, frame.length)
                 data = frame.head(HEAD_BYTES)
                 file.write(struct.pack("dII", time_s, len(data), max(frame.length, _ETHERNET_BYTES)) + data)
                 if len(flows) < MOST_LISTED_FLOWS:
-                    flows.setdefault(read_headers(data))
+                    headers = read_headers(data, length=frame.length)
+                    flows.setdefault(flow_of(headers), headers)
         self.lines.append(f"replay {index} {self._hosts[source.src]} /proc/self/fd/{descriptor}")
-        self.captured += [PlannedFlow(index, each, source.start_s, self._stop_s(source)) for each in flows]
+        self.captured += [
+            PlannedFlow(index, each, source.start_s, self._stop_s(source)) for each in flows.values()
+        ]
 
     def _socket_addresses(self, index: int, source: Source) -> list[IPv4Address | IPv6Address]:
         if source.vlan is not None:
@@ -184,9 +189,10 @@ class TrafficPlan:
         self, index: int, source: Source, flows: Flows, protocol: int
     ) -> Iterator[tuple[PlannedFlow, str, int]]:
         """Each flow, the words for its ports and times, and its seed."""
-        (src, dst), stop_s = self._socket_addresses(index, source), self._stop_s(source)
+        first = read_headers(ip_head(self._scenario, source, protocol) + bytes(20), length=usual_size(source))
+        stop_s = self._stop_s(source)
         for start_s, beyond_s, transfer_bytes, seed, sport, dport in flows.tolist():
             self._ack_delays_s[source.src][dport, sport] = beyond_s
-            headers = Headers(src.version, source.dscp, protocol, int(src), int(dst), sport, dport)
+            headers = flow_headers(first, sport, dport, 0)
             flow = PlannedFlow(index, headers, start_s, stop_s, beyond_s / 2, transfer_bytes)
             yield flow, f"{sport} {dport} {start_s} {stop_s}", seed

@@ -11,18 +11,20 @@ from numpy.typing import ArrayLike, NDArray
 
 from p4qos._packets.closed_loop import Flows, plan_flows
 from p4qos._packets.frames import read_headers
-from p4qos._packets.traffic import TCP, UDP, flow_headers, flow_ports, ip_head
+from p4qos._packets.traffic import TCP, UDP, flow_headers, flow_ports, frame_sizes, ip_head
 from p4qos._policy import paths
-from p4qos._policy.classify import Headers, classify
+from p4qos._policy.classify import Headers, classify, edges
 from p4qos._policy.model import Policy
 from p4qos._policy.scenario import End, Scenario
+
+_ANSWER_BYTES = 32  # behind IP: TCP's header with timestamps
 
 #: Each managed port in the order that a packet meets them, with its class there by position.
 Route = tuple[tuple[End, int], ...]
 
 
 class Landing(NamedTuple):
-    """Flows of one source that no rule tells apart."""
+    """Flows of one source that no rule tells apart. Rules on `length` may give a flow several landings."""
 
     source: int  # position in the scenario's `traffic`
     route: Route
@@ -49,33 +51,36 @@ def _landings_of(scenario: Scenario, index: int, plan: Flows | None) -> Iterator
         ports = np.column_stack([plan["sport"], plan["dport"], np.zeros(len(plan), np.uint16)])
         starts_s = plan["start_s"]
     protocol = TCP if source.kind in ("tcp", "web") else UDP
-    first = read_headers(ip_head(scenario, source, protocol) + bytes(20))
+    head = ip_head(scenario, source, protocol)
+    first = read_headers(head + bytes(20))
     sports, dports, steps = ports.T
     groups = port_groups(sports, dports, steps, map(scenario.policy_at, scenario.topology.managed))
     for group in np.unique(groups):
         rows = np.flatnonzero(groups == group)
         there = flow_headers(first, *ports[rows[0]].tolist())
-        back = replace(there, src=there.dst, dst=there.src, sport=there.dport, dport=there.sport)
-        back = back if protocol == TCP else replace(back, dscp=0)
-        yield Landing(
-            index,
-            route_of(scenario, source.src, source.dst, there),
-            () if plan is None else route_of(scenario, source.dst, source.src, back),
-            len(rows),
-            float(starts_s[rows].min()),
-            float(starts_s[rows].mean()),
-        )
+        back = () if plan is None else route_of(scenario, source.dst, source.src, _answer(there, len(head)))
+        sized = (replace(there, length=size) for size, _ in frame_sizes(source))
+        for route in dict.fromkeys(route_of(scenario, source.src, source.dst, each) for each in sized):
+            yield Landing(
+                index, route, back, len(rows), float(starts_s[rows].min()), float(starts_s[rows].mean())
+            )
+
+
+def _answer(there: Headers, head_bytes: int) -> Headers:
+    """An acknowledgement is not ECN-capable, and only TCP's has the flow's DSCP."""
+    back = replace(there, src=there.dst, dst=there.src, sport=there.dport, dport=there.sport)
+    back = replace(back, smac=there.dmac, dmac=there.smac, ecn=0, length=head_bytes + _ANSWER_BYTES)
+    return back if there.proto == TCP else replace(back, dscp=0)
 
 
 def port_groups(
     sports: NDArray[np.uint16], dports: NDArray[np.uint16], steps: ArrayLike, policies: Iterable[Policy]
 ) -> NDArray[np.uint32]:
     """A number for each flow. No rule of these policies tells two flows with one number apart, either way."""
-    matches = [match for policy in policies for each in policy.classes for match in each.matches]
-    edges = sorted({edge for m in matches for low, high in (*m.sport, *m.dport) for edge in (low, high + 1)})
+    cuts = edges(policies, "sport", "dport")
     key = np.asarray(steps, np.int64)
     for ports in (sports, dports):
-        key = key * (len(edges) + 1) + np.searchsorted(edges, ports, side="right")
+        key = key * (len(cuts) + 1) + np.searchsorted(cuts, ports, side="right")
     return np.unique(key, return_inverse=True)[1].astype(np.uint32)
 
 

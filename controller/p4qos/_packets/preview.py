@@ -2,22 +2,26 @@
 
 from __future__ import annotations
 
+from bisect import bisect_right
 from collections import Counter
 from collections.abc import Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from itertools import islice
 from typing import NamedTuple
 
-from p4qos._packets.frames import HEAD_BYTES, read_headers
+from p4qos._packets.capture import Frame
+from p4qos._packets.frames import HEAD_BYTES, unpack_headers
 from p4qos._packets.landing import Route, landings, route_of
 from p4qos._packets.replay import capture_warnings, replay
 from p4qos._packets.traffic import frame_sizes, mean_rate_bps
 from p4qos._policy import describe, paths
 from p4qos._policy.budgets import Way, refuse_impossible
+from p4qos._policy.classify import Headers, edges
 from p4qos._policy.doubts import PORT_ADVICE, meant_as_transport_port
 from p4qos._policy.model import Link, TrafficClass
 from p4qos._policy.scenario import Scenario
 from p4qos._promises import kinds
+from p4qos._softswitch import frame_fields
 
 _MOST_FRAMES = 50_000  # of a capture; past these, any class may still get some
 
@@ -125,6 +129,17 @@ def _absent_ports(scenario: Scenario) -> Iterator[tuple[str, str]]:
                     )
 
 
+def _distinct(scenario: Scenario, frames: Iterable[Frame]) -> list[Headers]:
+    """The headers of one of each kind of frame that a rule can tell from the others."""
+    ends = scenario.topology.managed
+    cuts = edges((policy.at(end.node, end.port) for policy in scenario.policies for end in ends), "length")
+    lengths = {
+        (frame_fields(frame.head(HEAD_BYTES)), bisect_right(cuts, frame.length)): frame.length
+        for frame in frames
+    }
+    return [unpack_headers(fields, length, port=None) for (fields, _), length in lengths.items()]
+
+
 def _untested_classes(scenario: Scenario) -> Iterator[tuple[str, str]]:
     promised: dict[str, TrafficClass] = {}
     for policy in map(scenario.policy_at, scenario.topology.managed):
@@ -146,7 +161,7 @@ def _untested_classes(scenario: Scenario) -> Iterator[tuple[str, str]]:
             if source.file and not source.file.is_file():  # a pipe can be read only once
                 return
             frames = replay(scenario, index)
-            flows = {read_headers(frame.head(HEAD_BYTES)) for _, frame in islice(frames, _MOST_FRAMES)}
+            flows = _distinct(scenario, (frame for _, frame in islice(frames, _MOST_FRAMES)))
             if next(frames, None):
                 return
             reach((route_of(scenario, source.src, source.dst, each) for each in flows), source.stop_s)

@@ -91,6 +91,10 @@ def frame_sizes(source: Source) -> tuple[tuple[int, float], ...]:
     return ((headers + _VOICE_PAYLOAD_BYTES[source.codec], 1.0),)
 
 
+def usual_size(source: Source) -> int:
+    return max(frame_sizes(source), key=lambda each: each[1])[0]
+
+
 def udp_head(scenario: Scenario, index: int) -> bytes:
     """The start of a source's frames. The sender fills in the lengths, the ports and the IPv4 checksum."""
     return ip_head(scenario, scenario.traffic[index], UDP) + bytes(8 + PAYLOAD_SEEN_BYTES)

@@ -10,7 +10,7 @@ from p4qos._pipeline.entities import Entity, MeterEntry, TableEntry
 from p4qos._pipeline.wire import FLOW_PERIOD_S, ONE, slot_of
 from p4qos._policy.framing import CELLS, Framing
 from p4qos._policy.model import FULL_FRAME_BYTES
-from p4qos._policy.rules import Rule
+from p4qos._policy.rules import Rule, is_wide
 
 _WORD = 1 << 32
 _LARGEST = (1 << 31) - 1
@@ -26,6 +26,8 @@ _ALLOWANCE_AT_DEADLINE = 0.15
 _MOMENTS_PER_S = 1e6 * (1 << 20)
 _LONGEST_S = 3600.0
 _FLOOR_CLOCK = 0.997  # a little slower than the scheduler, so that a floor always catches up with its clock
+
+_BASIC_RULESETS, _WIDE_RULESETS = range(128), range(128, 256)  # see classify_wide.p4
 
 _NEIGHBOUR_SHARE = 0.005  # of the link
 _NEIGHBOUR_BURST_BYTES = 2048
@@ -134,13 +136,19 @@ def neighbour_share(row: int, link_bps: float) -> MeterEntry:
     )
 
 
+def ruleset_numbers(rules: Sequence[Rule]) -> range:
+    """Those that the rules can have. The number tells the switch which tables to look in."""
+    return _WIDE_RULESETS if is_wide(rules) else _BASIC_RULESETS
+
+
 def classifier(ruleset: int, rules: Sequence[Rule], slots: Sequence[int]) -> list[TableEntry]:
     """`slots` gives each class's place in the row."""
+    wide = "_wide" * (ruleset in _WIDE_RULESETS)
     return [
         TableEntry(
-            f"classify_ipv{rule.family}",
+            f"classify{wide}_ipv{rule.family}",
             (("ruleset", ruleset), *rule.fields),
-            "set_class",
+            f"set{wide}_class",
             (("traffic_class", slots[rule.class_index]), ("precedence", rule.precedence)),
             priority=len(rules) - position,
             origin=rule.origin,

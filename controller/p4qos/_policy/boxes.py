@@ -2,10 +2,10 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from typing import Any
 
-from p4qos._policy.fields import FLAGS, KEYS, Field
+from p4qos._policy.fields import FLAGS, KEYS, Field, Header
 from p4qos._policy.model import Match
 from p4qos._policy.ranges import AddressRange, Family, Ranges, merge_ranges
 
@@ -16,6 +16,14 @@ _IPV6_BASE = 1 << 32
 _ABSENT: Ranges = ((-1, -1),)
 _ANYTHING: Ranges = ((-1, 1 << 129),)
 _TCP_AND_UDP: Ranges = ((6, 6), (17, 17))
+_IPV4: Ranges = ((0, _IPV6_BASE - 1),)
+_IPV6: Ranges = ((_IPV6_BASE, _IPV6_BASE + (1 << 128) - 1),)
+
+
+def _complement(spans: Ranges) -> Ranges:
+    starts = [_ANYTHING[0][0], *(high + 1 for _, high in spans)]
+    ends = [*(low - 1 for low, _ in spans), _ANYTHING[0][1]]
+    return tuple((low, high) for low, high in zip(starts, ends, strict=True) if low <= high)
 
 
 def _possible(field: Field, family: Family | None, *, has_ports: bool) -> Ranges:
@@ -24,16 +32,68 @@ def _possible(field: Field, family: Family | None, *, has_ports: bool) -> Ranges
         return _ABSENT
     if field.name == "proto" and has_ports:
         return _TCP_AND_UDP
+    if field.is_inner and not field.bits:
+        return ((-1, _IPV6[0][1]),)
     base = _IPV6_BASE if family == 6 and not field.bits else 0
     may_lack = field.header in FLAGS.keys() - {"ip", "ports"}
     return ((-1 if may_lack else base, base + (1 << field.width(family or 4)) - 1),)
 
 
 _KINDS: tuple[tuple[Family | None, bool], ...] = ((None, False), (4, False), (4, True), (6, False), (6, True))
-#: Every packet that there can be: not IP, and each IP version without and with ports.
+#: Every packet that there can be, and more: not IP, and each IP version without and with ports.
 PACKETS = tuple(
     tuple(_possible(field, family, has_ports=ports) for field in KEYS) for family, ports in _KINDS
 )
+
+
+def _shape(has: Sequence[Header] = (), lacks: Sequence[Header] = (), **values: Ranges) -> Box:
+    def spans(field: Field) -> Ranges:
+        if field.header in lacks:
+            return _ABSENT
+        return values.get(field.name) or (_complement(_ABSENT) if field.header in has else _ANYTHING)
+
+    return tuple(map(spans, KEYS))
+
+
+def _values(*codes: int) -> Ranges:
+    return tuple((code, code) for code in codes)
+
+
+_INNER: tuple[Header, ...] = ("inner_ip", "inner_ports")
+#: How one header depends on another. A real packet lies in one box of each group.
+_LAYERS = (
+    (_shape(lacks=["vlan"]), _shape(has=["vlan"])),
+    (
+        _shape(lacks=["mpls"], ethertype=_values(0x0800), src=_IPV4),
+        _shape(lacks=["mpls"], ethertype=_values(0x86DD), src=_IPV6),
+        _shape(has=["mpls"], ethertype=_values(0x8847, 0x8848)),
+        _shape(ethertype=_values(0x8864)),
+        _shape(lacks=["mpls", "ip"], ethertype=_complement(_values(0x0800, 0x86DD, 0x8847, 0x8848))),
+    ),
+    (
+        _shape(lacks=["vxlan", "gtpu", *_INNER]),
+        _shape(lacks=["vxlan", "gtpu"], proto=_values(4, 41, 47)),
+        _shape(has=["vxlan"], lacks=["gtpu"], proto=_values(17), dport=_values(4789)),
+        _shape(has=["gtpu"], lacks=["vxlan"], proto=_values(17), dport=_values(2152)),
+    ),
+    (
+        _shape(lacks=_INNER),
+        *(_shape(["inner_ip"], ["inner_ports"], inner_src=ip, inner_dst=ip) for ip in (_IPV4, _IPV6)),
+        *(_shape(_INNER, inner_proto=_TCP_AND_UDP, inner_src=ip, inner_dst=ip) for ip in (_IPV4, _IPV6)),
+    ),
+)
+
+
+def holds_a_packet(part: Box, layer: int = 0) -> bool:
+    """For a box inside one of `parts`. There is no packet with, say, a `vni` and no UDP."""
+    if layer == len(_LAYERS):
+        return True
+    narrowed = (common(part, shape) for shape in _LAYERS[layer])
+    return any(each and holds_a_packet(each, layer + 1) for each in narrowed)
+
+
+def is_empty(box: Box) -> bool:
+    return not any(map(holds_a_packet, parts(box)))
 
 
 def box_of(match: Match) -> Box:
@@ -99,9 +159,3 @@ def _intersect(first: Ranges, second: Ranges) -> Ranges:
         else:
             theirs += 1
     return tuple(shared)
-
-
-def _complement(spans: Ranges) -> Ranges:
-    starts = [_ANYTHING[0][0], *(high + 1 for _, high in spans)]
-    ends = [*(low - 1 for low, _ in spans), _ANYTHING[0][1]]
-    return tuple((low, high) for low, high in zip(starts, ends, strict=True) if low <= high)

@@ -5,6 +5,7 @@ It shares only the table of fields with the expansion into rules, so each checks
 
 from __future__ import annotations
 
+from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import Literal, NamedTuple
 
@@ -26,6 +27,13 @@ class Headers:
     dport: int | None = None
     vlan: int | None = None  # of the outer tag
     port: int | None = None
+    ecn: int | None = None
+    smac: int | None = None
+    dmac: int | None = None
+    length: int | None = None
+    inner_version: Literal[4, 6] | None = None
+    inner_sport: int | None = None
+    inner_dport: int | None = None
 
 
 class Classification(NamedTuple):
@@ -46,7 +54,15 @@ def classify(policy: Policy, headers: Headers) -> Classification:
 def matches(match: Match, headers: Headers) -> bool:
     for field in KEYS:
         if getattr(match, field.name):
-            value, ranges = getattr(headers, field.name), field.ranges(match, headers.version or 4)
+            version = headers.inner_version if field.is_inner else headers.version
+            value, ranges = getattr(headers, field.name), field.ranges(match, version or 4)
             if value is None or not any(low <= value <= high for low, high in ranges):
                 return False
     return True
+
+
+def edges(policies: Iterable[Policy], *names: str) -> list[int]:
+    """The values of these fields, in order, at which a packet's class can change. Empty if none is tested."""
+    asked = (match for policy in policies for each in policy.classes for match in each.matches)
+    spans = (span for match in asked for name in names for span in getattr(match, name))
+    return sorted({edge for low, high in spans for edge in (low, high + 1)})

@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from p4qos._policy import registry, rules
-from p4qos._policy.fields import KEYS
+from p4qos._policy.fields import INNER, Field, tested
 from p4qos._policy.model import CONFIGURED, FULL_FRAME_BYTES, Link, Match, Policy, TrafficClass
 from p4qos._policy.reading.header_fields import show_addresses, show_dscp
 from p4qos._policy.reading.units import rounded, show_fraction, show_rate, show_size, show_time
@@ -40,23 +40,29 @@ def rule_counts(policy: Policy) -> dict[str, int]:
     return {"ipv4": families.count(4), "ipv6": families.count(6)}
 
 
-def match_keys(match: Match, *, named: bool = False) -> dict[str, list[int | str]]:
-    """The match as a policy would write it, or else with the names of its values."""
-    keys: dict[str, list[int | str]] = {}
-    for field in KEYS:
-        show = field.show if named else int
-        for span in getattr(match, field.name):
-            if field.bits:
-                written = show(span[0]) if span[0] == span[1] else f"{span[0]}-{span[1]}"
-            else:
-                written = show_addresses(span)
-            keys.setdefault(field.name, []).append(written)
+def match_keys(match: Match) -> dict[str, Any]:
+    """The match as a policy would write it."""
+    keys: dict[str, Any] = {}
+    for field in tested(match):
+        section = keys.setdefault("inner", {}) if field.is_inner else keys
+        section[field.name.removeprefix(INNER)] = match_values(match, field)
     return keys
+
+
+def match_values(match: Match, field: Field, *, named: bool = False) -> list[int | str]:
+    """What a match asks of one field, as a policy would write it, or else with the names of the values."""
+    spans, show = getattr(match, field.name), field.show if named else field.spell
+    if not field.bits:
+        return list(map(show_addresses, spans))
+    if named and field.bits == 2:  # ECN's codes have no order
+        return [show(code) for low, high in spans for code in range(low, high + 1)]
+    return [show(low) if low == high else f"{field.spell(low)}-{field.spell(high)}" for low, high in spans]
 
 
 def show_match(match: Match) -> str:
     tests = (
-        f"{name} {', '.join(map(str, values))}" for name, values in match_keys(match, named=True).items()
+        f"{field.path} {', '.join(map(str, match_values(match, field, named=True)))}"
+        for field in tested(match)
     )
     return " and ".join(tests) or "any packet"
 

@@ -2,12 +2,12 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from itertools import islice, product
 
 from p4qos._errors import InputError
-from p4qos._policy.fields import FLAGS, KEYS
+from p4qos._policy.fields import FLAGS, KEYS, Field, tested
 from p4qos._policy.model import Match, Policy, TrafficClass
 from p4qos._policy.ranges import Family, Ternary, prefixes
 
@@ -18,6 +18,7 @@ Fields = tuple[tuple[str, Ternary], ...]
 _FAMILIES: tuple[Family, ...] = (4, 6)
 _SET: Ternary = (1, 1)
 _DSCP_MASK = 0x3F
+_BASIC = tuple(field for field in KEYS if field.is_basic)
 
 
 @dataclass(frozen=True)
@@ -29,9 +30,20 @@ class Rule:
     origin: str
 
 
-def field_widths(family: Family) -> dict[str, int]:
-    """The keys of one family's table, with their widths in bits."""
-    return dict.fromkeys(FLAGS.values(), 1) | {field.name: field.width(family) for field in KEYS}
+def field_widths(family: Family, fields: Iterable[Field] = _BASIC) -> dict[str, int]:
+    """The keys that one family's table needs for these fields, with their widths in bits."""
+    widths = {}
+    for field in fields:
+        if field.header in FLAGS:
+            widths[FLAGS[field.header]] = 1
+        widths[field.name] = field.width(family)
+    return widths
+
+
+def is_wide(rules: Iterable[Rule]) -> bool:
+    """Whether they test a field that only the wide tables have."""
+    basic = field_widths(4)
+    return any(name not in basic for rule in rules for name, _ in rule.fields)
 
 
 def expand(policy: Policy) -> list[Rule]:
@@ -57,17 +69,22 @@ def _table(policy: Policy, family: Family) -> Iterator[Rule]:
 
 
 def _cross_product(match: Match, family: Family) -> Iterator[Fields]:
-    tested = [field for field in KEYS if getattr(match, field.name)]
-    flags = tuple(
-        (flag, _SET) for header, flag in FLAGS.items() if any(each.header == header for each in tested)
-    )
-    columns = []  # one is empty if its addresses are all of the other family
-    for field in tested:
-        covering = prefixes(field.ranges(match, family), field.width(family))
-        # One field with more prefixes than the table has rules overflows it already.
-        columns.append([(field.name, prefix) for prefix in islice(covering, MAX_RULES + 1)])
-    for row in product(*columns):
-        yield flags + tuple((name, (value, mask)) for name, (value, mask) in row if mask)
+    fields = tested(match)
+    headers = {field.header for field in fields}
+    if "inner_ports" in headers:
+        headers.add("inner_ip")
+    flags = tuple((flag, _SET) for header, flag in FLAGS.items() if header in headers)
+    has_inner_address = any(field.is_inner and not field.bits for field in fields)
+    for inner in _FAMILIES if has_inner_address else (family,):
+        version = (("inner_is_ipv6", (int(inner == 6), 1)),) if has_inner_address else ()
+        columns = []  # one is empty if its addresses are all of the other family
+        for field in fields:
+            own = inner if field.is_inner else family
+            covering = prefixes(field.ranges(match, own), field.width(own))
+            # One field with more prefixes than the table has rules overflows it already.
+            columns.append([(field.name, prefix) for prefix in islice(covering, MAX_RULES + 1)])
+        for row in product(*columns):
+            yield flags + version + tuple((name, (value, mask)) for name, (value, mask) in row if mask)
 
 
 def _by_precedence(fields: Fields, traffic_class: TrafficClass) -> Iterator[tuple[Fields, int]]:

@@ -33,12 +33,16 @@ def _covered(own: list[boxes.Box], above: list[tuple[str, boxes.Box]]) -> set[st
     pending = [(part, 0) for box in own for part in boxes.parts(box)]
     while pending:
         part, index = pending.pop()
-        if index == len(above) or comparisons > _MAX_COMPARISONS:
+        if comparisons > _MAX_COMPARISONS or (index == len(above) and boxes.holds_a_packet(part)):
             return set()
+        if index == len(above):
+            comparisons += len(part)
+            continue
         name, other = above[index]
         comparisons += max(map(len, part + other))
         if shared := boxes.common(part, other):
-            takers.add(name)
+            if name not in takers and boxes.holds_a_packet(shared):
+                takers.add(name)
             pending += [(rest, index + 1) for rest in boxes.without(part, shared)]
         else:
             pending.append((part, index + 1))

@@ -13,18 +13,19 @@ from pathlib import Path
 
 from p4qos._errors import InputError
 from p4qos._packets.capture import Frame, read_capture
-from p4qos._packets.frames import HEAD_BYTES
+from p4qos._packets.frames import HEAD_BYTES, UNREAD
 from p4qos._pipeline import tables
-from p4qos._pipeline.entities import Entity
+from p4qos._pipeline.entities import Entity, MulticastGroup
 from p4qos._pipeline.program import Program
-from p4qos._pipeline.wire import BANKS, ROWS, SLOTS_PER_ROW, slot_of
+from p4qos._pipeline.wire import BANKS, FLOOD_GROUP, ROWS, SLOTS_PER_ROW, slot_of
+from p4qos._policy.classify import edges
 from p4qos._policy.model import Policy
 from p4qos._policy.rules import expand
 from p4qos._softswitch import Feeder, Switch, frame_fields
 from p4qos._targets.executor import Executor
 
 LOOP_OUT, LOOP_IN = 300, 301
-#: The destination that every frame is given, which leads to the managed port. No rule can match on it.
+#: A destination that leads to the managed port.
 RECEIVER = bytes.fromhex("0200000000fe")
 _MOST_PORTS = 255
 _TALLY = 1 << 32  # a register has the bytes above this, and the packets below
@@ -71,6 +72,8 @@ class Counts:
     classes: dict[str, Count]
     refused: Count = field(default_factory=Count)  # malformed, or forged as the switch's own frames
     cut_packets: int = 0  # the capture ends before the last field that a rule can test
+    #: Packets that may hold IP fields which the switch does not read, by the keys of `UNREAD`.
+    unread: dict[str, int] = field(default_factory=dict)
 
     @property
     def packets(self) -> int:
@@ -88,13 +91,17 @@ def count_classes(
     executor = Executor(program)
     executor.write(_entities(local, place, untrusted=policy.at(place.switch, place.in_port).untrusted))
     counts = Counts({name: Count() for name in local.names})
-    feeder = Feeder(executor.switch, place.in_port, RECEIVER, HEAD_BYTES)
+    # A frame that keeps its own destination is flooded to the managed port, which takes a pass more.
+    destination = b"" if edges([local], "dmac") else RECEIVER
+    feeder = Feeder(executor.switch, place.in_port, destination, HEAD_BYTES)
     for frame in read_capture(capture, progress, partial(feeder.send_records, most_bytes=_TALLY - 1)):
         if feeder.total_bytes + frame.length >= _TALLY:
             _collect(executor.switch, feeder, counts)
         feeder.send(frame.data, frame.length)
     _collect(executor.switch, feeder, counts)
     counts.cut_packets = feeder.cut_packets
+    unread = zip(UNREAD, feeder.unread_packets[1:], strict=True)
+    counts.unread = {reason: packets for reason, packets in unread if packets}
     return counts
 
 
@@ -102,10 +109,13 @@ def _entities(policy: Policy, place: Place, *, untrusted: bool) -> Iterator[Enti
     """Each class has a limit of 0, so a frame is counted and then dropped, and needs no second pass."""
     yield tables.edge_port(place.in_port, untrusted=untrusted)
     yield tables.forward(int.from_bytes(RECEIVER), place.out_port)
-    yield tables.managed_port(place.out_port, 0, LOOP_OUT, 0, buffer_in_bytes=False)
+    yield MulticastGroup(FLOOD_GROUP, (place.out_port,))
+    rules = expand(policy)
+    ruleset = tables.ruleset_numbers(rules)[0]
+    yield tables.managed_port(place.out_port, 0, LOOP_OUT, ruleset, buffer_in_bytes=False)
     # With no share for ARP and ND, they are classified like any other frame.
     yield replace(tables.neighbour_share(0, policy.link.rate_bps), burst_bytes=1)
-    yield from tables.classifier(0, expand(policy), range(len(policy.classes)))
+    yield from tables.classifier(ruleset, rules, range(len(policy.classes)))
     for slot, each in enumerate(policy.classes):
         levels = len(each.precedences) or 1
         for level in range(levels):

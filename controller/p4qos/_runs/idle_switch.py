@@ -8,6 +8,7 @@ from p4qos._control.commands import Commands, ManagedPort, SwitchLayout
 from p4qos._control.steering import Steering
 from p4qos._packets.capture import Frame
 from p4qos._packets.frames import HEAD_BYTES
+from p4qos._pipeline import tables
 from p4qos._pipeline.entities import MeterEntry
 from p4qos._pipeline.program import Program
 from p4qos._policy.model import Policy
@@ -32,16 +33,17 @@ class IdleSwitch:
             meters = [each for each in self.setup.writes if isinstance(each, MeterEntry)]
             starved = [replace(each, burst_bytes=1) for each in meters if each.meter == "neighbour_share"]
             self.executor.apply(Commands(writes=list(starved)))
-        self._port = place.in_port
+        self._place = place
 
     def addressed(self, head: bytes) -> bytes:
-        """With the destination that leads to the managed port. No rule can match on it."""
+        """With a destination that leads to the managed port, for frames that are sent without `trace`."""
         return RECEIVER[: len(head)] + head[6:]
 
     def trace(self, frame: Frame) -> Trace:
         """The first pass. The second follows at once, so that the frame leaves no backlog."""
+        self.executor.write([tables.forward(int.from_bytes(frame.head(6)), self._place.out_port)])
         switch = self.executor.switch
-        trace = switch.trace(self._port, self.addressed(frame.head(HEAD_BYTES)), 0, frame.length)
+        trace = switch.trace(self._place.in_port, frame.head(HEAD_BYTES), 0, frame.length)
         for port, stamped, length in trace.frames:
             if port == LOOP_OUT:
                 switch.process(LOOP_IN, stamped, 0, length)
@@ -50,4 +52,5 @@ class IdleSwitch:
 
 def class_lookup(trace: Trace) -> tuple[str, int | None, str, dict[str, int]] | None:
     """The lookup that gave the frame its class. There is none for a frame that the switch refused."""
-    return next((lookup for lookup in trace.lookups if lookup[2].rpartition(".")[2] == "set_class"), None)
+    actions = ("set_class", "set_wide_class")
+    return next((lookup for lookup in trace.lookups if lookup[2].rpartition(".")[2] in actions), None)

@@ -7,9 +7,9 @@ from collections.abc import Iterator, Mapping
 from dataclasses import fields, is_dataclass
 from typing import Any
 
+from p4qos._policy.describe import match_values
+from p4qos._policy.fields import tested
 from p4qos._policy.model import CONFIGURED, Link, Match, Policy, Precedence, Ratio
-from p4qos._policy.ranges import AddressRange
-from p4qos._policy.reading.header_fields import show_addresses
 from p4qos._policy.reading.units import show_fraction, show_number, show_rate, show_size, show_time
 from p4qos._policy.registry import identifier
 
@@ -65,15 +65,10 @@ def _show(name: str, value: Any) -> str:
         case Precedence(dscp, threshold):
             return f"{dscp}: {show_fraction(threshold)}"
         case Match():
-            tested = ((f.name, getattr(value, f.name)) for f in fields(value) if f.compare)
-            return " ".join(f"{key} {','.join(map(_span, spans))}" for key, spans in tested if spans)
+            return " ".join(f"{f.path} {','.join(map(str, match_values(value, f)))}" for f in tested(value))
         case tuple():
             return f"[{', '.join(_show(name, each) for each in value)}]"
         case bool() | str():
             return str(value).lower()
     plain = show_fraction if name in _FRACTIONS else show_number
     return next((show for unit, show in _UNITS.items() if name.endswith(unit)), plain)(value)
-
-
-def _span(span: tuple[int, int] | AddressRange) -> str:
-    return show_addresses(span) if isinstance(span, AddressRange) else "-".join(map(str, dict.fromkeys(span)))

@@ -8,13 +8,14 @@ import sys
 import pytest
 
 import p4qos
+from p4qos._packets.described import described_frame
 from p4qos._packets.frames import read_headers
 from p4qos._pipeline.program import load_program
 from p4qos._policy.classify import classify
 from p4qos._policy.fields import KEYS
 from p4qos._policy.load import load_policy
 from p4qos._runs.classify import Place
-from p4qos._runs.explain import described_frame, explain
+from p4qos._runs.explain import explain
 from support.documents import with_classes
 
 ROW = 'Field("hop_limit", "Hops left.", "0 to 255", _numbers(written.integer), "ip", 8, (64, 56))'
@@ -22,7 +23,7 @@ WITH_THE_ROW = """
 from p4qos._policy import describe, reference, rules
 from p4qos._policy.classify import Headers, classify
 from p4qos._policy.load import load_policy
-from p4qos._runs.explain import described_frame
+from p4qos._packets.described import described_frame
 
 classes = {"near": {"match": {"hop_limit": "4-7"}}, "five": {"match": {"hop_limit": 5}}, "rest": {}}
 policy = load_policy({"link": {"rate": "1Mbit"}, "classes": classes})
@@ -50,11 +51,15 @@ def test_a_new_field_is_one_row(tmp_path):
 @pytest.mark.parametrize("field", [field for field in KEYS if field.header], ids=lambda field: field.name)
 def test_the_switch_and_the_reference_parser_read_each_field(field, host):
     def value(number):
-        return str(number) if field.bits else host.format(number)
+        lowest = {"ethertype": 0x9000, "length": 200}.get(field.name, 0)
+        return str(field.spell(lowest + number)) if field.bits else host.format(number)
 
-    policy = load_policy(with_classes(hit={"match": {field.name: value(3)}}, rest={"default": True}))
+    match = {field.path.removeprefix("inner."): value(3)}
+    match = {"inner": match} if field.is_inner else match
+    policy = load_policy(with_classes(hit={"match": match}, rest={"default": True}))
     for number, name in ((3, "hit"), (2, "rest")):
-        given = {"dst": host.format(9), field.name: value(number)}
+        given = {"dst": host.format(9)} if field.name != "ethertype" else {}
+        given[field.path] = value(number)
         frame = described_frame([f"{key}={each}" for key, each in given.items()])
         assert explain(policy, frame, load_program(), Place("s1", 1, 2)).traffic_class == name
         assert policy.names[classify(policy, read_headers(frame.data)).class_index] == name

@@ -2,6 +2,8 @@
 
 import struct
 
+from support import wrapped_frames
+
 PORTS = (53, 80, 443, 5004)
 
 
@@ -57,6 +59,8 @@ def frame(draw, destination):
     rest = bytearray(
         draw.randrange(8).to_bytes(6) + tags + draw.choice([ipv4, ipv4, ipv4, ipv6, ipv6, other])(draw)
     )
+    if draw.random() < 0.25:
+        rest[6:] = wrapped_frames.frame(draw)[12:]
     damage = draw.random()
     if damage < 0.1:
         for _ in range(3):

@@ -15,12 +15,12 @@ from p4qos._course.goals import scenario_of
 from p4qos._course.ptf_bench import first_failure, load_cases
 from p4qos._course.unseen import chance
 from p4qos._laws import law_for
+from p4qos._packets.described import described_frame
 from p4qos._packets.frames import read_headers
 from p4qos._policy.classify import Headers, classify
 from p4qos._policy.fields import KEYS
 from p4qos._policy.load import load_policy
 from p4qos._policy.model import Policy
-from p4qos._runs.explain import described_frame
 
 #: Each line of the handout's specification, packets that try it with their class, and a hint.
 _LINES = {

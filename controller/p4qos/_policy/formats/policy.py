@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Annotated, Any, ClassVar
 from pydantic import BeforeValidator, create_model
 
 from p4qos._policy import model, registry
-from p4qos._policy.fields import TABLE, Field
+from p4qos._policy.fields import INNER_FIELDS, TABLE, Field
 from p4qos._policy.formats import values
 from p4qos._policy.formats.heavy_hitters import HeavyHittersSection
 from p4qos._policy.formats.values import Dscp, Flag, Format, Name, Percentage, RateOrPart, Remark, Thresholds
@@ -128,9 +128,32 @@ class LinkSection(Section):
 class _MatchKeys(Section):
     example: ClassVar[str] = "{dscp: ef} or {proto: udp, dport: 5000-5100}"
     synonyms: ClassVar[Mapping[str, str]] = {word: field.name for field in TABLE for word in field.synonyms}
-    advice: ClassVar[Mapping[str, str]] = dict.fromkeys(
-        ("ports", "tcpport", "udpport"), "use `sport` or `dport`; `port` is the switch's"
-    )
+    advice: ClassVar[Mapping[str, str]] = {
+        **dict.fromkeys(("ports", "tcpport", "udpport"), "use `sport` or `dport`; `port` is the switch's"),
+        **dict.fromkeys(("mac", "macaddress"), "use `smac` or `dmac`"),
+        **dict.fromkeys(("mpls", "label", "mplslabel"), "of a label, only `exp` can be matched"),
+        **dict.fromkeys(("tunnel", "encapsulated"), "use `inner: {dscp: ef}` for the packet in a tunnel"),
+        **{
+            f"inner{dot}{field.name}": f"write `inner: {{{field.name}: ...}}`"
+            for field in INNER_FIELDS
+            for dot in ("", ".")
+        },
+    }
+
+
+class _InnerKeys(Section):
+    example: ClassVar[str] = "{dscp: ef} or {proto: udp, dport: 5060}"
+    synonyms: ClassVar[Mapping[str, str]] = {
+        word: field.name for field in INNER_FIELDS for word in field.synonyms
+    }
+    advice: ClassVar[Mapping[str, str]] = {
+        "inner": "only the first tunnel is looked into",
+        **{
+            field.name: f"`inner` takes the fields of IP, TCP and UDP; put `{field.name}` beside it"
+            for field in TABLE
+            if field not in INNER_FIELDS
+        },
+    }
 
 
 def _match_key(field: Field) -> Any:
@@ -140,8 +163,14 @@ def _match_key(field: Field) -> Any:
 if TYPE_CHECKING:
     MatchSection = _MatchKeys
 else:
+    InnerSection = create_model(
+        "InnerSection", __base__=_InnerKeys, **{field.name: _match_key(field) for field in INNER_FIELDS}
+    )
     MatchSection = create_model(
-        "MatchSection", __base__=_MatchKeys, **{field.name: _match_key(field) for field in TABLE}
+        "MatchSection",
+        __base__=_MatchKeys,
+        **{field.name: _match_key(field) for field in TABLE},
+        inner=(InnerSection | None, key("The IP packet in a tunnel, by the keys from `dscp` to `dport`.")),
     )
 
 

@@ -4,23 +4,23 @@ from __future__ import annotations
 
 import re
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any
 
 from p4qos._policy import model, registry, rules
 from p4qos._policy.conflicts import find_conflict
-from p4qos._policy.doubts import doubt_about_tos, find_doubts
+from p4qos._policy.doubts import find_doubts
 from p4qos._policy.formats import values
-from p4qos._policy.formats.policy import ClassSection, LinkSection, MatchSection, PolicySection
+from p4qos._policy.formats.policy import ClassSection, LinkSection, PolicySection
 from p4qos._policy.formats.service import refer
 from p4qos._policy.framing import PRESETS, Framing
 from p4qos._policy.ignored import find_ignored
-from p4qos._policy.ranges import merge_ranges
 from p4qos._policy.reading.parser import doubled
 from p4qos._policy.reading.tree import Map, Place, Problem, nearest, overlay
 from p4qos._policy.reading.units import show_size
 from p4qos._policy.resolve.ceilings import with_ceilings
+from p4qos._policy.resolve.match import resolve_match, tos_mix_ups
 from p4qos._policy.shadows import find_shadows
 
 MAX_BUFFER_BYTES = 2_000_000_000  # a backlog is a signed 32-bit register
@@ -122,7 +122,7 @@ class _Resolver:
                 cause = f"all ports together need more than the limit of {MAX_RULES_OF_ALL_PORTS:,} rules"
                 raise section.place().error(cause, "let ports share their matches")
             shadows = (_class_place(section, policy, name).note(text) for name, text in find_shadows(policy))
-            self._classifiers[identity] = (*shadows, *_tos_mix_ups(section))
+            self._classifiers[identity] = (*shadows, *tos_mix_ups(section))
         return self._classifiers[identity]
 
     def _classes(self, section: PolicySection, link: model.Link) -> _Classes:
@@ -151,7 +151,7 @@ class _Resolver:
         # The tree outlives this resolver, so the identity of a node is not used twice.
         node = id(section.source.get("match"))
         if node not in self._matches:
-            self._matches[node] = tuple(_match(each) for each in section.match or ())
+            self._matches[node] = tuple(resolve_match(each) for each in section.match or ())
         return model.TrafficClass(
             name=name,
             matches=self._matches[node],
@@ -226,39 +226,6 @@ def _framing(section: LinkSection) -> Framing:
         preset.min_frame_bytes if section.min_frame is None else section.min_frame,
         section.cells or preset.cells,
     )
-
-
-def _match(section: MatchSection) -> model.Match:
-    place = section.place()
-    if not section.model_fields_set:
-        raise place.error("has no field", "add one, like {dscp: ef}; `default: true` takes all the rest")
-    given = {name: value for name, value in section if value is not None}
-    if "tos" in given:
-        if "dscp" in given:
-            raise section.place("tos").error("`dscp` and `tos` test the same bits", "keep one of the two")
-        given["dscp"] = merge_ranges((low >> 2, high >> 2) for low, high in given.pop("tos"))
-    match = model.Match(**given, origin=str(place))
-    if (
-        match.src
-        and match.dst
-        and not {each.version for each in match.src} & {each.version for each in match.dst}
-    ):
-        raise place.error(
-            "`src` and `dst` are of different IP versions, so nothing matches", "use one version"
-        )
-    with_ports = any(low <= code <= high for low, high in match.proto for code in (6, 17))
-    if (match.sport or match.dport) and match.proto and not with_ports:
-        raise place.error(
-            "only TCP and UDP ports are read, so nothing matches", "change `proto`, or drop the ports"
-        )
-    return match
-
-
-def _tos_mix_ups(section: PolicySection) -> Iterator[str]:
-    for match in (match for each in section.classes.values() for match in each.match or ()):
-        for low, high in dict(match)["tos"] or ():
-            if text := doubt_about_tos(low, high):
-                yield match.place("tos").note(text)
 
 
 def _check_service(policy: model.Policy, section: PolicySection) -> None:

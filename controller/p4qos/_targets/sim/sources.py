@@ -8,7 +8,7 @@ from itertools import islice
 import numpy as np
 from numpy.typing import NDArray
 
-from p4qos._packets.frames import HEAD_BYTES, flow_name, read_headers
+from p4qos._packets.frames import HEAD_BYTES, flow_name, flow_of, read_headers
 from p4qos._packets.landing import port_groups
 from p4qos._packets.replay import replay
 from p4qos._packets.traffic import (
@@ -21,7 +21,7 @@ from p4qos._packets.traffic import (
 from p4qos._policy.classify import Headers
 from p4qos._policy.model import Policy
 from p4qos._policy.scenario import Scenario
-from p4qos._softswitch import Network
+from p4qos._softswitch import Network, frame_fields
 
 #: The sending host's cable, the receiving host, and the managed ports on the way.
 Route = tuple[int, int, list[int]]
@@ -47,13 +47,14 @@ class UdpSource:
 
 
 class CaptureSource:
-    """Packets with the same match fields are one flow. The file is read as the run goes on."""
+    """Packets are one flow if `flow_of` makes them alike. The file is read as the run goes on."""
 
     header_bytes = 0
 
     def __init__(self, scenario: Scenario, index: int) -> None:
         self._frames = replay(scenario, index)
         self._numbers: dict[Headers, int] = {}
+        self._seen: dict[bytes, int] = {}  # the same, by the fields as they are packed
         self._flows: list[Headers] = []
 
     def attach(self, network: Network, route: Route) -> None:
@@ -69,9 +70,14 @@ class CaptureSource:
         batch = []
         for time_s, frame in islice(self._frames, 1024):
             head = frame.head(HEAD_BYTES)
-            headers = read_headers(head)
-            flow = self._numbers.setdefault(headers, len(self._flows))
-            if flow == len(self._flows):
-                self._flows.append(headers)
-            batch.append((time_s, flow, frame.length, head))
+            fields = frame_fields(head)
+            if fields not in self._seen:
+                self._seen[fields] = self._number(flow_of(read_headers(head)))
+            batch.append((time_s, self._seen[fields], frame.length, head))
         return batch
+
+    def _number(self, headers: Headers) -> int:
+        flow = self._numbers.setdefault(headers, len(self._flows))
+        if flow == len(self._flows):
+            self._flows.append(headers)
+        return flow

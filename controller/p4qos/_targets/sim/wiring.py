@@ -11,6 +11,7 @@ from p4qos._packets.traffic import MOST_LISTED_FLOWS, source_seed
 from p4qos._pipeline.program import Program
 from p4qos._pipeline.wire import CPU_PORT, QUEUE_OFFSET, STAMP_BYTES
 from p4qos._policy import paths
+from p4qos._policy.classify import edges
 from p4qos._policy.model import Policy
 from p4qos._policy.scenario import End, Scenario
 from p4qos._softswitch import Network
@@ -30,8 +31,8 @@ class _Referee:
     managed: tuple[End, ...]
     columns: Sequence[Sequence[int]] = ()  # by link, each class's number if that is not its position
 
-    def __call__(self, link: int, port: int, head: bytes) -> int:
-        position = class_at(self.policy, self.managed[link], read_headers(head, port))
+    def __call__(self, link: int, port: int, head: bytes, length: int) -> int:
+        position = class_at(self.policy, self.managed[link], read_headers(head, port, length))
         return self.columns[link][position] if self.columns else position
 
 
@@ -83,5 +84,6 @@ class Wiring:
     def classify_by(self, policy: Policy, columns: Sequence[Sequence[int]] = ()) -> None:
         self._referee.policy, self._referee.columns = policy, columns
         policies = [policy.at(end.node, end.port) for end in self._referee.managed]
+        self.network.tell_apart(edges(policies, "length"), bool(edges(policies, "ecn")))
         for index, source in enumerate(self.sources):
             self.network.set_groups(index, source.groups(policies).tobytes())

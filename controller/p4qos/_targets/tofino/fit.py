@@ -11,6 +11,7 @@ from typing import Literal, NamedTuple
 from p4qos._control.flows.port import is_watched
 from p4qos._control.virtual_queue import least_buffer_bytes, tick_shift
 from p4qos._pipeline.wire import ONE, SLOTS_PER_ROW, TICK_SHIFTS
+from p4qos._policy.fields import tested
 from p4qos._policy.model import FULL_FRAME_BYTES, HeavyHitters, Link, Policy, TrafficClass
 from p4qos._policy.reading.units import show_fraction, show_number, show_rate, show_size, show_time
 from p4qos._policy.registry import Service, having, load, services
@@ -64,7 +65,7 @@ def fit(policy: Policy, chip: Chip | None = None) -> Fit:
         for finding in _port(local, chip)
         if finding not in common
     ]
-    return Fit(chip, (*findings, *_profiles(policy), *_rules(policy)))
+    return Fit(chip, (*findings, *_wrappings(policy), *_profiles(policy), *_rules(policy)))
 
 
 def _port(policy: Policy, chip: Chip) -> Iterator[Finding]:
@@ -82,7 +83,7 @@ def _port(policy: Policy, chip: Chip) -> Iterator[Finding]:
     yield _interval(policy)
     yield from _limits(policy)
     for traffic_class in policy.classes:
-        for finding in _promises(traffic_class, chip):
+        for finding in (*_matches(traffic_class), *_promises(traffic_class, chip)):
             yield finding._replace(value=f"{traffic_class.name} {finding.value}")
 
 
@@ -181,6 +182,19 @@ def _interval(policy: Policy) -> Finding:
     if policy.interval_s > longest_s:
         return Finding(value, "unsupported", f"a 32-bit sum could wrap twice after {show_time(longest_s)}")
     return Finding(value, "exact")
+
+
+def _wrappings(policy: Policy) -> Iterator[Finding]:
+    policies = (policy, *(local for _, local in policy.ports))
+    matches = (match for local in policies for each in local.classes for match in each.matches)
+    if any(field.header in ("ip", "ports") for match in matches for field in tested(match)):
+        yield Finding("matches on IP", "rounded", "plain and tagged frames; none behind MPLS or PPPoE")
+
+
+def _matches(traffic_class: TrafficClass) -> Iterator[Finding]:
+    for field in dict.fromkeys(field for match in traffic_class.matches for field in tested(match)):
+        if not field.is_basic:
+            yield Finding(f"match on {field.path}", "unsupported", "the Tofino program does not read it")
 
 
 def _promises(traffic_class: TrafficClass, chip: Chip) -> Iterator[Finding]:
