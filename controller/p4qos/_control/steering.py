@@ -23,7 +23,15 @@ from p4qos._pipeline import probes, tables
 from p4qos._pipeline.entities import Entity
 from p4qos._pipeline.flows import FILTER_BUCKETS, WORD, read_digest
 from p4qos._pipeline.probes import Histogram, PortReport
-from p4qos._pipeline.wire import FLOW_DIGESTS, ROWS, SLOTS_PER_ROW, STATION_DIGEST, row_and_place, slot_of
+from p4qos._pipeline.wire import (
+    BANKS,
+    FLOW_DIGESTS,
+    ROWS,
+    SLOTS_PER_ROW,
+    STATION_DIGEST,
+    row_and_place,
+    slot_of,
+)
 from p4qos._policy import registry
 from p4qos._policy.model import Link, Policy
 from p4qos._policy.rules import Rule, expand
@@ -61,6 +69,7 @@ class Steering:
         self._listener = listener
         self._law = law
         self._virtual = gate == "meter"
+        self._places = SLOTS_PER_ROW * (1 if self._virtual else BANKS)
         self._stations = Stations(layout)
         self._latency = Latency()
         self._serial = self._histogram_turn = 0
@@ -185,7 +194,9 @@ class Steering:
         groups: dict[tuple[Policy, tuple[int, ...], int | None], dict[int, int]] = {}
         for row, managed in enumerate(self.layout.managed):
             local = replace(policy.at(self.layout.name, managed.port), untrusted=False)
-            slots = _place_classes(local, self._loop_of_row.get(row))
+            if self._virtual:
+                _check_virtual(local)
+            slots = _place_classes(local, self._loop_of_row.get(row), self._places)
             batched = (self._law or law_for(local)).__dict__.get("batched", False) and not _is_hop(local)
             groups.setdefault((local, slots, None if batched else row), {})[row] = managed.port
 
@@ -239,6 +250,8 @@ class Steering:
             ruleset = self._ruleset_of_row[row]
             entities += [tables.loop_port(port) for port in sorted({managed.loop_in, managed.loop_out})]
             entities.append(tables.neighbour_share(row, link.rate_bps))
+            if link.framing:
+                entities.append(tables.framing(row, link.framing))
             entities.append(
                 tables.managed_port(
                     managed.port,
@@ -248,6 +261,7 @@ class Steering:
                     buffer_in_bytes=in_bytes,
                     virtual=self._virtual,
                     fifo=self._loop_of_row[row].is_fifo,
+                    framed=bool(link.framing),
                     guarded=self._loop_of_row[row].guarded,
                     counts_flows=self._loop_of_row[row].counts_flows,
                 )
@@ -263,10 +277,20 @@ def _is_hop(local: Policy) -> bool:
     return any(each.has_path_budget for each in local.classes)
 
 
-def _place_classes(policy: Policy, running: Loop | None) -> tuple[int, ...]:
+def _check_virtual(policy: Policy) -> None:
+    """The virtual queue is Tofino's, also where the simulator stands in for that."""
+    if len(policy.classes) > SLOTS_PER_ROW:
+        cause = f"{len(policy.classes)} classes are more than the {SLOTS_PER_ROW} that a Tofino port has"
+        raise InputError(cause, fix="join classes that need the same service")
+    if policy.link.framing:
+        fix = "leave out the link's `framing`, `overhead`, `min_frame` and `cells`"
+        raise InputError("Tofino charges Ethernet's framing by itself, and can charge no other", fix=fix)
+
+
+def _place_classes(policy: Policy, running: Loop | None, places: int) -> tuple[int, ...]:
     """A class keeps its slot, and so its queue and backlog, through a change of policy."""
     held = {} if running is None else dict(zip(running.policy.names, running.slots, strict=True))
-    unused = [slot for slot in range(SLOTS_PER_ROW) if slot not in held.values()]
+    unused = [slot for slot in range(places) if slot not in held.values()]
     vacated = [slot for name, slot in held.items() if name not in policy.names]
     free = iter(unused + vacated)
     return tuple(held[name] if name in held else next(free) for name in policy.names)
