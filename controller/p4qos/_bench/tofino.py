@@ -8,14 +8,14 @@ from __future__ import annotations
 
 import multiprocessing
 import time
-from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import closing, contextmanager
 from multiprocessing.connection import Connection
 
 from p4qos._bench.figures import Figure
 from p4qos._bench.simulated import SIZE, discarding_recorder, many_ports
 from p4qos._bench.workloads import FRAME_BYTES
+from p4qos._control.rows import samples_by_port
 from p4qos._errors import RunError
 from p4qos._laws.base import Decision, Sample
 from p4qos._pipeline.wire import slot_of
@@ -31,14 +31,15 @@ from p4qos._targets.tofino.stand_in import Server, StandIn
 from p4qos._targets.tofino.stand_in.switch import PIPES
 
 _GBPS = 100
+_FILLING_S = 0.5  # until the buffers are full
 _WARMUP_STEPS = 2  # in which the driver learns the layout of the answers
 
 
 def tofino(quick: bool) -> Iterator[Figure]:
     scenario = many_ports()
     steps, interval_s = 2 if quick else 100, scenario.policy.interval_s
-    samples = _simulated(scenario, _WARMUP_STEPS + steps)
-    dev_ports = [128 * (row % PIPES) + 4 * (row // PIPES) for row in range(len(samples))]
+    samples = _simulated(scenario, 0.0 if quick else _FILLING_S, _WARMUP_STEPS + steps)
+    dev_ports = [128 * (row % PIPES) + 4 * (row // PIPES) for row in range(len(samples[0]))]
     place = Place("bench", 1)
     ports = {n: Port(n, dev_port, _GBPS * 1e9, True, place) for n, dev_port in enumerate(dev_ports, 1)}
     with _stand_in(dev_ports, samples) as address:
@@ -74,18 +75,17 @@ def tofino(quick: bool) -> Iterator[Figure]:
     yield Figure("steering between the two", 1e3 * decide_s, "ms")
 
 
-def _simulated(scenario: Scenario, steps: int) -> list[list[Sample]]:
-    """By port and step."""
-    samples: dict[str, list[Sample]] = defaultdict(list)
+def _simulated(scenario: Scenario, skipped_s: float, steps: int) -> list[list[Sample]]:
+    """By step and port."""
+    samples = []
 
-    def keep(port: str, sample: Sample, decision: Decision) -> None:
-        samples[port].append(sample)
+    def keep(ports: Sequence[str], sample: Sample, decision: Decision) -> None:
+        samples.append(samples_by_port(sample, len(ports)))
 
     recorder = discarding_recorder(scenario)
-    recorder.step = keep  # type: ignore[method-assign]
-    skipped = round(0.5 / scenario.policy.interval_s)  # until the buffers are full
-    Simulation(scenario, recorder).run_until((skipped + steps) * scenario.policy.interval_s)
-    return [each[-steps:] for each in samples.values()]
+    recorder.steps = keep  # type: ignore[method-assign]
+    Simulation(scenario, recorder).run_until(skipped_s + steps * scenario.policy.interval_s)
+    return samples[-steps:]
 
 
 @contextmanager
@@ -120,7 +120,7 @@ class _Replay(StandIn):
     def __init__(self, dev_ports: list[int], samples: list[list[Sample]]) -> None:
         super().__init__(TOFINO1.name, dict.fromkeys(dev_ports, _GBPS))
         self._dev_ports = dev_ports
-        self._steps = zip(*samples, strict=True)
+        self._steps = iter(samples)
 
     def execute(self, table: Table, operation: str) -> None:
         if table.short_name == "virtual_backlog":

@@ -1,19 +1,19 @@
-"""Turns one port's decisions into commands. Those are worked out again only when a value changes."""
+"""Turns a law's decisions into commands. Those are worked out again only where a value changes."""
 
 from __future__ import annotations
 
 import math
-from collections.abc import Iterator, Sequence
-from dataclasses import replace
+from collections.abc import Iterator, Mapping, Sequence
+from itertools import repeat
 from operator import attrgetter
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from p4qos._control.ceilings import shapers
 from p4qos._control.commands import NO_CEILING, Commands, QueueSetting
 from p4qos._errors import RunError
-from p4qos._laws.base import Decision
+from p4qos._laws.base import Decision, Flags, Floats
 from p4qos._pipeline import tables
 from p4qos._pipeline.entities import TableEntry
 from p4qos._policy.model import Policy
@@ -21,160 +21,221 @@ from p4qos._policy.model import Policy
 _TREATMENT_FIELDS = tables.Treatment._fields[:-1]  # the last, mark_ecn, is not an array
 _treatment_arrays = attrgetter(*_TREATMENT_FIELDS)
 _guarding_arrays = attrgetter("cap_bytes", "worst_part", *tables.Guarding._fields)
+_WORST_PART = len(_TREATMENT_FIELDS) + 1  # a profile follows from the values up to this, a guard from it on
 
 # A queue must be able to catch up on its assured rate, after it ran empty or waited behind a higher priority.
 _ASSURED_BURST_FRAMES = 24
 _DEFERRALS = 64  # for each better precedence: enough for chance, while the worse ones have a tenth to spare
 
 
+class _Sharing(NamedTuple):
+    """How a port's classes are spread over its queues."""
+
+    leaders: list[int]  # the first class in each queue, which sets its service
+    slots: list[int]
+    ceilings: list[tuple[float, float]]
+
+
+class _Part:
+    """Some fields of the decisions, as one array by field, port and class."""
+
+    def __init__(self, ports: int, classes: int) -> None:
+        self.values: Floats = np.empty((0, ports, classes))
+        self._contents: object = None
+        self._flags: tuple[bool, ...] = ()
+
+    def take(self, arrays: tuple[Any, ...], *flags: bool) -> Flags | None:
+        """Which values are new; None if none is. An array without a port axis holds for every port."""
+        try:  # by a copy, since a law may alter an array in place
+            contents: object = [array.tobytes() for array in arrays], flags
+        except AttributeError:  # not all are arrays
+            contents = object()
+        if contents == self._contents:
+            return None
+        old, new = self.values, np.empty((len(arrays), *self.values.shape[1:]))
+        for position, array in enumerate(map(np.asarray, arrays)):
+            if array.shape[-1:] != new.shape[-1:]:
+                raise ValueError
+            new[position] = array
+        is_same_kind = (old.shape, self._flags) == (new.shape, flags)
+        self.values, self._contents, self._flags = new, contents, flags
+        return new != old if is_same_kind else np.ones(new.shape, np.bool_)
+
+
 class Actuator:
-    def __init__(self, policy: Policy, port: int, row: int, slots: Sequence[int]) -> None:
+    """Serves several ports of one policy at once. A port's position is that in the decisions' arrays."""
+
+    def __init__(self, policy: Policy, ports: Mapping[int, int], slots: Sequence[int]) -> None:
+        """`ports` gives the port number of each row."""
+        #: By position, in the unit of the limits.
+        self.buffers: Sequence[float] = [policy.link.buffer] * len(ports)
         self._policy = policy
-        self._port = port
-        self._row = row
+        self._rows, self._ports = list(ports), list(ports.values())
         self._slots = slots
-        self.buffer: float = policy.link.buffer  # in the unit of the limits
+        self._burst_bytes = _ASSURED_BURST_FRAMES * policy.link.full_frame_bytes
         self._catch_up_s = max((c.max_delay_s or 0.0 for c in policy.classes), default=0.0)
         self._shapers = shapers(policy)
         self._steered = not policy.is_weighted or any(each.delay for each in policy.classes)
-        self._contents: dict[str, object] = {}
-        self._treatments: list[tuple[float, ...]] = [()] * len(slots)
-        self._profiles: list[list[TableEntry]] = [[] for _ in slots]
-        self._queues: tuple[QueueSetting, ...] = ()
-        self._flow_rules: list[TableEntry] = []
+        self._service, self._treatment, self._flows = (_Part(len(ports), len(slots)) for _ in range(3))
+        self._sharings: dict[tuple[float, ...], _Sharing] = {}
+        self._queues: dict[int, tuple[QueueSetting, ...]] = {}  # by port
+        self._entries: dict[tuple[str, int, int], list[TableEntry]] = {}  # by kind, position and class
 
     def carry_out(self, decision: Decision, commands: Commands) -> None:
         guard = decision._guard
         first = (guard.first_bps, guard.burst_bytes) if guard else (decision.assured_bps,)
         service = (decision.queue, decision.priority, decision.share_bps, *first)
-        if self._is_new("service", service):
-            self._set_queues(service, commands)
+        if (new := self._take(self._service, service)) is not None:
+            self._set_queues(new.any(axis=(0, 2)), commands)
         treatment = _treatment_arrays(decision) + (_guarding_arrays(guard) if guard else ())
-        if self._is_new("treatment", treatment, decision.mark_ecn, decision.precedence_limits):
-            self._set_profiles(treatment, (decision.mark_ecn, decision.precedence_limits), commands)
+        flags = decision.mark_ecn, decision.precedence_limits
+        if (new := self._take(self._treatment, treatment, *flags)) is not None:
+            self._set_profiles(new, *flags, commands)
         limits = decision.flow_limit_bps
-        if (limits is not None or self._flow_rules) and self._is_new("flows", (decision.queue, limits)):
-            self._set_flow_rules(decision, commands)
+        if limits is not None or len(self._flows.values):
+            rules = (decision.queue, np.full(len(self._slots), np.inf) if limits is None else limits)
+            if (new := self._take(self._flows, rules)) is not None:
+                self._set_flow_rules(new.any(axis=(0, 2)), commands)
 
     def restate(self, commands: Commands) -> None:
         """Adds all that is in force."""
-        commands.queues[self._port] = self._queues
-        commands.writes.extend(entry for entries in self._profiles for entry in entries)
-        commands.writes += self._flow_rules
+        commands.queues.update(self._queues)
+        commands.writes.extend(entry for entries in self._entries.values() for entry in entries)
 
-    def _is_new(self, part: str, arrays: tuple[Any, ...], *flags: bool) -> bool:
-        """By a copy of the contents, since a law may alter an array in place."""
+    def _take(self, part: _Part, arrays: tuple[Any, ...], *flags: bool) -> Flags | None:
         try:
-            contents: object = [array.tobytes() for array in arrays], flags
-        except AttributeError:  # not all are arrays, so they count as new
-            contents = object()
-        is_new, self._contents[part] = self._contents.get(part) != contents, contents
-        return is_new
+            return part.take(arrays, *flags)
+        except (TypeError, ValueError):
+            raise self._refusal(0, f"an array that does not have {len(self._slots)} values") from None
 
-    def _set_flow_rules(self, decision: Decision, commands: Commands) -> None:
+    def _write(self, key: tuple[str, int, int], entries: list[TableEntry], commands: Commands) -> None:
+        self._entries[key] = entries
+        commands.writes += entries
+
+    def _set_flow_rules(self, changed: Flags, commands: Commands) -> None:
         """The classes in the first one's queue have one timestamp vector, and all others the second."""
-        limits = decision.flow_limit_bps
-        values = self._by_class((decision.queue, [math.inf] * len(self._slots) if limits is None else limits))
-        if not all(limit >= 0 for _, limit in values):
-            raise self._refusal(f"flow_limit_bps {limits}")
-        self._flow_rules = [
-            tables.flow_rule(self._row, slot, int(queue != values[0][0]), limit)
-            for slot, (queue, limit) in zip(self._slots, values, strict=True)
-        ]
-        commands.writes += self._flow_rules
+        for position in changed.nonzero()[0].tolist():
+            queues, limits = self._flows.values[:, position].tolist()
+            if not all(limit >= 0 for limit in limits):
+                raise self._refusal(position, f"flow_limit_bps {limits}")
+            rules = [
+                tables.flow_rule(self._rows[position], slot, int(queue != queues[0]), limit)
+                for slot, queue, limit in zip(self._slots, queues, limits, strict=True)
+            ]
+            self._write(("flow_rule", position, 0), rules, commands)
 
-    def _set_queues(self, arrays: tuple[object, ...], commands: Commands) -> None:
-        queues: dict[int, QueueSetting] = {}
-        for ceiling, (queue, priority, share, assured, *given) in zip(
-            self._shapers, self._by_class(arrays), strict=True
+    def _set_queues(self, changed: Flags, commands: Commands) -> None:
+        values = self._service.values
+        queues, _, shares, assured, *given = values.tolist()
+        priorities = values[1].astype(np.int64).tolist()
+        bursts = given[0] if given else (self._burst_bytes + values[3] / 8 * self._catch_up_s).tolist()
+        is_sound = values[2:4].min() >= 0 and values[2:4].max() < math.inf  # NaN fails this too
+        for position in changed.nonzero()[0].tolist():
+            leaders, slots, ceilings = self._sharing(position, tuple(queues[position]))
+            own = priorities[position], assured[position], bursts[position], shares[position]
+            if len(leaders) < len(self._slots):
+                own = tuple([each[index] for index in leaders] for each in own)  # type: ignore[assignment]
+            settings = tuple(map(QueueSetting, slots, *own, ceilings, repeat(self._steered)))
+            for each in () if is_sound else settings:
+                if not (0 <= each.assured_bps < math.inf and 0 <= each.share_bps < math.inf):
+                    what = f"assured_bps {each.assured_bps} and share_bps {each.share_bps}"
+                    raise self._refusal(position, what)
+            commands.queues[self._ports[position]] = self._queues[self._ports[position]] = settings
+
+    def _sharing(self, position: int, queues: tuple[float, ...]) -> _Sharing:
+        if (known := self._sharings.get(queues)) is not None:
+            return known
+        if not all(0 <= queue < len(self._slots) for queue in queues):
+            raise self._refusal(position, f"queue {list(queues)}")
+        whole = [int(queue) for queue in queues]
+        leaders = sorted({whole.index(queue) for queue in whole})
+        # The ceiling of a class in a shared queue would hold back the others too.
+        ceilings = [self._shapers[at] if whole.count(whole[at]) == 1 else NO_CEILING for at in leaders]
+        self._sharings[queues] = _Sharing(leaders, [self._slots[whole[at]] for at in leaders], ceilings)
+        return self._sharings[queues]
+
+    def _set_profiles(self, new: Flags, mark_ecn: bool, precedence_limits: bool, commands: Commands) -> None:
+        changed, count = new.any(axis=0), len(_TREATMENT_FIELDS)
+        positions, indexes = changed.nonzero()
+        lines = self._treatment.values[:, changed].T
+        for position, index, values, is_sound, has_profile, has_guard in zip(
+            positions.tolist(),
+            indexes.tolist(),
+            lines.tolist(),
+            (lines >= 0).all(axis=1).tolist(),  # NaN fails this too
+            new[: _WORST_PART + 1, changed].any(axis=0).tolist(),
+            new[_WORST_PART:, changed].any(axis=0).tolist(),
+            strict=True,
         ):
-            if queue in queues:
-                if queues[int(queue)].ceiling != NO_CEILING:  # it would hold back the other class too
-                    queues[int(queue)] = replace(queues[int(queue)], ceiling=NO_CEILING)
+            if not is_sound:
+                wrong = tables.Treatment._make((*values[:count], mark_ecn))
+                raise self._refusal(position, repr(wrong).removeprefix("Treatment"))
+            limit, queue, *others = values[:count]
+            treatment = tables.Treatment._make((limit, self._slots[int(queue)], *others, mark_ecn))
+            if len(values) == count:
+                entries = list(self._profiles(position, index, treatment, precedence_limits))
+                self._write(("profile", position, index), entries, commands)
                 continue
-            if not (0 <= queue < len(self._slots) and 0 <= assured < math.inf and 0 <= share < math.inf):
-                raise self._refusal(f"queue {queue}, assured_bps {assured} and share_bps {share}")
-            burst = (
-                given[0]
-                if given
-                else _ASSURED_BURST_FRAMES * self._policy.link.full_frame_bytes
-                + assured / 8 * self._catch_up_s
-            )
-            queues[int(queue)] = QueueSetting(
-                self._slots[int(queue)], int(priority), assured, burst, share, ceiling, self._steered
-            )
-        commands.queues[self._port] = self._queues = tuple(queues.values())
+            cap_bytes, worst_part, *guarding = values[count:]
+            parts = self._parts(index, worst_part)
+            if has_profile:
+                entries = list(self._guarded_profiles(position, index, treatment, cap_bytes, parts))
+                self._write(("profile", position, index), entries, commands)
+            if has_guard:
+                entries = list(self._guards(position, index, tables.Guarding._make(guarding), parts))
+                self._write(("guard", position, index), entries, commands)
 
-    def _set_profiles(self, arrays: tuple[object, ...], flags: tuple[bool, bool], commands: Commands) -> None:
-        mark_ecn, precedence_limits = flags
-        for index, values in enumerate(self._by_class(arrays)):
-            if values + flags == self._treatments[index]:
-                continue
-            self._treatments[index] = values + flags
-            treatment = tables.Treatment._make((*values[: len(_TREATMENT_FIELDS)], mark_ecn))
-            if not all(value >= 0 for value in values):  # NaN fails this too
-                raise self._refusal(repr(treatment).removeprefix("Treatment"))
-            treatment = treatment._replace(queue=self._slots[int(treatment.queue)])
-            if guarding := values[len(_TREATMENT_FIELDS) :]:
-                self._profiles[index] = list(self._guarded_entries(index, treatment, *guarding))
-            else:
-                self._profiles[index] = list(self._entries(index, treatment, precedence_limits))
-            commands.writes += self._profiles[index]
-
-    def _entries(
-        self, index: int, treatment: tables.Treatment, precedence_limits: bool
+    def _profiles(
+        self, position: int, index: int, treatment: tables.Treatment, precedence_limits: bool
     ) -> Iterator[TableEntry]:
         traffic_class = self._policy.classes[index]
         thresholds = [level.threshold for level in traffic_class.precedences] or [math.inf]
         for precedence, threshold in enumerate(thresholds):
-            limit = min(treatment.limit, threshold * self.buffer if precedence_limits else math.inf)
+            limit = threshold * self.buffers[position] if precedence_limits else math.inf
             yield tables.profile(
-                self._row,
+                self._rows[position],
                 self._slots[index],
-                treatment._replace(limit=limit),
+                treatment._replace(limit=limit) if limit < treatment.limit else treatment,
                 precedence=precedence,
                 precedences=len(thresholds),
                 set_dscp=traffic_class.set_dscp,
             )
 
-    def _guarded_entries(
-        self, index: int, treatment: tables.Treatment, cap_bytes: float, worst_part: float, *guarding: float
+    def _parts(self, index: int, worst_part: float) -> list[float]:
+        """What each precedence of a guarded class may use of its cap."""
+        worst = max(len(self._policy.classes[index].precedences) - 1, 0)
+        return [1 - (1 - worst_part) * precedence / max(worst, 1) for precedence in range(worst + 1)]
+
+    def _guarded_profiles(
+        self, position: int, index: int, treatment: tables.Treatment, cap_bytes: float, parts: list[float]
     ) -> Iterator[TableEntry]:
         """The weight picks among all precedences alike, and the guard passes the drops down."""
-        traffic_class, slot = self._policy.classes[index], self._slots[index]
-        worst = max(len(traffic_class.precedences) - 1, 0)
-        for precedence in range(worst + 1):
-            part = 1 - (1 - worst_part) * precedence / max(worst, 1)
-            own = treatment._replace(cap_bytes=cap_bytes * part)
+        for precedence, part in enumerate(parts):
             yield tables.profile(
-                self._row,
-                slot,
-                own,
+                self._rows[position],
+                self._slots[index],
+                treatment._replace(cap_bytes=cap_bytes * part),
                 precedence=precedence,
                 precedences=precedence + 1,
-                set_dscp=traffic_class.set_dscp,
+                set_dscp=self._policy.classes[index].set_dscp,
             )
-            deferrals = (worst - precedence) * _DEFERRALS if worst else None
+
+    def _guards(
+        self, position: int, index: int, guarding: tables.Guarding, parts: list[float]
+    ) -> Iterator[TableEntry]:
+        worst = len(parts) - 1
+        for precedence, part in enumerate(parts):
             yield tables.guard(
-                self._row,
-                slot,
-                tables.Guarding(*guarding),
+                self._rows[position],
+                self._slots[index],
+                guarding,
                 precedence=precedence,
-                deferrals=deferrals,
+                deferrals=(worst - precedence) * _DEFERRALS if worst else None,
                 part=part,
             )
 
-    def _by_class(self, arrays: tuple[object, ...]) -> list[tuple[float, ...]]:
-        try:
-            values = list(zip(*[np.asarray(array).tolist() for array in arrays], strict=True))
-        except (TypeError, ValueError):
-            values = []
-        if len(values) != len(self._slots):
-            raise self._refusal(f"an array that does not have {len(self._slots)} values")
-        return values
-
-    def _refusal(self, what: str) -> RunError:
+    def _refusal(self, position: int, what: str) -> RunError:
         return RunError(
-            f"the law decided on {what} at port {self._port}",
+            f"the law decided on {what} at port {self._ports[position]}",
             fix="give each field of a Decision one number per class, not negative and not NaN",
         )

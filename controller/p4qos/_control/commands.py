@@ -60,7 +60,7 @@ class Snapshot(NamedTuple):
         return Snapshot(rows, self.time_us, self.classes[positions], levels, pipes)
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(slots=True)  # not frozen, which would make hundreds of them cost a step more than its law does
 class QueueSetting:
     """One queue of a port's scheduler. `Decision` gives the order of service."""
 
@@ -122,3 +122,14 @@ class Listener(Protocol):
     """Is told of every step. `port` is "SWITCH:PORT"."""
 
     def __call__(self, port: str, sample: Sample, decision: Decision) -> None: ...
+
+
+@dataclass(frozen=True)
+class GroupListener:
+    """A `Listener` that can also be told of several ports at once, as the rows of a sample and a decision."""
+
+    step: Listener
+    steps: Callable[[Sequence[str], Sample, Decision], None]
+
+    def __call__(self, port: str, sample: Sample, decision: Decision) -> None:
+        self.step(port, sample, decision)

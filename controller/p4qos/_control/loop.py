@@ -3,18 +3,17 @@
 from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
-from dataclasses import fields
-from typing import Any
 
 from p4qos._control.actuation import Actuator
-from p4qos._control.commands import Commands, Listener, Snapshot
+from p4qos._control.commands import Commands, GroupListener, Listener, Snapshot
 from p4qos._control.flows.watch import FlowWatch
 from p4qos._control.gathering import Gathering
 from p4qos._control.host_loss import HostLoss
-from p4qos._control.sampling import Sampler, by_port
+from p4qos._control.rows import decisions_by_port, samples_by_port
+from p4qos._control.sampling import Sampler
 from p4qos._control.virtual_queue import VirtualQueues
 from p4qos._errors import RunError
-from p4qos._laws.base import Decision, Guard, Law
+from p4qos._laws.base import Decision, Law
 from p4qos._laws.memory import hand_over
 from p4qos._pipeline.wire import slot_of
 
@@ -45,7 +44,7 @@ class Loop:
         self._law = law
         self._names = [f"{switch}:{port}" for port in ports.values()]
         self._virtual = VirtualQueues(law.policy, self.rows, slots, pipes) if pipes else None
-        self._actuators = [Actuator(law.policy, port, row, slots) for row, port in ports.items()]
+        self._actuator = Actuator(law.policy, ports, slots)
         link_bps = law.policy.link.rate_bps
         self._sampler = Sampler(len(ports), slots, link_bps)
         self._host_loss = HostLoss([[slot_of(row, slot) for slot in slots] for row in ports], link_bps)
@@ -63,8 +62,7 @@ class Loop:
     def restate(self, commands: Commands) -> None:
         if self._virtual:
             self._virtual.restate(commands)
-        for actuator in self._actuators:
-            actuator.restate(commands)
+        self._actuator.restate(commands)
 
     def step(
         self,
@@ -87,40 +85,21 @@ class Loop:
             )
         if self._virtual:
             self._virtual.observe(sample, snapshot)
-        decisions = self._carry_out(decision, commands)
-        samples = [sample] if len(self.rows) == 1 else by_port(sample)
-        for position, (seen, decided) in enumerate(zip(samples, decisions, strict=True)):
-            flows.step(self.rows[position], seen, decided, commands)
-            if listener is not None:
-                listener(self._names[position], seen, decided)
+        self._carry_out(decision, commands)
+        count = len(self.rows)
+        if count > 1 and isinstance(listener, GroupListener):
+            listener.steps(self._names, sample, decision)
+            listener = None
+        if listener is not None or flows.ports:
+            samples, decisions = samples_by_port(sample, count), decisions_by_port(decision, count)
+            for row, name, seen, decided in zip(self.rows, self._names, samples, decisions, strict=True):
+                flows.step(row, seen, decided, commands)
+                if listener is not None:
+                    listener(name, seen, decided)
         commands.registers += self._host_loss.check(self._sampler.counters, sample.interval_s, decision)
 
-    def _carry_out(self, decision: Decision, commands: Commands) -> list[Decision]:
-        """Returns the law's decision for each port."""
-        decisions = carried = _split(decision, len(self.rows))
+    def _carry_out(self, decision: Decision, commands: Commands) -> None:
         if self._virtual:
-            carried = _split(self._virtual.convert(decision, commands), len(self.rows))
-            for actuator, buffer in zip(self._actuators, self._virtual.buffer_bytes, strict=True):
-                actuator.buffer = buffer
-        for actuator, each in zip(self._actuators, carried, strict=True):
-            actuator.carry_out(each, commands)
-        return decisions
-
-
-def _split(decision: Decision, ports: int) -> list[Decision]:
-    if ports == 1:
-        return [decision]
-    guards = _rows(decision._guard, ports) if decision._guard else [{}] * ports
-    decisions = []
-    for row, (own, guard) in enumerate(zip(_rows(decision, ports), guards, strict=True)):
-        own["relaxations"] = tuple(each for each in decision.relaxations if each.row == row)
-        own["_guard"] = Guard(**guard) if guard else None
-        decisions.append(type(decision)(**own))
-    return decisions
-
-
-def _rows(whole: Decision | Guard, ports: int) -> list[dict[str, Any]]:
-    """A field without a port axis holds for every port."""
-    values = {field.name: getattr(whole, field.name) for field in fields(whole)}
-    by_row = [name for name, value in values.items() if getattr(value, "ndim", 0) == 2]
-    return [values | {name: values[name][row] for name in by_row} for row in range(ports)]
+            decision = self._virtual.convert(decision, commands)
+            self._actuator.buffers = self._virtual.buffer_bytes
+        self._actuator.carry_out(decision, commands)

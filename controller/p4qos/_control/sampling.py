@@ -4,7 +4,6 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from dataclasses import fields, replace
-from operator import attrgetter
 
 import numpy as np
 
@@ -15,7 +14,6 @@ from p4qos._pipeline.wire import CLOCK_WRAP_US
 from p4qos._policy.model import MAX_CLASSES
 
 _FIELDS = tuple(field.name for field in fields(Sample) if field.type == "Floats")
-_arrays = attrgetter(*_FIELDS)
 _COUNTERS = CLASS_COLUMNS.index("backlog")  # the columns from here on are levels, not running totals
 _SURCHARGES = CLASS_COLUMNS.index("surcharges")
 _TALLY_WRAP_BYTES = 1 << 32
@@ -112,17 +110,3 @@ class Sampler:
         offered = (surcharges.astype(np.int64) - sent) >> 32
         offered_bytes, sent_bytes = np.array([offered, sent], np.float64).reshape(self._shape)
         return replace(sample, _offered_surcharge_bytes=offered_bytes, _sent_surcharge_bytes=sent_bytes)
-
-
-def by_port(sample: Sample) -> list[Sample]:
-    samples = [
-        Sample(sample.time_s, sample.interval_s, *arrays, sample.latency_s)  # type: ignore[call-arg]
-        for arrays in zip(*_arrays(sample), strict=True)
-    ]
-    offered, sent = sample._offered_surcharge_bytes, sample._sent_surcharge_bytes
-    if isinstance(offered, np.ndarray) and isinstance(sent, np.ndarray):
-        return [
-            replace(each, _offered_surcharge_bytes=offered[row], _sent_surcharge_bytes=sent[row])
-            for row, each in enumerate(samples)
-        ]
-    return samples

@@ -2,8 +2,9 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Protocol
+from typing import Protocol, runtime_checkable
 
 import numpy as np
 from numpy.typing import NDArray
@@ -58,3 +59,10 @@ class Witness(Protocol):
         """A further entry for the summary. The value must fit JSON."""
 
     def progress(self, time_s: float) -> None: ...
+
+
+@runtime_checkable
+class GroupWitness(Protocol):
+    """A witness that can also take the ports of one law together, as the rows of the arrays."""
+
+    def steps(self, ports: Sequence[str], sample: Sample, decision: Decision) -> None: ...

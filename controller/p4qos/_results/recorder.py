@@ -6,13 +6,14 @@ import math
 import platform
 import threading
 from collections import Counter
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from typing import Any, cast
 
 import numpy as np
 
 import p4qos
 from p4qos._control.in_force import InForce
+from p4qos._control.rows import relaxations_by_port
 from p4qos._control.witness import Flow, Packets
 from p4qos._figures import figure
 from p4qos._known_targets import TARGETS, Clock
@@ -25,6 +26,7 @@ from p4qos._results.demand import flows_at
 from p4qos._results.paths import PathRecords, budgeted_classes
 from p4qos._results.port import PortRecord
 from p4qos._results.schema import Guarantee, InvalidCause, LawFile, Summary
+from p4qos._results.series import Series
 from p4qos._results.tables import Labels, Sink
 from p4qos._results.voice import CallLog
 
@@ -83,9 +85,16 @@ class Recorder:
         with self._step_lock:
             record.series.add(sample, decision)
             record.relaxations.step(sample.time_s, decision.relaxations)
-            self._waiting_steps += 1
-            if self._waiting_steps >= max(_BATCH_STEPS, 32 * len(self._ports)):
-                self._write_steps(final=False)
+            self._count_steps(1)
+
+    def steps(self, ports: Sequence[str], sample: Sample, decision: Decision) -> None:
+        """As `step` for each port, with its row of the arrays."""
+        records = [self._ports[port] for port in ports]
+        with self._step_lock:
+            Series.add_rows([record.series for record in records], sample, decision)
+            for record, own in zip(records, relaxations_by_port(decision, len(ports)), strict=True):
+                record.relaxations.step(sample.time_s, own)
+            self._count_steps(len(ports))
 
     def packets(self, port: str, packets: Packets) -> None:
         with self._packet_lock:
@@ -195,6 +204,11 @@ class Recorder:
             self.invalid(f"no guarantee was exercised ({'; '.join(list(why)[:_MOST_UNEXERCISED])})")
             return "nothing_exercised"
         return None
+
+    def _count_steps(self, count: int) -> None:
+        self._waiting_steps += count
+        if self._waiting_steps >= max(_BATCH_STEPS, 32 * len(self._ports)):
+            self._write_steps(final=False)
 
     def _write_steps(self, *, final: bool) -> None:
         self._waiting_steps = 0

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+from collections.abc import Sequence
 from operator import attrgetter
 
 import numpy as np
@@ -42,6 +43,18 @@ class Series:
         parts = self._no_parts if decision._path_loss is None else _parts(decision)
         self._values.append(np.concatenate(_sampled(in_frames(sample)) + _decided(decision) + parts))
         self._times.append((sample.time_s, sample.interval_s))
+
+    @staticmethod
+    def add_rows(several: Sequence[Series], sample: Sample, decision: Decision) -> None:
+        """A row of the arrays for each. A field without a port axis holds for every port."""
+        parts = (np.nan,) * len(_PARTS) if decision._path_loss is None else _parts(decision)
+        values = np.empty((len(several), len(_FIELDS), several[0]._count))
+        for position, field in enumerate(_sampled(in_frames(sample)) + _decided(decision) + parts):
+            values[:, position] = field
+        times = sample.time_s, sample.interval_s
+        for series, row in zip(several, values.reshape(len(several), -1), strict=True):
+            series._values.append(row)
+            series._times.append(times)
 
     def take(self, *, final: bool) -> dict[str, Floats] | None:
         """The numeric columns of the rows that are ready, with the classes in turn."""

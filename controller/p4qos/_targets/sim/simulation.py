@@ -6,11 +6,12 @@ import math
 from functools import partial
 from typing import Literal
 
+from p4qos._control.commands import GroupListener, Listener
 from p4qos._control.flows.watch import notes
 from p4qos._control.in_force import InForce
 from p4qos._control.paths.ledger import Ledger
 from p4qos._control.steering import Steering
-from p4qos._control.witness import Witness
+from p4qos._control.witness import GroupWitness, Witness
 from p4qos._laws.base import Decision, Law, Sample
 from p4qos._packets.traffic import MOST_LISTED_FLOWS, tcp_sample_interval_s
 from p4qos._pipeline.program import Program, load_program
@@ -64,7 +65,9 @@ class Simulation:
         self._logs = [PacketLog(partial(witness.packets, port)) for port in self._ports]
         self._in_force = {end.name: InForce(scenario, end) for end in managed}
         self._turn = 0
-        listener = self._step if scenario.changes else witness.step
+        listener: Listener = self._step if scenario.changes else witness.step
+        if not scenario.changes and isinstance(witness, GroupWitness):
+            listener = GroupListener(witness.step, witness.steps)
         ledger = Ledger.of_topology(scenario.topology)
         steer = ModelSteering if tofino_model else Steering
         #: By switch. Each has the switch's `executor`, and can be frozen, restarted or made to lose reports.
