@@ -18,7 +18,7 @@ if TYPE_CHECKING:
     from p4qos._services.rate_delay.settings import RateDelay
     from p4qos._services.red.settings import Red
 
-MAX_CLASSES = 8
+MAX_CLASSES = 16
 MAX_PRECEDENCES = 4
 WORST_PRECEDENCE_BUCKET = 0.5  # the part of a meter's bucket that the worst drop precedence may use
 FULL_FRAME_BYTES = 1514

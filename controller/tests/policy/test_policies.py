@@ -65,7 +65,7 @@ def test_a_mistake_is_told_with_file_line_cause_and_fix(old, new, line, cause, f
 
 
 def test_nine_classes_are_too_many():
-    assert "limit of 8" in refusal(load_policy, with_classes(**{f"c{n}": EF for n in range(9)})).cause
+    assert "limit of 16" in refusal(load_policy, with_classes(**{f"c{n}": EF for n in range(17)})).cause
 
 
 def test_the_settings_of_every_service_can_share_a_file(tmp_path):
@@ -108,6 +108,7 @@ def test_what_is_left_out_has_the_default_of_the_model():
         ({"rest": None, "voice": EF}, "rest"),
         ({"Default": {"match": {"dscp": 0}}, "voice": EF}, "Default"),
         ({f"c{n}": {"match": {"dscp": n}} for n in range(8)}, "c7"),
+        ({f"c{n}": {"match": {"dscp": n}} for n in range(16)}, "c15"),
     ],
 )
 def test_without_a_default_class_one_is_chosen_and_named(classes, default):

@@ -27,6 +27,7 @@ MAX_BUFFER_BYTES = 2_000_000_000  # a backlog is a signed 32-bit register
 MAX_CLASSIFIERS = 64  # different sets of matches under `ports`
 MAX_RULES_OF_ALL_PORTS = 16_384  # what each table holds in all
 
+_FULL_COUNTS = (8, model.MAX_CLASSES)  # with so many classes, no default is added: eight fill a Tofino port
 _NOT_BY_PORT = ("interval", "ports")
 _Classes = tuple[tuple[model.TrafficClass, ...], tuple[str, ...]]
 
@@ -192,7 +193,7 @@ def _with_default(classes: list[model.TrafficClass], places: Sequence[Place]) ->
     if defaults:
         return tuple(classes), ()
     taken = [each.name.casefold() for each in classes]
-    if unmatched or "default" in taken or len(classes) == model.MAX_CLASSES:
+    if unmatched or "default" in taken or len(classes) in _FULL_COUNTS:
         index = (
             unmatched[0] if unmatched else taken.index("default") if "default" in taken else len(classes) - 1
         )
