@@ -22,11 +22,14 @@ _CONVINCING_FRAMES = 20
 
 
 class HostLoss:
-    def __init__(self, slots: Sequence[Sequence[int]], link_bps: float) -> None:
-        """`slots` has a line for each port."""
+    def __init__(self, slots: Sequence[Sequence[int]], link_bps: float, shapers_bps: Sequence[float]) -> None:
+        """`slots` has a line for each port. A class without a shaper has 0 for its rate."""
         self._slots = np.array(slots)
         self._link_bps = link_bps
         self._wait_s = max(_SHORTEST_WAIT_S, 2 * _CONVINCING_FRAMES * FULL_FRAME_BYTES * 8 / link_bps)
+        # A slow shaper lets a frame wait that long on an idle link.
+        shaped_bytes = np.array(shapers_bps) / 8 * self._wait_s
+        self._is_served = (shaped_bytes == 0) | (shaped_bytes > 2 * FULL_FRAME_BYTES)
         self._waited_s = 0.0
         self._before: NDArray[np.uint64] | None = None
 
@@ -55,7 +58,7 @@ class HostLoss:
         ahead_bytes = (left_bytes[..., None] * (priority[..., None] < priority[..., None, :])).sum(axis=-2)
         was_owed = decision.assured_bps * waited_s / 8 > _CONVINCING_FRAMES * FULL_FRAME_BYTES
         was_owed = was_owed & (ahead_bytes * 8.0 < self._link_bps * waited_s / 2)
-        lost = (before[..., _BACKLOG] != 0) & (left_bytes == 0) & (link_had_room | was_owed)
+        lost = (before[..., _BACKLOG] != 0) & (left_bytes == 0) & (link_had_room | was_owed) & self._is_served
         sequences = before[..., _ADMITTED][lost].tolist()
         return [
             RegisterWrite(WRITE_OFF, *pair)

@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Mapping, Sequence
 
 from p4qos._control.actuation import Actuator
+from p4qos._control.ceilings import shapers
 from p4qos._control.commands import Commands, GroupListener, Listener, Snapshot
 from p4qos._control.flows.watch import FlowWatch
 from p4qos._control.gathering import Gathering
@@ -47,7 +48,11 @@ class Loop:
         self._actuator = Actuator(law.policy, ports, slots)
         link_bps = law.policy.link.rate_bps
         self._sampler = Sampler(len(ports), slots, link_bps)
-        self._host_loss = HostLoss([[slot_of(row, slot) for slot in slots] for row in ports], link_bps)
+        self._host_loss = HostLoss(
+            [[slot_of(row, slot) for slot in slots] for row in ports],
+            link_bps,
+            [rate for rate, _ in shapers(law.policy)],
+        )
         self._carry_out(law.standing, Commands())
 
     def hand_over(self, law: Law, ports: Mapping[int, int]) -> None:

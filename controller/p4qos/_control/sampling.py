@@ -40,7 +40,7 @@ def _combinations() -> Floats:
     def seconds(column: str) -> Floats:
         return (half(0, column) + half(1, column) * 2**32) * 1e-6
 
-    refused = ("weight_drops", "cap_drops", "overflow_drops")
+    refused = ("weight_drops", "cap_drops", "overflow_drops", "policed_drops")
     sums = {name: packets(name) for name in (*refused, "deadline_drops")} | {
         "offered_packets": packets("admitted", *refused),
         "offered_bytes": octets("admitted", *refused),
@@ -56,7 +56,10 @@ def _combinations() -> Floats:
         "backlog_packets": packets("backlog"),
         "backlog_bytes": octets("backlog"),
     }
-    return np.array([sums[name] for name in _FIELDS] + [packets("tcp_packets")])
+    return np.array(
+        [sums[name] for name in _FIELDS]
+        + [packets("tcp_packets"), sums["policed_drops"], octets("policed_drops")]
+    )
 
 
 class Sampler:
@@ -102,8 +105,8 @@ class Sampler:
             return None  # the counters went backwards: the switch has started again
         values = np.dot(self._combinations, change.view(_HALF).T)
         np.maximum(values, _ZERO, out=values)  # a packet that was written off may yet come through
-        *arrays, tcp_packets = values.reshape(self._shape)
-        sample = Sample(now_s, interval_s, *arrays, latency_s, tcp_packets)  # type: ignore[call-arg]
+        arrays = tuple(values.reshape(self._shape))
+        sample = Sample(now_s, interval_s, *arrays[: len(_FIELDS)], latency_s, *arrays[len(_FIELDS) :])
         if not np.count_nonzero(surcharges := change[:, _SURCHARGES]):
             return sample
         sent = surcharges.astype(np.int32)

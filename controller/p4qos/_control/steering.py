@@ -8,6 +8,7 @@ from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from typing import Literal
 
+from p4qos._control.ceilings import with_meters
 from p4qos._control.commands import Commands, Listener, Snapshot, SwitchLayout
 from p4qos._control.flows.hitters import Row
 from p4qos._control.flows.watch import FlowWatch
@@ -245,27 +246,25 @@ class Steering:
     def _port_entities(self) -> list[Entity]:
         entities: list[Entity] = []
         for row, managed in enumerate(self.layout.managed):
-            link = self._loop_of_row[row].policy.link
-            in_bytes = not link.in_packets
-            ruleset = self._ruleset_of_row[row]
+            loop, ruleset = self._loop_of_row[row], self._ruleset_of_row[row]
+            link = loop.policy.link
             entities += [tables.loop_port(port) for port in sorted({managed.loop_in, managed.loop_out})]
             entities.append(tables.neighbour_share(row, link.rate_bps))
             if link.framing:
                 entities.append(tables.framing(row, link.framing))
-            entities.append(
-                tables.managed_port(
-                    managed.port,
-                    row,
-                    managed.loop_out,
-                    ruleset,
-                    buffer_in_bytes=in_bytes,
-                    virtual=self._virtual,
-                    fifo=self._loop_of_row[row].is_fifo,
-                    framed=bool(link.framing),
-                    guarded=self._loop_of_row[row].guarded,
-                    counts_flows=self._loop_of_row[row].counts_flows,
-                )
+            entry = tables.managed_port(
+                managed.port,
+                row,
+                managed.loop_out,
+                ruleset,
+                buffer_in_bytes=not link.in_packets,
+                virtual=self._virtual,
+                fifo=loop.is_fifo,
+                framed=bool(link.framing),
+                guarded=loop.guarded,
+                counts_flows=loop.counts_flows,
             )
+            entities += with_meters(entry, loop.policy, row, loop.slots)
         for port in self.layout.ports:
             untrusted = self.policy.at(self.layout.name, port).untrusted
             learns, watched = self._stations.learns, bool(self.flows.ports)

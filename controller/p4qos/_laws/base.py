@@ -19,7 +19,8 @@ Flags = NDArray[np.bool_]
 
 TINY = 1e-9  # keeps a divisor from being zero
 MOST_LATENCY = 0.25  # the part of a delay bound that may be set aside for `Sample.latency_s`
-DROP_REASONS = ("weight", "cap", "overflow", "deadline", "host")  # a sample has REASON_drops for each
+#: A sample has REASON_drops for each.
+DROP_REASONS = ("weight", "cap", "overflow", "deadline", "host", "policed")
 
 
 @dataclass(frozen=True, slots=True)
@@ -39,7 +40,7 @@ class Sample:
     overflow_drops: Floats
     deadline_drops: Floats
     host_drops: Floats  # admitted, and then lost where the program cannot see it
-    dropped_packets: Floats  # the five above together
+    dropped_packets: Floats  # the five above and `policed_drops` together
     marked_packets: Floats
     sent_packets: Floats
     sent_bytes: Floats

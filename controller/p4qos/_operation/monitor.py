@@ -21,7 +21,7 @@ from p4qos._targets.runner import Runner
 SUMMED = (
     *("offered_packets", "offered_bytes", "sent_packets", "sent_bytes", "marked_packets", "delay_sum_s"),
     *(f"{reason}_drops" for reason in DROP_REASONS),
-    "dropped_packets",
+    *("dropped_packets", "_policed_bytes"),
 )
 #: Totals have these too: the offered and the sent bytes without the link's framing.
 _TOTALS = (*SUMMED, "offered_frame_bytes", "sent_frame_bytes")
@@ -142,6 +142,9 @@ class _Port:
     def _measurements(self, latest: Sample) -> Measurements:
         """Registers count a packet as sent when it leaves. Backlogs tell the fate of a window's arrivals."""
         sums = dict(zip(_TOTALS, np.stack([each.sums for each in self.slices], axis=1), strict=True))
+        for name in ("offered_packets", "dropped_packets"):
+            sums[name] = sums[name] - sums["policed_drops"]
+        sums["offered_bytes"] = sums["offered_bytes"] - sums["_policed_bytes"]
         seconds, left_bytes = np.array([each.seconds for each in self.slices]), sums["sent_bytes"]
         backlogs = np.array([*(each.backlog_bytes for each in self.slices), latest.backlog_bytes])
         kept_bytes = np.clip(left_bytes + np.diff(backlogs, axis=0), 0, sums["offered_bytes"])
@@ -155,8 +158,8 @@ class _Port:
             offered_packets=sums["offered_packets"],
             offered_bytes=sums["offered_bytes"],
             steady_bytes=sums["offered_bytes"],
-            policed_packets=np.zeros_like(left_bytes),
-            policed_bytes=np.zeros_like(left_bytes),
+            policed_packets=sums["policed_drops"],
+            policed_bytes=sums["_policed_bytes"],
             dropped_packets=sums["dropped_packets"],
             marked_packets=sums["marked_packets"],
             sent_packets=sums["sent_packets"],

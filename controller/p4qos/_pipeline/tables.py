@@ -7,7 +7,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from typing import NamedTuple
 
 from p4qos._pipeline.entities import Entity, MeterEntry, TableEntry
-from p4qos._pipeline.wire import FLOW_PERIOD_S, ONE, slot_of
+from p4qos._pipeline.wire import FLOW_PERIOD_S, MOMENTS_PER_S, ONE, slot_of
 from p4qos._policy.framing import CELLS, Framing
 from p4qos._policy.model import FULL_FRAME_BYTES
 from p4qos._policy.rules import Rule, is_wide
@@ -23,7 +23,6 @@ _ALLOWANCE_WITHOUT_DEADLINE = 0.95
 _ALLOWANCE_BEFORE_QUEUE = 0.75
 _ALLOWANCE_AT_DEADLINE = 0.15
 
-_MOMENTS_PER_S = 1e6 * (1 << 20)
 _LONGEST_S = 3600.0
 _FLOOR_CLOCK = 0.997  # a little slower than the scheduler, so that a floor always catches up with its clock
 
@@ -238,7 +237,7 @@ def guard(
 
 
 def _moments(time_s: float) -> int:
-    return math.ceil(min(time_s, _LONGEST_S) * _MOMENTS_PER_S)
+    return math.ceil(min(time_s, _LONGEST_S) * MOMENTS_PER_S)
 
 
 def _unless_infinite(value: float) -> int:

@@ -30,5 +30,5 @@ class FakeSwitch:
 
 def sample(classes, interval_s=1.0, **values):
     """Each value is one number for every class, or a list."""
-    names = (field.name for field in fields(Sample) if field.type == "Floats")
+    names = (field.name for field in fields(Sample) if field.type == "Floats" or "policed" in field.name)
     return Sample(0.0, interval_s, **{n: np.full(classes, values.get(n, 0), dtype=float) for n in names})

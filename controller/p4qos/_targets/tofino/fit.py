@@ -90,6 +90,12 @@ def _port(policy: Policy, chip: Chip) -> Iterator[Finding]:
 def _beyond_the_chip(policy: Policy) -> Iterator[Finding]:
     if (count := len(policy.classes)) > SLOTS_PER_ROW:
         yield Finding(f"{count} classes", "unsupported", f"the program has {SLOTS_PER_ROW} for each port")
+    for each in policy.classes:
+        if each.max_rate_bps is not None and policy.keeps_ceilings:
+            lacks = (
+                "a virtual queue cannot follow a shaper" if each.is_shaped else "the program has no policer"
+            )
+            yield Finding(f"{each.name} max_rate {show_rate(each.max_rate_bps)}", "unsupported", lacks)
     framing = policy.link.framing
     why = "the chip charges Ethernet's 24 bytes a frame by itself, and the program counts no other framing"
     for value, is_set in (
