@@ -1,81 +1,10 @@
-// Decides whether a packet joins its queue, and carries that out.
-//
-// Each pipe has its own copy of this state, which sees only the packets that came in by that pipe.
+// Carries out admission.
 #ifndef P4QOS_TNA_ADMIT_P4
 #define P4QOS_TNA_ADMIT_P4
 
-#include "../shared/allowance.p4"
-#include "../shared/spread.p4"
-#include "../shared/virtual_queue.p4"
 #include "headers.p4"
 
-// Reads the profile. Writes qos.candidate.
-control PickCandidate(inout qos_t qos) {
-    Register<bit<32>, slot_t>(SLOTS) drop_account;
-    RegisterAction<bit<32>, slot_t, bit<1>>(drop_account) pick = {
-        void apply(inout bit<32> account, out bit<1> candidate) {
-            spread(account, qos.profile.drop_odds, qos.profile.patience, candidate);
-        }
-    };
-
-    apply {
-        if (qos.profile.drop_odds != 0) {
-            qos.candidate = pick.execute(qos.slot);
-        }
-    }
-}
-
-// Reads the profile, the pace and the frame's size. Writes queue.refused, and in qos.fate the reason.
-control Decide(inout qos_t qos, inout virtual_queue_t queue) {
-    Meter<slot_t>(SLOTS, MeterType_t.BYTES) class_cap;
-    Meter<slot_t>(SLOTS, MeterType_t.BYTES) class_reserve;
-
-    // A counter would do, but one read of a register gives each pipe's value.
-    Register<bit<32>, slot_t>(SLOTS) offered_bytes;
-    RegisterAction<bit<32>, slot_t, bit<32>>(offered_bytes) offer = {
-        void apply(inout bit<32> total) {
-            total = total + queue.size;
-        }
-    };
-
-    Register<bit<32>, slot_t>(SLOTS) loss_credit;
-    RegisterAction<bit<32>, slot_t, bit<1>>(loss_credit) spend = {
-        void apply(inout bit<32> credit, out bit<1> granted) {
-            earn_or_spend(credit, qos.profile.allowance, true, granted);
-        }
-    };
-    RegisterAction<bit<32>, slot_t, bit<1>>(loss_credit) earn = {
-        void apply(inout bit<32> credit, out bit<1> granted) {
-            earn_or_spend(credit, qos.profile.allowance, false, granted);
-        }
-    };
-
-    Register<int<32>, row_t>(ROWS) virtual_backlog;
-    RegisterAction<int<32>, row_t, bit<1>>(virtual_backlog) enter = {
-        void apply(inout int<32> level, out bit<1> refused) {
-            fill(level, queue.change, queue.threshold, refused);
-        }
-    };
-
-    apply {
-        offer.execute(qos.slot);
-        queue.cap_colour = class_cap.execute(index = qos.slot, adjust_byte_count = FCS_BYTES);
-        queue.reserve_colour = class_reserve.execute(index = qos.slot, adjust_byte_count = FCS_BYTES);
-
-        if (WANTS_DROP(qos, queue)) {
-            if (qos.profile.allowance == 0) {
-                queue.granted = 1;
-            } else {
-                queue.granted = spend.execute(qos.slot);
-            }
-        } else {
-            earn.execute(qos.slot);
-        }
-
-        PrepareAdmission.apply(qos, queue);
-        queue.refused = enter.execute(qos.row);
-    }
-}
+#include "../shared/admit.p4"
 
 // Reads what SelectQueue wrote. Drops the packet, or lets the stamp mark it in place of that, and counts it.
 control Admit(inout headers_t hdr, inout metadata_t meta,
@@ -117,7 +46,7 @@ control Admit(inout headers_t hdr, inout metadata_t meta,
     }
 
     apply {
-        Decide.apply(meta.qos, meta.queue);
+        Decide.apply(meta.qos, meta.queue, meta.step);
         switch (carry_out.apply().action_run) {
             NoAction: { drop(); }
         }

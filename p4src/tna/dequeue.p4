@@ -3,49 +3,10 @@
 #ifndef P4QOS_TNA_DEQUEUE_P4
 #define P4QOS_TNA_DEQUEUE_P4
 
-#include "../shared/allowance.p4"
-#include "../shared/delay_bin.p4"
 #include "rewrite.p4"
 
-// Reads qos.delay_us. Writes qos.fate. The packet has used the link by now, so this is only a backstop.
-control CheckDeadline(inout qos_t qos, in stamp_h stamp) {
-    bit<32> excess_us;
-    bit<1> granted;
-
-    Register<bit<32>, slot_t>(SLOTS) deadline_credit;
-    RegisterAction<bit<32>, slot_t, bit<1>>(deadline_credit) spend = {
-        void apply(inout bit<32> credit, out bit<1> result) {
-            earn_or_spend(credit, stamp.deadline_allowance, true, result);
-        }
-    };
-    RegisterAction<bit<32>, slot_t, bit<1>>(deadline_credit) earn = {
-        void apply(inout bit<32> credit, out bit<1> result) {
-            earn_or_spend(credit, stamp.deadline_allowance, false, result);
-        }
-    };
-
-    // In an action, or the compiler moves it into the condition, which cannot compute.
-    action compare() {
-        excess_us = qos.delay_us |-| stamp.deadline_us;
-        granted = 0;
-    }
-
-    apply {
-        compare();
-        if (stamp.deadline_us != 0) {
-            if (excess_us == 0) {
-                earn.execute(stamp.slot);
-            } else if (stamp.deadline_allowance == 0) {
-                granted = 1;
-            } else {
-                granted = spend.execute(stamp.slot);
-            }
-            if (granted == 1) {
-                qos.fate = DROPPED_BY_DEADLINE;
-            }
-        }
-    }
-}
+#include "../shared/deadline.p4"
+#include "../shared/delay_bin.p4"
 
 // One read gives both, so a mean is right however far apart the driver's reads are. Each wraps at 2^32.
 struct delays_t {
@@ -100,7 +61,10 @@ control Dequeue(inout headers_t hdr, inout metadata_t meta,
                 meta.qos.fate = SENT;
             }
             meta.qos.delay_us = now_us - hdr.stamp.arrival_us;
-            CheckDeadline.apply(meta.qos, hdr.stamp);
+            if (hdr.stamp.deadline_us != 0) {
+                CheckDeadline.apply(
+                    meta.qos, hdr.stamp.slot, hdr.stamp.deadline_us, hdr.stamp.deadline_allowance, meta.step);
+            }
             if (meta.qos.fate == DROPPED_BY_DEADLINE) {
                 for_deparser.drop_ctl = 1;
             } else {

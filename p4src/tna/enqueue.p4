@@ -78,8 +78,8 @@ control SelectQueue(inout headers_t hdr, inout metadata_t meta,
         Classify.apply(hdr.frame.ipv4, hdr.frame.ipv6, meta.qos);
         SelectPace.apply(meta.qos, meta.queue);
         SelectProfile.apply(meta.qos);
-        PickCandidate.apply(meta.qos);
-        FollowClock.apply(hdr.stamp.arrival_us, meta.qos.row, meta.queue);
+        PickCandidate.apply(meta.qos, meta.step);
+        FollowClock.apply(hdr.stamp.arrival_us, meta.qos, meta.queue, meta.step);
         tell_egress();
     }
 }

@@ -5,6 +5,7 @@
 #include "../shared/headers.p4"
 #include "../shared/virtual_queue.p4"
 #include "flow_work.p4"
+#include "steps.p4"
 
 // The only length of IPv6 extension header that is looked behind.
 header ipv6_short_extension_h {
@@ -68,6 +69,7 @@ struct metadata_t {
     virtual_queue_t queue;
     flow_work_t flow;
     checksum_change_t change;
+    step_t step;  // unused, and so it takes no room
 }
 
 const bit<9> NO_PORT = 511;  // the output port of a multicast frame

@@ -2,26 +2,37 @@
 #ifndef P4QOS_V1MODEL_ADMIT_P4
 #define P4QOS_V1MODEL_ADMIT_P4
 
-#include "../shared/allowance.p4"
-#include "../shared/spread.p4"
 #include "backlog.p4"
 #include "guard.p4"
 #include "learnt_cap.p4"
 #include "measure.p4"
 #include "virtual_queue.p4"
 
+// Reads and writes qos.fate. A full buffer is a fact, but the other two drops are choices, which a loss bound
+// can overrule.
+control KeepLossBound(inout qos_t qos, inout work_h work) {
+#define STEP_ROOM work.step
+    ALLOWANCE_STEPS(loss_credit, work.slot, qos.profile.allowance, work.granted)
+#undef STEP_ROOM
+
+    apply {
+        if (qos.fate == DROPPED_BY_WEIGHT || qos.fate == DROPPED_BY_CAP) {
+            spend();
+            if (work.granted == 0) {
+                qos.fate = ADMITTED;
+            }
+        } else {
+            earn();
+        }
+    }
+}
+
 control Admit(inout qos_t qos, inout work_h work, inout guard_h guard, in bit<2> ecn, inout stamp_h stamp) {
     apply {
         work.slot = (bit<32>)qos.slot;
-        work.pipe_slot = (bit<32>)qos.pipe << PIPE_SHIFT | work.slot;
         port_backlog.read(work.port_backlog, work.row);
         work.port_backlog = work.port_backlog + work.frame;  // as it will be, if this packet gets in
-
-        if (qos.profile.drop_odds != 0) {
-            drop_account.read(work.balance, work.pipe_slot);
-            spread(work.balance, qos.profile.drop_odds, qos.profile.patience, qos.candidate);
-            drop_account.write(work.pipe_slot, work.balance);
-        }
+        PickCandidate.apply(qos, work.step);
 
         if (work.is_virtual == 1) {
             CheckVirtualQueue.apply(qos, work, stamp.arrival_us);
@@ -47,14 +58,7 @@ control Admit(inout qos_t qos, inout work_h work, inout guard_h guard, in bit<2>
         if (work.is_virtual == 1) {
             CheckQueueLimit.apply(qos, work);
         } else if (qos.profile.allowance != 0) {
-            // A full buffer is a fact, but the other two drops are choices, which a loss bound can overrule.
-            bool wanted = qos.fate == DROPPED_BY_WEIGHT || qos.fate == DROPPED_BY_CAP;
-            loss_credit.read(work.balance, work.slot);
-            earn_or_spend(work.balance, qos.profile.allowance, wanted, work.granted);
-            loss_credit.write(work.slot, work.balance);
-            if (wanted && work.granted == 0) {
-                qos.fate = ADMITTED;
-            }
+            KeepLossBound.apply(qos, work);
         }
 
         if (guard.isValid() && guard.byte_time != 0) {

@@ -3,7 +3,6 @@
 #ifndef P4QOS_V1MODEL_DEQUEUE_P4
 #define P4QOS_V1MODEL_DEQUEUE_P4
 
-#include "../shared/allowance.p4"
 #include "backlog.p4"
 #include "flows/track.p4"
 #include "framing.p4"
@@ -12,20 +11,7 @@
 #include "measure.p4"
 #include "rewrite.p4"
 
-// Reads qos.delay_us. Writes qos.fate. The packet has used the link by now, so this is only a backstop.
-control CheckDeadline(inout qos_t qos, inout work_h work, in stamp_h stamp) {
-    apply {
-        work.granted = (bit<1>)(qos.delay_us > stamp.deadline_us);
-        if (stamp.deadline_allowance != 0) {
-            deadline_credit.read(work.balance, work.slot);
-            earn_or_spend(work.balance, (bit<32>)stamp.deadline_allowance, qos.delay_us > stamp.deadline_us, work.granted);
-            deadline_credit.write(work.slot, work.balance);
-        }
-        if (work.granted == 1) {
-            qos.fate = DROPPED_BY_DEADLINE;
-        }
-    }
-}
+#include "../shared/deadline.p4"
 
 control Dequeue(inout headers_t hdr, inout metadata_t meta, inout standard_metadata_t std) {
     apply {
@@ -37,7 +23,8 @@ control Dequeue(inout headers_t hdr, inout metadata_t meta, inout standard_metad
             meta.qos.fate = SENT;
             LeaveBacklog.apply(meta.work, hdr.stamp.sequence);
             if (hdr.stamp.deadline_us != 0) {
-                CheckDeadline.apply(meta.qos, meta.work, hdr.stamp);
+                CheckDeadline.apply(meta.qos, (slot_t)meta.work.slot, hdr.stamp.deadline_us,
+                                    (bit<32>)hdr.stamp.deadline_allowance, meta.work.step);
                 LearnCap.apply(meta.qos, meta.work, hdr.stamp.deadline_us, meta.work.charged_bytes);
             }
             ServeFloor.apply(meta.qos, meta.work, std.ingress_global_timestamp, meta.work.charged_bytes);

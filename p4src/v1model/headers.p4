@@ -8,6 +8,7 @@
 #include "../shared/wrappers.p4"
 #include "flows/flow_work.p4"
 #include "tunnel_headers.p4"
+#include "steps.p4"
 
 // IEEE 802's two experimental types.
 const bit<16> ETHERTYPE_STAMP = 0x88b5;
@@ -65,7 +66,7 @@ header switch_report_h {
     tally_t neighbour_frames;
     tally_t port_backlog;
     bit<32> reserved;
-    bit<32> virtual_backlog;
+    signed_t virtual_backlog;
 }
 
 header class_report_h {
@@ -110,7 +111,7 @@ header histogram_report_h {
 }
 
 header pipe_report_h {
-    bit<32> virtual_backlog;
+    signed_t virtual_backlog;
     bit<32> offered0;
     bit<32> offered1;
     bit<32> offered2;
@@ -186,7 +187,6 @@ header work_h {
     bit<64> delay_sum_us;
     bit<32> delay_max_us;
     bit<32> bin_count;
-    bit<32> tick;     // of the virtual queue's clock
     bit<32> armed;    // not 0 while the flow is owed a mark
     moment_t now;
     moment_t clock;  // of a class: see guard.p4
@@ -200,6 +200,7 @@ header work_h {
     bit<32> level;    // the port's backlog in the buffer's unit
     bit<32> class_level;
     bit<16> moved;  // STAMP_MOVED or 0
+    step_t step;
     bit<1> granted;
     bit<1> buffer_in_bytes;  // otherwise packets
     bit<1> is_virtual;       // admit as Tofino does

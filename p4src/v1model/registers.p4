@@ -43,7 +43,7 @@ register<bit<32>>(ROWS) furthest_behind;  // a slot
 
 // In place of the backlogs, when a port is managed as on Tofino.
 register<bit<32>>(PIPES * ROWS) last_tick;
-register<bit<32>>(PIPES * ROWS) virtual_backlog;  // in bytes
+register<signed_t>(PIPES * ROWS) virtual_backlog;  // in bytes
 register<bit<32>>(PIPE_SLOTS) offered_bytes;
 
 // Of the tracked flows, what the controller may write.
