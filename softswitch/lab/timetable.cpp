@@ -44,6 +44,7 @@ class Generated : public Timetable {
     const size_t address_bytes = headers_.fields.version == 4 ? 4 : 16;
     traffic::fill_udp(&frame_[headers_.network], headers_.fields.version == 6, udp_bytes,
                       {flow.sport, flow.dport, flow.address_step});
+    traffic::fill_pppoe(frame_.data(), headers_.pppoe, bytes);
     store16(udp + 6, 0);
     const Tag tag{number, flow.last_tag_us};
     std::memcpy(udp + kUdpBytes, &tag, sizeof tag);

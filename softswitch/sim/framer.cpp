@@ -26,7 +26,8 @@ std::uint64_t milliseconds(double time_s) { return static_cast<std::int64_t>(tim
 
 Framer::Framer(std::array<Bytes, 2> heads, std::uint32_t segment_bytes)
     : heads_(std::move(heads)), segment_bytes_(segment_bytes), ip_(ip_offset(heads_[0].data(), heads_[0].size())) {
-  ipv6_ = ip_ != 0 && heads_[0][ip_ - 2] != 0x08;
+  ipv6_ = ip_ != 0 && heads_[0][ip_] >> 4U == 6;
+  pppoe_ = lab::parse(heads_[0].data(), heads_[0].size()).pppoe;
   const std::size_t size = ip_ + (ipv6_ ? traffic::kIpv6Bytes : traffic::kIpv4Bytes);
   if (ip_ == 0 || heads_[0].size() != size || heads_[1].size() != size) {
     throw std::invalid_argument("a source needs Ethernet and IP headers for each way");
@@ -47,6 +48,7 @@ std::uint32_t Framer::write(const Outgoing& packet, std::uint16_t sport, std::ui
   std::uint8_t* ip = &frame[ip_];
   if (packet.ecn_capable) ip[1] |= ipv6_ ? kEct << 4U : kEct;
   traffic::fill_ip(ip, ipv6_, transport_bytes);
+  traffic::fill_pppoe(frame.data(), pppoe_, head.size() + transport_bytes);
   frame.resize(head.size() + std::min(transport_bytes, header_bytes + kPayloadSeenBytes));
   return static_cast<std::uint32_t>(head.size() + transport_bytes);
 }

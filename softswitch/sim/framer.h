@@ -22,6 +22,7 @@ class Framer {
   std::array<Bytes, 2> heads_;
   std::uint32_t segment_bytes_;
   std::size_t ip_;
+  std::size_t pppoe_ = 0;
   bool ipv6_;
   bool tcp_;
 };

@@ -12,8 +12,9 @@ UdpSource::UdpSource(const traffic::Spec& spec, Bytes head, std::vector<FlowHead
       head_(std::move(head)),
       flows_(std::move(flows)),
       ip_(ip_offset(head_.data(), head_.size())),
-      ipv6_(ip_ != 0 && head_[ip_ - 2] != 0x08),
-      udp_(ip_ + (ipv6_ ? traffic::kIpv6Bytes : traffic::kIpv4Bytes)) {
+      ipv6_(ip_ != 0 && head_[ip_] >> 4U == 6),
+      udp_(ip_ + (ipv6_ ? traffic::kIpv6Bytes : traffic::kIpv4Bytes)),
+      pppoe_(lab::parse(head_.data(), head_.size()).pppoe) {
   if (ip_ == 0 || head_.size() < udp_ + kUdpBytes || flows_.size() != spec.flows) {
     throw std::invalid_argument("a source needs IP and UDP headers, and the ports of every flow");
   }
@@ -28,6 +29,7 @@ bool UdpSource::next(Emission& emission) {
   emission.wire_bytes = static_cast<std::uint32_t>(size);
   emission.head.assign(head_.data(), head_.data() + std::min(size, head_.size()));
   traffic::fill_udp(&emission.head[ip_], ipv6_, size - udp_, flows_[arrival.flow]);
+  traffic::fill_pppoe(emission.head.data(), pppoe_, size);
   return true;
 }
 

@@ -41,6 +41,7 @@ class UdpSource : public Source {
   std::size_t ip_;
   bool ipv6_;
   std::size_t udp_;
+  std::size_t pppoe_;
 };
 
 // Packets that are fetched a batch at a time. An empty batch is the end.

@@ -34,6 +34,11 @@ inline void fill_ip(std::uint8_t* ip, bool ipv6, std::size_t transport_bytes) {
   store16(ip + 10, checksum(ip, kIpv4Bytes));
 }
 
+// Sets the length in a PPPoE header that starts at `pppoe`, unless that is 0.
+inline void fill_pppoe(std::uint8_t* frame, std::size_t pppoe, std::size_t frame_bytes) {
+  if (pppoe != 0) lab::store16(frame + pppoe + 4, frame_bytes - pppoe - 6);
+}
+
 // Sets the source address, ports, lengths and IPv4 checksum in a fresh copy of the shared headers.
 inline void fill_udp(std::uint8_t* ip, bool ipv6, std::size_t udp_bytes, const FlowHeader& flow) {
   using lab::store16;

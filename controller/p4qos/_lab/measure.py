@@ -20,6 +20,7 @@ from p4qos._lab.priority import Urgency, cpu_s, hurry
 from p4qos._lab.process import Process, planned
 from p4qos._lab.testbed import Testbed, testbed
 from p4qos._laws.base import Decision, Sample
+from p4qos._packets.replay import stations
 from p4qos._pipeline.wire import QUEUE_OFFSET, STAMP_BYTES
 from p4qos._policy import paths
 from p4qos._policy.scenario import End, Scenario
@@ -145,7 +146,7 @@ def _observer_plan(network: Network, scenario: Scenario, records_fd: int) -> lis
     for end in topology.managed:
         devices = (network.device(end), network.loop(end).out, network.loop(end).queue)
         plan.append("managed " + " ".join(str(network.indexes[name]) for name in devices))
-    routes = paths.routes(topology)
+    routes = paths.routes(topology, stations(scenario))
     watched = {end.node for end in topology.managed}
     for end in (end for cable in topology.cables for end in (cable.a, cable.b) if end.node in watched):
         plan.append(f"ingress {network.indexes[network.device(end)]} {end.port}")

@@ -18,6 +18,7 @@ from p4qos._lab.priority import Urgency, hurry, relax
 from p4qos._lab.process import Process, planned
 from p4qos._lab.switch import running_switch
 from p4qos._linux.htb import HtbScheduler
+from p4qos._packets.replay import stations
 from p4qos._policy.scenario import End
 from p4qos._targets.layout import layouts
 from p4qos._targets.runner import Runner
@@ -63,7 +64,7 @@ def testbed(job: Job, listener: Listener) -> Iterator[Testbed]:
                 layout,
                 stack.enter_context(running_switch(job.target, _ports(network, layout), index, wait=False)),
             )
-            for index, layout in enumerate(layouts(job.scenario.topology))
+            for index, layout in enumerate(layouts(job.scenario.topology, stations(job.scenario)))
         ]
         delay_line = None
         if network.delay_plan:

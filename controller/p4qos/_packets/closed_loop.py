@@ -36,8 +36,7 @@ _MOST_TRANSFERS = 5_000_000  # each takes memory, and a row of flows.csv
 
 def payload_sizes(source: Source) -> list[tuple[int, float]]:
     """The payload of each size of frame, and its share. A TCP source has one: that of a full segment."""
-    head_bytes = 14 + (0 if source.vlan is None else 4) + (40 if source.ipv6 else 20)
-    head_bytes += _UDP_BYTES if source.kind == "green" else _TCP_BYTES + TIMESTAMPS_BYTES
+    head_bytes = source.head_bytes + (_UDP_BYTES if source.kind == "green" else _TCP_BYTES + TIMESTAMPS_BYTES)
     return [(size - head_bytes, share) for size, share in source.sizes]
 
 

@@ -23,6 +23,7 @@ from p4qos._errors import InputError
 from p4qos._packets import timestamps
 from p4qos._packets.capture import Frame, read_capture
 from p4qos._packets.offloads import Segment
+from p4qos._policy.ranges import Ranges, merge_ranges
 from p4qos._policy.scenario import Scenario
 
 _MTU_BYTES = 1500
@@ -33,6 +34,7 @@ _MOST_LINK_BYTES = 100  # a frame may be this much longer than the MTU for its t
 _FURTHEST_NS = 1 << 61  # so that any two times have a difference
 _ROUNDING_S = 1e-13  # keeps rounding from sending the first frame of a lap too many
 _MOST_NAMED = 5
+_MOST_STATIONS = 2048  # half of a switch's `forward` table
 _OF_A_PIPE = (
     "a pipe cannot be read ahead, so its frames are put in time order and cut to the MTU without a word"
 )
@@ -48,6 +50,7 @@ class _Survey:
     lengths: Numbers
     segment_bytes: Numbers  # `Segment.ip_bytes`; 0 for a short frame, or one that cannot be cut
     damage: InputError | None  # what ended the reading early
+    destinations: tuple[bytes, ...]  # but here, each MAC address once
 
 
 class _Replay:
@@ -153,12 +156,66 @@ class _Replay:
 
 
 def replay(scenario: Scenario, index: int) -> Iterator[tuple[float, Frame]]:
-    """A capture's packets at their own spacing from the source's start, between the MACs of its two hosts."""
+    """A capture's packets at their own spacing from the source's start.
+
+    They get the MAC addresses of its two hosts, but keep any that a rule needs.
+    """
     source = scenario.traffic[index]
     macs = {host.name: bytes.fromhex(host.mac.replace(":", "")) for host in scenario.topology.hosts}
-    addresses = macs[source.dst] + macs[source.src]
+    kept = {
+        bytes.fromhex(mac.replace(":", "")) for mac, host in stations(scenario).items() if host == source.dst
+    }
+    keeps_src = bool(_matched(scenario, "smac"))
     for time_s, frame in _Replay(scenario, index).frames():
-        yield time_s, Frame(frame.time_ns, addresses + frame.data[12:], max(frame.length, _ETHERNET_BYTES))
+        dst = frame.data[:6] if frame.data[:6] in kept else macs[source.dst]
+        src = frame.data[6:12].ljust(6, b"\0") if keeps_src else macs[source.src]
+        yield time_s, Frame(frame.time_ns, dst + src + frame.data[12:], max(frame.length, _ETHERNET_BYTES))
+
+
+def stations(scenario: Scenario) -> dict[str, str]:
+    """The destination addresses that replayed frames keep, each with the host that it must lead to."""
+    hosts = {host.mac: host.name for host in scenario.topology.hosts}
+    found: dict[str, str] = {}
+    for index, source in enumerate(scenario.traffic):
+        for mac in _needed_destinations(scenario, index):
+            if mac not in hosts and len(found) < _MOST_STATIONS:
+                found.setdefault(mac, source.dst)
+    return found
+
+
+def _matched(scenario: Scenario, name: str) -> Ranges:
+    """The values of a field that some rule names."""
+    policies = (
+        policy.at(end.node, end.port) for policy in scenario.policies for end in scenario.topology.managed
+    )
+    matches = (match for policy in policies for each in policy.classes for match in each.matches)
+    return merge_ranges(span for match in matches for span in getattr(match, name))
+
+
+def _needed_destinations(scenario: Scenario, index: int) -> list[str]:
+    """Those of a capture that a rule may tell from the address of the receiving host."""
+    source = scenario.traffic[index]
+    if not (source.file and source.file.is_file() and (spans := _matched(scenario, "dmac"))):
+        return []
+
+    def is_matched(mac: str) -> bool:
+        return any(low <= int(mac.replace(":", ""), 16) <= high for low, high in spans)
+
+    own = next(host.mac for host in scenario.topology.hosts if host.name == source.dst)
+    macs = (each.hex(":") for each in _Replay(scenario, index).survey.destinations if len(each) == 6)
+    return [mac for mac in macs if mac != own and (is_matched(own) or is_matched(mac))]
+
+
+def _of_destinations(scenario: Scenario, index: int) -> Iterator[str]:
+    source, routed = scenario.traffic[index], stations(scenario)
+    if source.file and not source.file.is_file() and _matched(scenario, "dmac"):
+        yield f"the frames of a pipe get the MAC address of {source.dst}, which is what `dmac` then tests"
+    if lost := [mac for mac in _needed_destinations(scenario, index) if routed.get(mac) != source.dst]:
+        more = f" and {len(lost) - 1} more" if len(lost) > 1 else ""
+        yield (
+            f"frames to {lost[0]}{more} get the MAC address of {source.dst}, which is what `dmac` then tests: "
+            f"an address can lead to one host only, and at most {_MOST_STATIONS} are kept"
+        )
 
 
 def capture_warnings(scenario: Scenario) -> list[str]:
@@ -167,7 +224,7 @@ def capture_warnings(scenario: Scenario) -> list[str]:
     for index, source in enumerate(scenario.traffic):
         if source.file is not None:
             texts = _Replay(scenario, index).warnings() if source.file.is_file() else [_OF_A_PIPE]
-            found += [f"{source.file}: {text}" for text in texts]
+            found += [f"{source.file}: {text}" for text in (*texts, *_of_destinations(scenario, index))]
     return list(dict.fromkeys(found))
 
 
@@ -179,15 +236,17 @@ def _kept_survey(file: Path, mtu_bytes: int | None, *_version: int) -> _Survey:
 def _survey(frames: Iterable[Frame], mtu_bytes: int | None) -> _Survey:
     longest_bytes = (mtu_bytes or _MTU_BYTES) + _ETHERNET_BYTES
     rows, damage = array("q"), None
+    destinations: dict[bytes, None] = {}
     try:
         for frame in frames:
             segment = frame.length > longest_bytes and Segment.of(frame)
             time_ns = max(-_FURTHEST_NS, min(frame.time_ns, _FURTHEST_NS))
             rows.extend((time_ns, frame.length, segment.ip_bytes if segment else 0))
+            destinations[frame.data[:6]] = None
     except InputError as error:
         damage = error
     times_ns, lengths, segment_bytes = np.frombuffer(rows, np.int64).reshape(-1, 3).T
-    return _Survey(times_ns, lengths, segment_bytes, damage)
+    return _Survey(times_ns, lengths, segment_bytes, damage, tuple(destinations))
 
 
 def _likely_mtu(segment_bytes: Numbers) -> int:

@@ -22,12 +22,13 @@ TCP, UDP = 6, 17
 _FIRST_SPORT = 10_000
 _FIRST_DPORT = 5001
 _LOWEST_PORT = 1024
+_LABEL = 16  # the lowest that is not reserved
 _ECT = 2
 _TCP_SAMPLE_S, _MOST_TCP_SAMPLES = 0.25, 2000
 
 # 20 ms of speech. AMR 12.2 has 31 bytes and the two header bytes of its octet-aligned RTP payload.
 _VOICE_PAYLOAD_BYTES = {"amr": 33, "g711": 160, "g729a": 20}
-_RTP_UDP_ETHERNET_BYTES = 12 + 8 + 14
+_RTP_UDP_BYTES = 12 + 8
 
 
 def arrival_spec(scenario: Scenario, index: int) -> str:
@@ -87,8 +88,7 @@ def source_seed(seed: int, index: int) -> int:
 def frame_sizes(source: Source) -> tuple[tuple[int, float], ...]:
     if source.kind != "voip":
         return source.sizes
-    headers = _RTP_UDP_ETHERNET_BYTES + (40 if source.ipv6 else 20) + (0 if source.vlan is None else 4)
-    return ((headers + _VOICE_PAYLOAD_BYTES[source.codec], 1.0),)
+    return ((source.head_bytes + _RTP_UDP_BYTES + _VOICE_PAYLOAD_BYTES[source.codec], 1.0),)
 
 
 def usual_size(source: Source) -> int:
@@ -104,14 +104,24 @@ def ip_head(scenario: Scenario, source: Source, protocol: int) -> bytes:
     hosts = {host.name: host for host in scenario.topology.hosts}
     src, dst = hosts[source.src], hosts[source.dst]
     tos = source.dscp << 2 | (_ECT if source.ecn else 0)
-    head = bytes.fromhex((dst.mac + src.mac).replace(":", ""))
-    if source.vlan is not None:
-        head += struct.pack("!HH", 0x8100, source.vlan)
+    head = bytes.fromhex((dst.mac + src.mac).replace(":", "")) + _link_head(source)
     if source.ipv6:
-        head += struct.pack("!HIHBB", 0x86DD, 6 << 28 | tos << 20, 0, protocol, 64)
+        head += struct.pack("!IHBB", 6 << 28 | tos << 20, 0, protocol, 64)
         return head + ip_address(src.ipv6).packed + ip_address(dst.ipv6).packed
-    head += struct.pack("!HBBHHHBBH", 0x0800, 0x45, tos, 0, 0, 0x4000, 64, protocol, 0)
+    head += struct.pack("!BBHHHBBH", 0x45, tos, 0, 0, 0x4000, 64, protocol, 0)
     return head + ip_address(src.ipv4).packed + ip_address(dst.ipv4).packed
+
+
+def _link_head(source: Source) -> bytes:
+    """All between the addresses and IP. The sender fills in PPPoE's length."""
+    ethertype, ppp_protocol, head = (0x86DD, 0x57, b"") if source.ipv6 else (0x0800, 0x21, b"")
+    if source.exp is not None:
+        ethertype, ppp_protocol = 0x8847, 0x281
+        head = struct.pack("!I", _LABEL << 12 | source.exp << 9 | 1 << 8 | 64)
+    if source.pppoe:
+        ethertype, head = 0x8864, struct.pack("!BBHHH", 0x11, 0, 1, 0, ppp_protocol) + head
+    tag = b"" if source.vlan is None else struct.pack("!HH", 0x8100, source.pcp << 13 | source.vlan)
+    return tag + ethertype.to_bytes(2) + head
 
 
 def flow_ports(scenario: Scenario, index: int) -> NDArray[np.uint16]:

@@ -185,6 +185,7 @@ def source_phrases(source: Source) -> Iterator[str]:
         "pareto": ("shape",),
         "voip": ("codec", "jitter_buffer_s"),
     }.get(source.kind, ())
-    given = ("flows", "stagger_s", "ecn", "vlan", "ipv6", "sport", "dport", "on_s", "off_s", "burst_packets")
+    headers = ("ecn", "vlan", "pcp", "pppoe", "exp", "ipv6", "sport", "dport")
+    given = ("flows", "stagger_s", *headers, "on_s", "off_s", "burst_packets")
     for name in (*(name for name in given if getattr(source, name) != getattr(Source, name)), *always):
         yield _show_field(name, getattr(source, name))

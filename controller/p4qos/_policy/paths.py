@@ -3,17 +3,19 @@
 from __future__ import annotations
 
 from collections import defaultdict, deque
+from collections.abc import Mapping
 
 from p4qos._policy.scenario import Cable, End, Topology
 
 
-def routes(topology: Topology) -> dict[str, dict[str, int]]:
-    """For each switch, the output port for each host's MAC address."""
+def routes(topology: Topology, stations: Mapping[str, str] | None = None) -> dict[str, dict[str, int]]:
+    """For each switch, the output port for each host's MAC address. `stations` gives hosts more of them."""
     table: dict[str, dict[str, int]] = {switch: {} for switch in topology.switches}
     for host in topology.hosts:
+        macs = [host.mac, *(mac for mac, name in (stations or {}).items() if name == host.name)]
         for node, (end, _) in towards(topology, host.name).items():
             if node in table:
-                table[node][host.mac] = end.port
+                table[node] |= dict.fromkeys(macs, end.port)
     return table
 
 

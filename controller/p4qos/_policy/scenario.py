@@ -91,6 +91,19 @@ class Source:
     file: Path | None = None  # capture
     mtu_bytes: int | None = None  # capture: of the network that it was made on
     speed: float = 1.0  # capture: how many times as fast as recorded it is played
+    pcp: int = 0  # in the VLAN tag
+    pppoe: bool = False
+    exp: int | None = None  # of an MPLS label, which stands behind any PPPoE header
+
+    @property
+    def wrapping_bytes(self) -> int:
+        """What a generated frame has between Ethernet and IP."""
+        return 4 * (self.vlan is not None) + 8 * self.pppoe + 4 * (self.exp is not None)
+
+    @property
+    def head_bytes(self) -> int:
+        """What it has before TCP or UDP."""
+        return 14 + self.wrapping_bytes + (40 if self.ipv6 else 20)
 
 
 @dataclass(frozen=True)

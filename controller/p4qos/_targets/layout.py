@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Mapping
 from dataclasses import replace
 
 from p4qos._control.commands import ManagedPort, SwitchLayout
@@ -13,8 +14,8 @@ from p4qos._policy.scenario import End, Topology
 _LOOP_OUT, _LOOP_IN = 100, 200  # added to a managed port's number
 
 
-def layouts(topology: Topology) -> list[SwitchLayout]:
-    routes, flood_ports = paths.routes(topology), paths.flood_ports(topology)
+def layouts(topology: Topology, stations: Mapping[str, str] | None = None) -> list[SwitchLayout]:
+    routes, flood_ports = paths.routes(topology, stations), paths.flood_ports(topology)
     ends = [end for cable in topology.cables for end in (cable.a, cable.b)]
     return [
         SwitchLayout(

@@ -106,10 +106,14 @@ class SourceSection(Section):
         "length": "size",
         "packetsize": "size",
         "protocol": "proto",
+        "cos": "pcp",
+        "mpls": "exp",
         "end": "stop",
     }
     advice: ClassVar[Mapping[str, str]] = {
         "class": "give the header fields that the class matches, such as `dscp`; the switch finds the class",
+        **dict.fromkeys(("vni", "teid", "inner"), "for traffic in a tunnel, replay a capture"),
+        **dict.fromkeys(("smac", "dmac"), "give the host a `mac` in the topology, or replay a capture"),
         "count": "use `flows` for a number of flows, or `stop` to end the source",
         "duration": "use `stop`, which counts from the start of the run and not from `start`",
         "delay": "use `rtt` for the delay there and back, or `start` to begin later",
@@ -129,6 +133,11 @@ class SourceSection(Section):
     )
     ecn: Flag | None = key("The packets are ECN-capable; TCP negotiates it. Off if left out.")
     vlan: Annotated[int, values.count(0, 4094)] | None = key("Adds an 802.1Q tag.")
+    pcp: Annotated[int, values.count(0, 7)] | None = key(
+        "The tag's priority. Alone, it adds a tag of VLAN 0."
+    )
+    pppoe: Flag = key("Puts the packets in a PPPoE session.", False)
+    exp: Annotated[int, values.count(0, 7)] | None = key("Adds an MPLS label with this traffic class.")
     ipv6: Flag = key("IPv6 in place of IPv4.", False)
     proto: Annotated[str, values.choice("udp", "tcp")] | None = key("Must agree with `kind`, which sets it.")
     sport: Port | None = key("The first flow's source port; the others count up from it.")

@@ -15,7 +15,8 @@ from p4qos._policy.resolve.topology import find_node
 from p4qos._policy.scenario import Source, Topology, Wave
 
 _ANY_SOURCE = ("kind", "from", "to", "start", "stop")
-_ANY_GENERATOR = ("flows", "stagger", "dscp", "tos", "ecn", "vlan", "ipv6", "proto", "sport", "dport", "rtt")
+_HEADER_KEYS = ("dscp", "tos", "ecn", "vlan", "pcp", "pppoe", "exp", "ipv6", "proto", "sport", "dport")
+_ANY_GENERATOR = ("flows", "stagger", *_HEADER_KEYS, "rtt")
 
 #: For each kind: the keys that it needs, and those that it may have besides the common ones.
 KIND_KEYS: dict[str, tuple[tuple[str, ...], tuple[str, ...]]] = {
@@ -53,7 +54,10 @@ def resolve_source(section: SourceSection, topology: Topology, duration_s: float
         stagger_s=section.stagger,
         dscp=section.dscp or (section.tos or 0) >> 2,
         ecn=bool((section.tos or 0) & 3) if section.ecn is None else section.ecn,
-        vlan=section.vlan,
+        vlan=_vlan(section),
+        pcp=section.pcp or 0,
+        pppoe=section.pppoe,
+        exp=section.exp,
         ipv6=section.ipv6,
         sport=section.sport,
         dport=section.dport,
@@ -88,6 +92,10 @@ def under_load(source: Source, load: float) -> Source:
 def counts_flows(source: Source) -> bool:
     """Whether `load` can change the source only in whole flows."""
     return source.kind != "capture" and source.rate_bps is None and source.arrivals_per_s is None
+
+
+def _vlan(section: SourceSection) -> int | None:
+    return 0 if section.vlan is None and section.pcp is not None else section.vlan
 
 
 def _is_tcp(section: SourceSection) -> bool:
@@ -154,7 +162,8 @@ def _sizes(section: SourceSection) -> tuple[tuple[int, float], ...]:
     if _is_tcp(section) and len(sizes) > 1:
         raise section.place("size").error("a TCP flow has one segment size", "give one size, like 1514B")
     # Linux takes no TCP segment size under 88 bytes.
-    least = 14 + (4 if section.vlan is not None else 0) + (40 if section.ipv6 else 20)
+    least = 14 + 4 * (_vlan(section) is not None) + 4 * (section.exp is not None) + 8 * section.pppoe
+    least += 40 if section.ipv6 else 20
     least += 20 + 88 if _is_tcp(section) else 8
     if min(sizes)[0] < least:
         raise section.place("size").error(
