@@ -144,6 +144,7 @@ def command(
             )
             attach, preview = switches.runners, switches.dry_run
             warnings += switches.warnings(reloader.policy)
+            reloader.warnings = switches.warnings
 
         from p4qos._operation import logs
 

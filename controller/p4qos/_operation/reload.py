@@ -5,7 +5,7 @@ from __future__ import annotations
 import asyncio
 import logging
 import time
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from pathlib import Path
 
 from p4qos._errors import Error
@@ -29,6 +29,8 @@ class Reloader:
         self.policy = load()
         self.loaded_at_s = time.time()
         self.results = {"changed": 0, "unchanged": 0, "refused": 0}
+        #: Gives the warnings about a policy on these switches.
+        self.warnings: Callable[[Policy], Iterable[str]] = lambda policy: ()
         self.problem = ""  # why the file is refused
 
     def request(self) -> None:
@@ -65,9 +67,10 @@ class Reloader:
         result = "unchanged" if policy == self.policy else "changed"
         self.results[result] += 1
         self.problem, self.loaded_at_s = "", time.time()
+        said = set(self.warnings(self.policy))
         if result == "changed":
             self.policy = policy
-        for note in policy.notes:
+        for note in (*policy.notes, *(each for each in self.warnings(policy) if each not in said)):
             _log.warning(note, extra={"event": "policy_note"})
         text = f"policy {result}: {'; '.join(changes)}" if changes else f"policy {result}"
         _log.info(text, extra={"event": f"policy_{result}", "changes": changes})

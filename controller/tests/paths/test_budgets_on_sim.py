@@ -5,8 +5,10 @@ import pytest
 
 import p4qos
 from p4qos._cli import main
+from p4qos._control.paths.needs import Needs
 from p4qos._policy.load import load_scenario
 from p4qos._targets.sim import Simulation
+from support.fake_switch import sample
 from support.simulated import Recording
 
 BUDGET = {"max_path_delay": "36ms", "max_path_loss": "2%"}
@@ -98,6 +100,19 @@ def test_a_busy_way_does_not_hide_a_bad_one():
     results = run(scenario(busy, service="fifo", ports=ports, duration="2s"))
     found = results.guarantee("calls", "max_path_loss")
     assert found["verdict"] == "fail" and "the worst of 2 paths" in found["reason"]
+
+
+def test_what_is_policed_at_a_later_hop_is_no_loss():
+    results = run(scenario(ports={"s2:2": {"classes": {"calls": {"max_rate": "100kbit"}}}}, duration="2s"))
+    found = results.guarantee("calls", "max_path_loss")
+    assert (found["verdict"], found["measured"]) == ("pass", 0) and "policed" in found["reason"]
+
+
+def test_a_hop_that_sends_nothing_in_time_asks_for_more():
+    needs = Needs(load_scenario(scenario()).policy)
+    needs.add(sample(2, offered_packets=10, offered_bytes=2000, deadline_drops=[10, 0]))
+    needs.review(np.array([0.004, np.inf]), np.zeros(2))
+    assert needs.delay_s[0, 0] > 0.004
 
 
 def deadlines_ms(simulation):

@@ -1,5 +1,6 @@
 """What `control` is told of the ways, and what it says of the budgets from registers alone."""
 
+import asyncio
 import io
 from types import SimpleNamespace
 
@@ -13,8 +14,10 @@ from p4qos._laws.base import Law
 from p4qos._operation import live
 from p4qos._operation.monitor import Monitor
 from p4qos._operation.promises import path_promises
+from p4qos._operation.reload import Reloader
 from p4qos._policy.load import load_policy
 from p4qos._targets.attachment import read_attachments, read_ways
+from p4qos._targets.p4runtime.attach import Switches
 from p4qos._targets.p4runtime.background import steer_in_background
 from p4qos._targets.p4runtime.driver import P4RuntimeDriver
 from p4qos._targets.p4runtime.endpoint import Endpoint
@@ -66,6 +69,16 @@ def test_registers_say_only_what_they_prove(longest_ms, offered, dropped, named,
         counts = {"offered_packets": came, "dropped_packets": lost, "sent_packets": came - lost}
         monitor(name, sample(1, delay_max_s=wait_ms / 1e3, **counts), Law(policy()).standing)
     assert [each.state for each in path_promises(monitor, monitor.views())] == states
+
+
+def test_a_reload_that_brings_a_budget_says_what_is_assumed_of_the_ways(tmp_path, caplog):
+    policies = iter([load_policy("quickstart"), policy(), policy("30ms")])
+    reloader = Reloader(tmp_path, lambda: next(policies))
+    attachments = read_attachments(["localhost:1"], ["1,3"], ["3"], [], lambda _: ())
+    reloader.warnings = Switches(attachments, None, None, None, "sole").warnings
+    for _ in range(2):
+        asyncio.run(reloader.reload([]))
+    assert caplog.text.count("as if every packet crossed s1 alone") == 1
 
 
 def test_two_switches_share_a_budget_through_a_reload_and_a_refused_one(start_switch):

@@ -8,7 +8,7 @@ from collections import deque
 import numpy as np
 
 from p4qos._laws.base import Floats, Sample
-from p4qos._policy.conflicts import frame_time_s
+from p4qos._policy.conflicts import frame_time_s, ties
 from p4qos._policy.model import Policy
 
 _RECENT_S, _MEMORY_S = 1.0, 20.0
@@ -26,6 +26,8 @@ class Needs:
     def __init__(self, policy: Policy) -> None:
         count = len(policy.classes)
         self._frame_s, self._capacity = frame_time_s(policy), policy.link.rate_bps / 8
+        tied = {name for tie in ties(policy, "delay") for name in (tie.name, tie.of)}
+        self._is_tied = np.array([name in tied for name in policy.names])
         self._samples: list[Sample] = []
         self._recent: deque[tuple[float, Floats, Floats]] = deque()  # a review's time, peaks and counts
         self._usual_s, self._usual_loss = np.zeros((2, count))
@@ -43,11 +45,16 @@ class Needs:
             return
         samples, self._samples = self._samples, []
         now_s, latency_s = samples[-1].time_s, samples[-1].latency_s
-        waits_s, offered_bytes, *counted = np.array([_figures(each) for each in samples]).swapaxes(0, 1)
+        waits_s, offered_bytes, expired, *counted = np.array([_figures(each) for each in samples]).swapaxes(
+            0, 1
+        )
         waited_s, offered, refused = waits_s.max(axis=0), counted[0], counted[1]
         # What an interval's refused packets would have added to the wait.
         beyond_s = (refused * offered_bytes / np.maximum(offered, 1)).max(axis=0) / self._capacity
-        is_short = (beyond_s > 0) & (np.maximum(waited_s, self.longest_s) > deadline_s * _NEAR)
+        is_near = np.maximum(waited_s, self.longest_s) > deadline_s * _NEAR
+        is_short = (beyond_s > 0) & (is_near | expired.any(axis=0))
+        # In a delay ratio the wait follows the part, so only the port's drops show a need.
+        is_short |= self._is_tied & counted[-1].any()
         asked_s = np.where(is_short, np.maximum(deadline_s * _GROWTH, deadline_s + beyond_s), 0.0)
         peaks = np.array([waited_s, asked_s, loss_part * (waited_s > deadline_s)])
 
@@ -72,9 +79,10 @@ class Needs:
 def _figures(sample: Sample) -> tuple[Floats, ...]:
     return (
         sample.delay_max_s,
-        sample.offered_bytes,
-        sample.offered_packets,
+        sample.offered_bytes - sample._policed_bytes,
+        sample.deadline_drops,
+        sample.offered_packets - sample.policed_drops,
         sample.cap_drops + sample.deadline_drops,
         sample.overflow_drops + sample.host_drops,
-        sample.dropped_packets,
+        sample.dropped_packets - sample.policed_drops,
     )

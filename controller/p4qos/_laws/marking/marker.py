@@ -22,7 +22,7 @@ class Marker:
         self._in_packets = policy.link.in_packets
         self._regulates = policy.service == "guarantees"
         self._floor = np.array([each.min_rate_bps or 0.0 for each in policy.classes]) / 8
-        bounds = np.array([each.max_delay_s or np.inf for each in policy.classes])
+        bounds = np.array([each.max_delay_s or each.max_path_delay_s or np.inf for each in policy.classes])
         self._bounded = np.flatnonzero((bounds < np.inf) & self._regulates)
         self._max_delay_s = bounds[self._bounded]
         self._sent = np.zeros(len(policy.classes))
@@ -46,7 +46,8 @@ class Marker:
         bounded, instants = self._bounded, forecast.instants
         members = forecast.traffic_class == bounded[:, None]
         delay_s = (sample.delay_sum_s / (sample.sent_packets + TINY))[bounded]
-        slack_s = np.maximum(self._max_delay_s - delay_s, TINY)[:, None]
+        parts_s = np.nan if decision._path_delay_s is None else decision._path_delay_s[bounded]
+        slack_s = np.maximum(np.fmin(self._max_delay_s, parts_s) - delay_s, TINY)[:, None]
         # A class can grow into all that it and those served no later than it leave of the link.
         unused = self._capacity - (decision.priority <= decision.priority[bounded, None]) @ self._sent
         drained = np.maximum(unused, 0.0)[:, None] * forecast.until_s
