@@ -31,6 +31,7 @@ from p4qos._results.tables import Labels, Sink
 from p4qos._results.voice import CallLog
 
 RATES_COUNT = "Ethernet frames without preamble and FCS"
+_FRAMED = ", but the link's use and the guarantees count its framing too"
 _BATCH_STEPS = 256  # few enough that writing them holds up a control step by about a millisecond
 _BATCH_FLOWS = 1024
 _MOST_REASONS = 20
@@ -159,7 +160,7 @@ class Recorder:
             "relaxations": sorted(relaxations, key=lambda entry: entry["start_s"]),
             "duration_s": scenario.duration_s,
             "warmup_s": scenario.warmup_s,
-            "rates_count": RATES_COUNT,
+            "rates_count": RATES_COUNT + _FRAMED * any(each.in_force.is_framed for each in records),
             "scenario": scenario.document,
             "seed": scenario.seed,
             "versions": versions,
