@@ -76,6 +76,9 @@ def _fit(loaded: Policy | Scenario | Topology, file: str) -> dict[str, Any]:
     if isinstance(loaded, Topology):
         raise InputError("a topology has no policy to fit", fix="name a policy or a scenario", file=file)
     found = fit(loaded.policy if isinstance(loaded, Scenario) else loaded)
+    for change in loaded.changes if isinstance(loaded, Scenario) and found.fits else ():
+        if not (later := fit(change.policy)).fits:
+            return {"fits": False, "lines": [f"After the change at {change.at_s:g} s:", *later.lines]}
     return {"fits": found.fits, "lines": list(found.lines)}
 
 

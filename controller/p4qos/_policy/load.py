@@ -15,7 +15,7 @@ from p4qos._errors import InputError
 from p4qos._policy.formats.policy import PolicySection
 from p4qos._policy.model import Policy
 from p4qos._policy.reading import files
-from p4qos._policy.reading.overrides import apply_override, key_of, replaced
+from p4qos._policy.reading.overrides import apply_override, key_of, outlasted, replaced
 from p4qos._policy.reading.tree import Budget, Map, Place, adopt, fold, quote
 from p4qos._policy.resolve.policy import resolve_policy
 
@@ -84,7 +84,8 @@ def _scenario(root: Map, overrides: Iterable[str], seed: int | None) -> Scenario
         if isinstance(change, Map) and isinstance(settings := change.get(change.find("set") or ""), Map):
             _open_reference(settings, "policy")
     scenario = resolve_scenario(ScenarioSection.read(root, root.place))
-    return replace(scenario, notes=(*replaced(overrides), *scenario.notes))
+    later = [(change.at_s, key) for change in scenario.changes for key in change.settings]
+    return replace(scenario, notes=(*replaced(overrides), *outlasted(overrides, later), *scenario.notes))
 
 
 def _open(document: Document, *kinds: files.Kind, likely: files.Kind | None = None) -> Map:

@@ -16,7 +16,7 @@ _BEYOND_A_FAILURE = 4.0  # times the first load, where everything up to that has
 
 
 def next_loads(tried: Mapping[float, State], first: float, least: float, most: float) -> list[float]:
-    """None when the search is over.
+    """There are none when the search is over.
 
     It strides to a load that holds and a higher one that does not, and closes in on the edge between them.
     Then it looks to both sides, since more load can also mend a guarantee, and goes on from any that holds.
@@ -28,16 +28,22 @@ def next_loads(tried: Mapping[float, State], first: float, least: float, most: f
         within = (min(max(float(f"{load:.4g}"), least), most) for load in loads)
         return [load for load in dict.fromkeys(within) if load not in tried]
 
+    def highest(wanted: State) -> float | None:
+        return max((load for load, state in tried.items() if state == wanted), default=None)
+
+    def into_the_gap(low: float) -> list[float]:
+        gap = min((load for load in tried if load > low), default=low) / low
+        return new(*(low * gap ** (part / _PARTS) for part in range(1, _PARTS))) if gap > PRECISION else []
+
     lower, higher = new(min(tried) / _STRIDE), new(max(tried) * _STRIDE)
-    if (edge := max((load for load, state in tried.items() if state == "held"), default=None)) is None:
+    if (edge := highest("held")) is None:
         if set(tried.values()) == {"not_exercised"}:
             return higher or lower
+        if (idle := highest("not_exercised")) is not None and (closer := into_the_gap(idle)):
+            return closer  # a ceiling is exercised only just before it is exceeded
         return lower or (higher if max(tried) < first * _BEYOND_A_FAILURE else [])
-    if (beyond := min((load for load in tried if load > edge), default=None)) is None:
-        if higher:
-            return higher
-    elif beyond / edge > PRECISION:
-        return new(*(edge * (beyond / edge) ** (part / _PARTS) for part in range(1, _PARTS)))
+    if onward := higher if edge == max(tried) else into_the_gap(edge):
+        return onward
     return new(
         *(
             edge * factor

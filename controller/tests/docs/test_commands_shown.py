@@ -36,6 +36,7 @@ PARSED_ONLY = {
     "p4qos reproduce": "tests/reproduce runs it",
     "p4qos kernel build": "takes minutes; tests/guest runs it on a stand-in",
     "p4qos bench": "tests/sim runs it",
+    "p4qos margin": "tests/cli runs it",
     "p4qos --install-completion": "changes the user's shell",
     "p4qos classify policy.yaml /dev/stdin": "needs a live capture",
 }

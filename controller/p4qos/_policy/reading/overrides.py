@@ -78,6 +78,16 @@ def replaced(overrides: Sequence[str]) -> Iterator[str]:
             yield f"{OPTION} {shorten(override)} has no effect: {OPTION} {shorten(other)} replaces it"
 
 
+def outlasted(overrides: Sequence[str], changes: Sequence[tuple[float, str]]) -> Iterator[str]:
+    """A warning for each override that a change replaces. Each change is a time and a key."""
+    for override in overrides:
+        if found := next(
+            ((at_s, key) for at_s, key in changes if replacement(override, [f"{key}=new"])), None
+        ):
+            when = f"{found[0]:g} s, when a change sets {shorten(found[1])}"
+            yield f"{OPTION} {shorten(override)} lasts only until {when}"
+
+
 def _steps(override: str) -> list[str]:
     return re.sub(r"\[(-?[0-9]+|\*)\]", r".\1", override.partition("=")[0].strip()).split(".")
 
