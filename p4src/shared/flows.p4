@@ -1,6 +1,4 @@
-// Following single flows: the parts that need no particular architecture. Each step is written for one
-// stateful ALU: two words of state, two comparisons, two operands and one result. They are macros
-// because a function's parameters would cost every packet on BMv2, watched or not.
+// Following single flows: the sizes, and the headers that it reads. The controls are in flows/.
 #ifndef P4QOS_FLOWS_P4
 #define P4QOS_FLOWS_P4
 
@@ -11,13 +9,13 @@
 #define FLOW_CELLS 2048
 typedef bit<11> cell_t;
 
-#define FILTER_BUCKETS 65536  // in each stage, for all ports together
+#define FILTER_BUCKETS 65536  // in each stage, for all ports together, where an ALU can reach so many
 #define REPORTED_CELLS 16384
 
 // Two no-operations, then kind 8 and length 10: where RFC 7323 (appendix A) puts the timestamps.
 const bit<32> TIMESTAMPS_FIRST = 0x0101080a;
 
-// A flow's rounds are reported at most once in 2^this microseconds. The others are only counted.
+// A flow's rounds, and its signs of congestion, are each reported at most once in 2^this microseconds.
 #define ROUND_REPORT_SHIFT 12
 
 // TCP's header after the ports.
@@ -35,26 +33,5 @@ header timestamps_h {
     bit<32> value;
     bit<32> echo;
 }
-
-// The two ends pass a timestamp back and forth. The switch waits for one end to echo the other's, and
-// then for the answer to that, so each side's turn comes once a round trip however the packets are spaced.
-#define TAKE_TURN(awaited, latest, side, timestamps, opens)   \
-    if (awaited == (side) && timestamps.echo >= latest) {     \
-        awaited = 1 - (side);                                 \
-        latest = timestamps.value;                            \
-        opens = 1;                                            \
-    } else {                                                  \
-        opens = 0;                                            \
-    }
-
-// `reach` is the sequence number plus the frame's size. The next segment starts before that, unless one
-// that was longer than the headers is missing.
-#define FOLLOW_SEQUENCE(furthest, sequence, reach, skipped)   \
-    if (sequence > furthest) {                                \
-        skipped = 1;                                          \
-    } else {                                                  \
-        skipped = 0;                                          \
-    }                                                         \
-    furthest = reach;
 
 #endif

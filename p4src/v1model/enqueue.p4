@@ -16,7 +16,7 @@
 
 control Enqueue(inout headers_t hdr, inout metadata_t meta, inout standard_metadata_t std) {
     action manage(row_t row, bit<9> loop_port, bit<8> ruleset, bit<1> counts_flows, bit<1> buffer_in_bytes,
-                  bit<1> is_guarded, bit<1> is_fifo, bit<1> is_framed) {
+                  bit<1> is_guarded, bit<1> is_fifo, bit<1> is_framed, bit<1> is_metered) {
         std.egress_spec = loop_port;
         meta.qos.row = row;
         meta.qos.ruleset = ruleset;
@@ -27,7 +27,7 @@ control Enqueue(inout headers_t hdr, inout metadata_t meta, inout standard_metad
         meta.work.is_guarded = is_guarded;
         meta.work.is_fifo = is_fifo;
         meta.work.is_framed = is_framed;
-        meta.work.is_metered = 0;
+        meta.work.is_metered = is_metered;
         meta.work.moved = 0;
         meta.work.counts_flows = counts_flows;
         meta.work.charged_bytes = std.packet_length;
@@ -41,14 +41,9 @@ control Enqueue(inout headers_t hdr, inout metadata_t meta, inout standard_metad
         hdr.stamp.cell = 0;
     }
 
-    action manage_with_meters(row_t row, bit<9> loop_port, bit<8> ruleset, bit<1> counts_flows,
-                              bit<1> buffer_in_bytes, bit<1> is_guarded, bit<1> is_fifo, bit<1> is_framed) {
-        manage(row, loop_port, ruleset, counts_flows, buffer_in_bytes, is_guarded, is_fifo, is_framed);
-        meta.work.is_metered = 1;
-    }
-
-    action manage_virtually(row_t row, bit<9> loop_port, bit<8> ruleset, bit<1> counts_flows) {
-        manage(row, loop_port, ruleset, counts_flows, 1, 0, 0, 0);
+    action manage_virtually(row_t row, bit<9> loop_port, bit<8> ruleset, bit<1> counts_flows, bit<1> is_framed,
+                            bit<1> is_metered) {
+        manage(row, loop_port, ruleset, counts_flows, 1, 0, 0, is_framed, is_metered);
         meta.work.is_virtual = 1;
         meta.qos.pipe = (meta.in_port - 1)[5:4];  // sixteen ports to a pipe, from port 1
     }
@@ -59,7 +54,7 @@ control Enqueue(inout headers_t hdr, inout metadata_t meta, inout standard_metad
 
     table managed_port {
         key = { meta.out_port : exact @name("port"); }
-        actions = { manage; manage_with_meters; manage_virtually; @defaultonly send_directly; }
+        actions = { manage; manage_virtually; @defaultonly send_directly; }
         const default_action = send_directly();
         size = ROWS;
     }
@@ -107,6 +102,9 @@ control Enqueue(inout headers_t hdr, inout metadata_t meta, inout standard_metad
                 }
                 if (meta.qos.fate != ADMITTED) {
                     mark_to_drop(std);
+                    if (meta.glue.isValid() && meta.qos.fate == DROPPED_BY_CAP && meta.work.is_virtual == 0) {
+                        RefundFlow.apply(meta.flow);
+                    }
                 }
             }
         }

@@ -7,13 +7,15 @@
 
 // Reads the port's backlog. Writes the guard, and lifts the profile's gate and limit until the port has
 // held more than the onset. So nothing is dropped that a FIFO of that size would have taken.
-// Counts TCP, which the law must not give all that it offers.
+// Counts TCP, which the law must not give all that it offers. Closes the cap of a class that holds
+// `cap_packets`, since short frames could fill a buffer of packets before they reach a cap in bytes.
 control SelectGuard(inout qos_t qos, inout work_h work, inout guard_h guard) {
     action set_guard(bit<32> onset, bit<32> full_gate, bit<32> deferrals, bit<1> shares_drops, bit<1> yields,
                      bit<1> borrows, bit<64> byte_time, bit<64> lead, bit<64> most_lead, bit<64> patience,
-                     bit<64> congested_patience) {
+                     bit<64> congested_patience, bit<32> cap_packets) {
         guard.setValid();
         guard.onset = onset;
+        work.class_level = cap_packets;
         guard.full_gate = full_gate;
         guard.deferrals = deferrals;
         guard.shares_drops = shares_drops;
@@ -53,6 +55,15 @@ control SelectGuard(inout qos_t qos, inout work_h work, inout guard_h guard) {
                 guard_tcp_packets.read(work.tcp_packets, work.slot);
                 work.tcp_packets = work.tcp_packets + 1;
                 guard_tcp_packets.write(work.slot, work.tcp_packets);
+            }
+            if (work.class_level != 0) {
+                work.cell = work.slot << 2;
+                arrivals.read(work.count, work.cell);
+                departed.read(work.departed, work.slot);
+                work.class_backlog = work.count - work.departed;
+                if (work.class_backlog[31:0] >= work.class_level) {
+                    qos.profile.cap_bytes = 1;
+                }
             }
             if (guard.is_congested == 1) {
                 guard.patience = guard.congested_patience;

@@ -171,8 +171,6 @@ header work_h {
     bit<32> pipe_slot;  // by pipe and slot
     bit<32> cell;      // by slot and fate
     bit<32> bin_cell;  // by slot and bin
-    bit<32> flow_cell;
-    bit<32> connection;
 
     bit<32> charged_bytes;  // what this frame takes of the link, in either pass: see framing.p4
     tally_t frame;          // this one packet, with those bytes
@@ -187,7 +185,6 @@ header work_h {
     bit<64> delay_sum_us;
     bit<32> delay_max_us;
     bit<32> bin_count;
-    bit<32> armed;    // not 0 while the flow is owed a mark
     moment_t now;
     moment_t clock;  // of a class: see guard.p4
     moment_t lag;    // of that clock behind the time
@@ -251,7 +248,7 @@ struct metadata_t {
     guard_h guard;
     ceiling_h ceiling;
     flow_work_h flow;
-    count_work_h count;
+    flow_glue_h glue;
     ipv4_tuple_h ipv4_tuple;
     ipv6_tuple_h ipv6_tuple;
     inner_key_h inner;

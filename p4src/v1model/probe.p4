@@ -22,15 +22,16 @@ control WriteRegister(in probe_h probe, inout work_h work) {
             work.bin_count = (bit<32>)probe.value;
             delay_histogram.write(work.bin_cell, work.bin_count);
         } else if (probe.argument == 5) {
-            work.flow_cell = (bit<32>)probe.index & (FLOW_CELLS - 1);
-            flow_totals.write(work.flow_cell, probe.value);
+            work.step.index = (bit<32>)probe.index & (FLOW_CELLS - 1);
+            work.step.word = (bit<32>)probe.value;
+            flow_packets.write(work.step.index, work.step.word);
         } else if (probe.argument == 6) {
-            work.connection = (bit<32>)probe.index & (CONNECTIONS - 1);
-            flow_echo.write(work.connection, probe.value);
+            work.step.index = (bit<32>)probe.index & (CONNECTIONS - 1);
+            flow_echo.write(work.step.index, probe.value);
         } else if (probe.argument == 7) {
-            work.flow_cell = (bit<32>)probe.index & (FLOW_CELLS - 1);
-            work.armed = (bit<32>)probe.value;
-            flow_armed.write(work.flow_cell, work.armed);
+            work.step.index = (bit<32>)probe.index & (FLOW_CELLS - 1);
+            work.step.word = (bit<32>)probe.value;
+            flow_armed.write(work.step.index, work.step.word);
         }
     }
 }

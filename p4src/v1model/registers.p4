@@ -16,7 +16,7 @@ register<tally_t>(SLOTS * 4) arrivals;  // by slot and fate
 register<moment_t>(SLOTS) ceiling_clock;
 register<tally_t>(SLOTS) policed;
 register<tally_t>(ROWS) neighbour_frames;
-register<bit<64>>(SLOTS) flow_time_us;  // see shared/flow_count.p4
+register<sum_t>(SLOTS) flow_time_us;  // see shared/flows/count.p4
 
 // The second pass.
 register<bit<32>>(SLOTS) deadline_credit;
@@ -47,9 +47,9 @@ register<signed_t>(PIPES * ROWS) virtual_backlog;  // in bytes
 register<bit<32>>(PIPE_SLOTS) offered_bytes;
 
 // Of the tracked flows, what the controller may write.
-register<tally_t>(FLOW_CELLS) flow_totals;
-register<bit<64>>(CONNECTIONS) flow_echo;  // the side whose turn it is, and the timestamp that it must echo
-register<bit<32>>(FLOW_CELLS) flow_armed;
+register<word_t>(FLOW_CELLS) flow_packets;
+register<pair_t>(CONNECTIONS) flow_echo;  // the side whose turn it is, and the timestamp that it must echo
+register<word_t>(FLOW_CELLS) flow_armed;
 
 // Frames that were refused before classification, by reason.
 register<bit<64>>(4) refused;

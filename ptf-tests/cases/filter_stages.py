@@ -1,6 +1,10 @@
 """The multistage filter passes a flow when every stage says that it may have sent the threshold."""
 
+from harness.base import TIMEOUT_S
 from harness.flows import FlowTest, tcp
+from p4qos._control.commands import Commands
+from p4qos._pipeline import flows
+from p4qos._policy.model import HeavyHitters
 
 
 class ParallelReportsAtTheThreshold(FlowTest):
@@ -15,6 +19,21 @@ class SerialStagesFillOneAfterAnother(FlowTest):
         self.begin_period(form="serial", stages=2)
         self.assertEqual(self.reported(*[tcp(1)] * 8), [])  # the fifth packet counts in both stages
         self.assertEqual(self.reported(tcp(1)), [1])
+
+
+class UnrefinedBucketCountsFromItsSecondPacket(FlowTest):
+    """Tofino's form. Each period starts a bucket from the credit again."""
+
+    def runTest(self):
+        for period in (1, 2):
+            entry = flows.watch(3, HeavyHitters(threshold_bytes=2500), period, refined=False)
+            self.target.apply(Commands(writes=[entry]))
+            credit = dict(entry.params)["credit"]
+            for packet in (tcp(1, size=1500), tcp(1, size=credit - 1), tcp(2), tcp(2, size=credit)):
+                self.forward(packet)
+            _, values = self.target.receive_digest(TIMEOUT_S)
+            report = flows.read_digest("new_ipv4_flow_t", values)
+            self.assertEqual((report.serial, report.key.sport), (period, 2))
 
 
 class UpdateIsConservative(FlowTest):

@@ -73,6 +73,12 @@ class FlowCountsOnceItCarriesTraffic(RateDelayTest):
         self.assertEqual(self.counts("rate").flow_time_us, before_us, "single packets or acknowledgements")
 
 
+class EveryFlowCanCountFromItsFirstByte(RateDelayTest):
+    def runTest(self):
+        self.target.apply(Commands(writes=[tables.flow_rule(0, 1, 1, float("inf"), counts_all=True)]))
+        self.assertEqual(self.gains_us(packet(1, 64), packet(2, 64, transport=TCP)), [[0, PERIOD_US]] * 2)
+
+
 class FlowOverItsLimitIsDroppedOnlyUnderCongestion(RateDelayTest):
     def runTest(self):
         self.treat("delay", gate=1)

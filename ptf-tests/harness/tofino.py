@@ -43,7 +43,9 @@ class TofinoTarget:
         "guard": "ingress cannot see the real backlog",
         "neighbours": "ARP and neighbour discovery have no queue of their own",
         "ipv6_extensions.PortsBehindExtensions": "the parser passes only extension headers of 8 bytes",
-        **dict.fromkeys(("link_fields", "mpls_and_pppoe", "tunnels"), "the parser does not read these fields"),
+        **dict.fromkeys(
+            ("link_fields", "mpls_and_pppoe", "tunnels"), "the parser does not read these fields"
+        ),
         "malformed_frames": "a MAC pads or drops short frames, and long extension headers are not read",
         "ecn_bits.OnlyCapablePacketsBecomeCe": "single packets never find the virtual queue over a gate",
     }

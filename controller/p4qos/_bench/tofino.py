@@ -1,7 +1,8 @@
 """The Tofino driver's CPU time, over gRPC to a stand-in in another process.
 
 The stand-in forwards nothing. Its counters replay what `sim` counted at 64 overloaded ports, so the law
-decides, and the driver writes, as much as they would for that traffic.
+decides, and the driver writes, as much as they would for that traffic. Each port's load enters by all
+four pipes.
 """
 
 from __future__ import annotations
@@ -11,6 +12,8 @@ import time
 from collections.abc import Iterator, Sequence
 from contextlib import closing, contextmanager
 from multiprocessing.connection import Connection
+
+import numpy as np
 
 from p4qos._bench.figures import Figure
 from p4qos._bench.simulated import SIZE, discarding_recorder, many_ports
@@ -24,6 +27,7 @@ from p4qos._policy.scenario import Scenario
 from p4qos._targets.sim import Simulation
 from p4qos._targets.tofino.chip import TOFINO1
 from p4qos._targets.tofino.driver import Session, TofinoDriver
+from p4qos._targets.tofino.entries import ALL_PIPES
 from p4qos._targets.tofino.schema import Table
 from p4qos._targets.tofino.site import Port, Site
 from p4qos._targets.tofino.snapshots import DEPARTURES, DROPS, FATES
@@ -121,6 +125,7 @@ class _Replay(StandIn):
         super().__init__(TOFINO1.name, dict.fromkeys(dev_ports, _GBPS))
         self._dev_ports = dev_ports
         self._steps = iter(samples)
+        self._chance = np.random.default_rng(1)
 
     def execute(self, table: Table, operation: str) -> None:
         if table.short_name == "virtual_backlog":
@@ -130,12 +135,15 @@ class _Replay(StandIn):
 
     def _count_port(self, row: int, sample: Sample) -> None:
         size, pipe = FRAME_BYTES, row % PIPES
-        level = self.read(self.schema.table("virtual_backlog"), pipe, {"$REGISTER_INDEX": row}, from_hw=True)
-        self.add_to_register(
-            "virtual_backlog", row, pipe, f1=int(sample.backlog_bytes.sum()) - level[1]["f1"][0]
-        )
+        cell = {"$REGISTER_INDEX": row}
+        levels = self.read(self.schema.table("virtual_backlog"), ALL_PIPES, cell, from_hw=True)[1]["f1"]
+        for entry, level in enumerate(levels):
+            self.add_to_register("virtual_backlog", row, entry, f1=int(sample.backlog_bytes.sum() / PIPES) - level)
         for place, sent in enumerate(sample.sent_packets.astype(int).tolist()):
             slot = slot_of(row, place)
+            packets = self._chance.multinomial(int(sample.offered_packets[place]), [1 / PIPES] * PIPES)
+            for entry, count in enumerate(packets.tolist()):
+                self.add_to_register("offered_bytes", slot, entry, f1=count * size)
             self.count("admitted", slot, int(sample.admitted_bytes[place]) // size, size)
             for name, fate in DROPS.items():
                 self.count("dropped", slot * FATES + fate, int(getattr(sample, name)[place]), size)

@@ -62,6 +62,17 @@ class _Part:
         return new != old if is_same_kind else np.ones(new.shape, np.bool_)
 
 
+def _either(new: Flags) -> Flags:
+    """Whether any of the fields is new."""
+    either: Flags = np.logical_or.reduce(new)
+    return either
+
+
+def _positions(new: Flags) -> list[int]:
+    """Of the ports with anything new."""
+    return np.flatnonzero(new.any(axis=(0, 2))).tolist()
+
+
 class Actuator:
     """Serves several ports of one policy at once. A port's position is that in the decisions' arrays."""
 
@@ -86,7 +97,7 @@ class Actuator:
         first = (guard.first_bps, guard.burst_bytes) if guard else (decision.assured_bps,)
         service = (decision.queue, decision.priority, decision.share_bps, *first)
         if (new := self._take(self._service, service)) is not None:
-            self._set_queues(new.any(axis=(0, 2)), commands)
+            self._set_queues(_positions(new), commands)
         treatment = _treatment_arrays(decision) + (_guarding_arrays(guard) if guard else ())
         flags = decision.mark_ecn, decision.precedence_limits
         if (new := self._take(self._treatment, treatment, *flags)) is not None:
@@ -95,7 +106,7 @@ class Actuator:
         if limits is not None or len(self._flows.values):
             rules = (decision.queue, np.full(len(self._slots), np.inf) if limits is None else limits)
             if (new := self._take(self._flows, rules)) is not None:
-                self._set_flow_rules(new.any(axis=(0, 2)), commands)
+                self._set_flow_rules(_positions(new), commands)
 
     def restate(self, commands: Commands) -> None:
         """Adds all that is in force."""
@@ -112,9 +123,9 @@ class Actuator:
         self._entries[key] = entries
         commands.writes += entries
 
-    def _set_flow_rules(self, changed: Flags, commands: Commands) -> None:
+    def _set_flow_rules(self, positions: list[int], commands: Commands) -> None:
         """The classes in the first one's queue have one timestamp vector, and all others the second."""
-        for position in changed.nonzero()[0].tolist():
+        for position in positions:
             queues, limits = self._flows.values[:, position].tolist()
             if not all(limit >= 0 for limit in limits):
                 raise self._refusal(position, f"flow_limit_bps {limits}")
@@ -124,13 +135,13 @@ class Actuator:
             ]
             self._write(("flow_rule", position, 0), rules, commands)
 
-    def _set_queues(self, changed: Flags, commands: Commands) -> None:
+    def _set_queues(self, positions: list[int], commands: Commands) -> None:
         values = self._service.values
         queues, _, shares, assured, *given = values.tolist()
         priorities = values[1].astype(np.int64).tolist()
         bursts = given[0] if given else (self._burst_bytes + values[3] / 8 * self._catch_up_s).tolist()
         is_sound = values[2:4].min() >= 0 and values[2:4].max() < math.inf  # NaN fails this too
-        for position in changed.nonzero()[0].tolist():
+        for position in positions:
             leaders, slots, ceilings = self._sharing(position, tuple(queues[position]))
             own = priorities[position], assured[position], bursts[position], shares[position]
             if len(leaders) < len(self._slots):
@@ -155,16 +166,16 @@ class Actuator:
         return self._sharings[queues]
 
     def _set_profiles(self, new: Flags, mark_ecn: bool, precedence_limits: bool, commands: Commands) -> None:
-        changed, count = new.any(axis=0), len(_TREATMENT_FIELDS)
+        changed, count = _either(new), len(_TREATMENT_FIELDS)
         positions, indexes = changed.nonzero()
         lines = self._treatment.values[:, changed].T
         for position, index, values, is_sound, has_profile, has_guard in zip(
             positions.tolist(),
             indexes.tolist(),
             lines.tolist(),
-            (lines >= 0).all(axis=1).tolist(),  # NaN fails this too
-            new[: _WORST_PART + 1, changed].any(axis=0).tolist(),
-            new[_WORST_PART:, changed].any(axis=0).tolist(),
+            (lines.min(axis=1) >= 0).tolist(),  # NaN fails this too
+            _either(new[: _WORST_PART + 1, changed]).tolist(),
+            _either(new[_WORST_PART:, changed]).tolist(),
             strict=True,
         ):
             if not is_sound:

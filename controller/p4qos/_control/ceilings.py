@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import math
 from collections.abc import Iterator, Sequence
-from dataclasses import replace
 
 from p4qos._control.commands import NO_CEILING
 from p4qos._pipeline.entities import TableEntry
@@ -22,13 +21,7 @@ def shapers(policy: Policy) -> list[tuple[float, float]]:
     ]
 
 
-def with_meters(managed_port: TableEntry, policy: Policy, row: int, slots: Sequence[int]) -> list[TableEntry]:
-    """A port's entry, after the token buckets that it then has to look up."""
-    entries = list(_meters(policy, row, slots))
-    return [*entries, replace(managed_port, action="manage_with_meters") if entries else managed_port]
-
-
-def _meters(policy: Policy, row: int, slots: Sequence[int]) -> Iterator[TableEntry]:
+def buckets(policy: Policy, row: int, slots: Sequence[int]) -> Iterator[TableEntry]:
     """A worse drop precedence has less of the bucket, and what is moved gets the worst of its new class."""
     for each, slot in zip(policy.classes, slots, strict=True):
         if not (each.is_metered and each.max_rate_bps and policy.keeps_ceilings):

@@ -14,68 +14,21 @@ Rates are in bytes per second. The pipe is the first axis, and a port's figure h
 
 from __future__ import annotations
 
-from typing import NamedTuple
-
 import numpy as np
 from numpy.typing import NDArray
 
+from p4qos._control.overload import Admission, Outcome, settle, total
 from p4qos._laws.base import TINY, Flags, Floats, Sample, clamp
 
 _MEMORY_PACKETS, _MEMORY_INTERVALS = 400, 6  # the load is averaged over the longer of these
 _SURPRISE = 8.0  # times the usual deviation: beyond it the load has shifted, and the average is cut short
 _LEAST_DEVIATION, _DEVIATION_GAIN = 4.0, 0.05  # the first is that of Poisson arrivals
+_DIVISIONS_PER_MEMORY = 3  # and one at each shift
 _IDLE, _ACTIVE = 0.002, 0.005  # of the load: a pipe is idle from under the first to over the second
 _LEAST_OF_PART = 0.5  # what levelling leaves of a pipe's drain
 _WORTH_A_PART = 0.06
 _NEAR_FLOOR = 1.05
-
-
-class Admission(NamedTuple):
-    """How a class is admitted, with the thresholds in bytes."""
-
-    weight: Floats
-    gate: Floats
-    limit: Floats
-    allowance: Floats
-    cap_rate: Floats
-    reserve_rate: Floats
-    kept_rate: Floats  # what passes the limit
-
-
-def total(values: Floats | Flags) -> Floats:
-    """The sum over the classes of each port."""
-    summed: Floats = np.add.reduce(values, axis=-1, keepdims=True)
-    return summed
-
-
-def admitted(offered: Floats, how: Admission, capacity: float, tick_bytes: Floats) -> Floats:
-    """What one virtual queue would admit of each class, at the level at which it stops rising.
-
-    The level swings by a tick, so over that much a threshold goes from refusing nothing to all that it can.
-    """
-    may_lose = offered * how.allowance
-    capped = clamp(offered - how.cap_rate, 0.0, may_lose)
-    passed = offered - capped
-    excess = total(passed) - capacity
-    if not np.count_nonzero(excess > 0):
-        return passed
-    weighed = clamp(how.weight * (passed - how.reserve_rate), 0.0, may_lose - capped)
-    overflowing = np.maximum(passed - weighed - how.kept_rate, 0.0)
-
-    amounts = np.concatenate((weighed, overflowing), axis=-1)
-    starts = np.concatenate(np.broadcast_arrays(how.gate, how.limit), axis=-1) / tick_bytes
-    corners = np.concatenate((starts, starts + 1), axis=-1)
-    refused = (clamp(corners[..., None] - starts[..., None, :], 0.0, 1.0) @ amounts[..., None])[..., 0]
-    # Between the last corner that refuses too little and the next one, all is linear.
-    is_short = refused <= np.maximum(excess, 0.0)
-    both = np.array((corners, refused))
-    low = np.where(is_short, both, 0.0).max(axis=-1, keepdims=True)
-    high = np.where(is_short, both.max(axis=-1, keepdims=True), both).min(axis=-1, keepdims=True)
-    level = low[0] + (high[0] - low[0]) * clamp((excess - low[1]) / (high[1] - low[1] + TINY), 0.0, 1.0)
-    lost = amounts * clamp(level - starts, 0.0, 1.0)
-    classes = offered.shape[-1]
-    remaining: Floats = passed - lost[..., :classes] - lost[..., classes:]
-    return remaining
+_WEIGHT_MARGIN, _LEAST_WEIGHT, _WORTH_A_WEIGHT = 1.2, 0.05, 0.04
 
 
 class Pipes:
@@ -88,7 +41,14 @@ class Pipes:
         self._span_s = np.zeros(port)
         self._deviation = np.full(port, _LEAST_DEVIATION)
         self._share = self._surplus = np.zeros((count, *port))
-        self._part = np.ones(1)
+        self._weight_scale = np.ones(1)
+        self._parts = np.full((count, *port), capacity)
+        self._until_division_s = 0.0
+        #: Of each meter's rate.
+        self.meter_part = np.ones(1)
+        self._outcome = Outcome(*np.zeros((3, *shape)))
+        self._dropped = np.zeros(shape)  # like `_offered`
+        self._is_hasty: Flags = np.zeros(port, dtype=np.bool_)
         self._fewer = np.arange(count, 0, -1).reshape(-1, 1, *[1] * len(shape))
         self.is_active: Flags = np.zeros((count, *port), dtype=np.bool_)
         #: In bytes. It is negative where the pipe's level is above the real backlog.
@@ -116,10 +76,17 @@ class Pipes:
         kept_s = np.where(deviation > bearable, interval_s * bearable / (deviation + TINY), longest_s)
         self._span_s = np.minimum(self._span_s, kept_s) + interval_s
         self._offered += (arrived - expected) / self._span_s
+        dropped = sample.offered_bytes * sample.dropped_packets / np.maximum(sample.offered_packets, 1)
+        self._dropped += (dropped - self._dropped * interval_s) / longest_s
 
         by_pipe = total(self._offered)
         least = np.where(self.is_active, _IDLE, _ACTIVE) * np.maximum(by_pipe.sum(axis=0), self._capacity)
-        self.is_active = by_pipe > least
+        was_active, self.is_active = self.is_active, by_pipe > least
+        self._until_division_s = (
+            min(self._until_division_s, longest_s.min() / _DIVISIONS_PER_MEMORY) - interval_s
+        )
+        if np.count_nonzero((self._span_s < longest_s / 2) | (self.is_active != was_active)):
+            self._until_division_s = 0.0
 
     def compare(self, levels: Floats, backlog_bytes: Floats, buffer_bytes: Floats, interval_s: float) -> None:
         """Takes each pipe's level and the port's real backlog.
@@ -131,22 +98,49 @@ class Pipes:
         haste = np.minimum(interval_s * self._capacity / buffer_bytes, 1.0)
         wanted = backlog_bytes - levels + self._surplus * haste
         others = np.maximum(self.is_active.sum(axis=0) - 1, 0)
+        self._is_hasty = (haste == 1) & (others > 0)
         gain = 1 / (1 + (2 * others + 1) * np.minimum(2 * haste, 1.0))
         # A controller that dies leaves this behind, so an empty pipe must still have room.
         most = buffer_bytes * (1 - self._share / 4) * (self.is_active & (others > 0))
         self.elsewhere = clamp(self.elsewhere + (wanted - self.elsewhere) * gain, -most, most)
 
-    def drains(self, how: Admission, tick_bytes: Floats) -> Floats:
+    @property
+    def is_due(self) -> bool:
+        """Whether the load has shifted, or been measured anew, since `divide`."""
+        return self._until_division_s <= TINY
+
+    def divide(self, how: Admission, floors: Flags, tick_bytes: Floats) -> None:
+        self._until_division_s = np.inf
+        self._divide_meters(np.array((how.cap_rate, how.reserve_rate)), floors)
         offered = self._offered.sum(axis=0)
-        own = total(self._offered * (admitted(offered, how, self._capacity, tick_bytes) / (offered + TINY)))
+        self._outcome = settle(offered, how, self._capacity, tick_bytes)
+        own = total(self._offered * (self._outcome.admitted / (offered + TINY)))
         used = own.sum(axis=0)
         self._share = own / (used + TINY)
-        part = self._share * np.minimum(used, self._capacity) + np.maximum(self._capacity - used, 0.0)
-        # Chance would take the levels apart without end, and one at zero cannot follow the port's.
+        self._parts = self._share * np.minimum(used, self._capacity) + np.maximum(self._capacity - used, 0.0)
+
+    def drains(self) -> Floats:
+        """Chance would take the levels apart without end, and one at zero cannot follow the port's."""
+        part = self._parts
         levelled = clamp(part + self._surplus / self._settling_s, part * _LEAST_OF_PART, self._capacity)
         return np.where(self.is_active, np.maximum(levelled, _IDLE * self._capacity), self._capacity)
 
-    def meter_parts(self, rates: Floats, floors: Flags) -> Floats:
+    def leniency(self, weight: Floats) -> tuple[Floats, Flags]:
+        """The drop weights, and the classes that may pass the limit, for the load that `divide` has seen.
+
+        Where an interval outlasts the buffer, a pipe whose part is too small would empty the link before the
+        next sample. So no pipe may drop much more of a class than the whole port has to.
+        """
+        if not np.count_nonzero(self._is_hasty):
+            return weight, self._is_hasty
+        seen = total(self._dropped) / (total(self._offered.sum(axis=0) * weight) + TINY)
+        wanted = np.maximum(self._outcome.gated, seen) * _WEIGHT_MARGIN + _LEAST_WEIGHT
+        wanted = np.where(self._is_hasty, np.minimum(wanted, 1.0), 1.0)
+        is_near = (np.abs(wanted - self._weight_scale) <= wanted * _WORTH_A_WEIGHT) & (wanted < 1)
+        self._weight_scale = np.where(is_near, self._weight_scale, wanted)
+        return weight * self._weight_scale, self._is_hasty & (self._outcome.limited == 0)
+
+    def _divide_meters(self, rates: Floats, floors: Flags) -> None:
         """The part of its rate at which a meter, the same in every pipe, passes that rate in all.
 
         So a class that enters by one pipe has the whole rate in each. So has one that is within its floor.
@@ -155,6 +149,5 @@ class Pipes:
         below = np.cumsum(ordered, axis=0) - ordered
         part = ((1 - below / (rates + TINY)) / self._fewer).max(axis=0)
         part[1] = np.where(floors & (ordered.sum(axis=(0, 1)) <= rates[1] * _NEAR_FLOOR), 1.0, part[1])
-        is_near = (np.abs(part - self._part) <= part * _WORTH_A_PART) & (part < 1)
-        self._part = np.where(is_near, self._part, part)
-        return self._part
+        is_near = (np.abs(part - self.meter_part) <= part * _WORTH_A_PART) & (part < 1)
+        self.meter_part = np.where(is_near, self.meter_part, part)

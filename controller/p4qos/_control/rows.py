@@ -39,7 +39,7 @@ def _rows(whole: _T, ports: int, given: Mapping[str, Iterable[Any]]) -> list[_T]
     They are filled in a field at a time, by loops that stay in C. Their constructors would take as long as
     the law does.
     """
-    kind = type(whole)
+    kind: Any = type(whole)
     rows = list(map(object.__new__, repeat(kind, ports)))
     for name, assign in _assigners(kind):
         value = getattr(whole, name)

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from typing import Any
 from dataclasses import fields, replace
 
 import numpy as np
@@ -106,7 +107,8 @@ class Sampler:
         values = np.dot(self._combinations, change.view(_HALF).T)
         np.maximum(values, _ZERO, out=values)  # a packet that was written off may yet come through
         arrays = tuple(values.reshape(self._shape))
-        sample = Sample(now_s, interval_s, *arrays[: len(_FIELDS)], latency_s, *arrays[len(_FIELDS) :])
+        ordered: tuple[Any, ...] = (*arrays[: len(_FIELDS)], latency_s, *arrays[len(_FIELDS) :])
+        sample = Sample(now_s, interval_s, *ordered)
         if not np.count_nonzero(surcharges := change[:, _SURCHARGES]):
             return sample
         sent = surcharges.astype(np.int32)

@@ -8,7 +8,7 @@ from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from typing import Literal
 
-from p4qos._control.ceilings import with_meters
+from p4qos._control.ceilings import buckets
 from p4qos._control.commands import Commands, Listener, Snapshot, SwitchLayout
 from p4qos._control.flows.hitters import Row
 from p4qos._control.flows.watch import FlowWatch
@@ -52,6 +52,7 @@ class Steering:
         law: type[Law] | None = None,
         gate: Literal["backlog", "meter"] = "backlog",
         filter_buckets: int = FILTER_BUCKETS,
+        banks: int = BANKS,
         ledger: Ledger | None = None,
     ) -> None:
         """The switches of one network share a `ledger`. Without one, this switch is all of every path."""
@@ -64,13 +65,13 @@ class Steering:
         #: Sent packets by delay bin, keyed by port and class. See `histogram_slots`.
         self.histograms: dict[tuple[int, str], tuple[int, ...]] = {}
         #: The heavy hitters, where the policy asks for them or for marking.
-        self.flows = FlowWatch(layout.name, filter_buckets)
+        self.flows = FlowWatch(layout.name, filter_buckets, refined=gate == "backlog")
         self.ledger = ledger or Ledger.of_switches([layout])
         self._hop_laws: dict[int, HopLaw] = {}  # by row, at the ports that hold parts of path budgets
         self._listener = listener
         self._law = law
         self._virtual = gate == "meter"
-        self._places = SLOTS_PER_ROW * (1 if self._virtual else BANKS)
+        self._places = SLOTS_PER_ROW * banks
         self._stations = Stations(layout)
         self._latency = Latency()
         self._serial = self._histogram_turn = 0
@@ -195,8 +196,6 @@ class Steering:
         groups: dict[tuple[Policy, tuple[int, ...], int | None], dict[int, int]] = {}
         for row, managed in enumerate(self.layout.managed):
             local = replace(policy.at(self.layout.name, managed.port), untrusted=False)
-            if self._virtual:
-                _check_virtual(local)
             slots = _place_classes(local, self._loop_of_row.get(row), self._places)
             batched = (self._law or law_for(local)).__dict__.get("batched", False) and not _is_hop(local)
             groups.setdefault((local, slots, None if batched else row), {})[row] = managed.port
@@ -252,6 +251,7 @@ class Steering:
             entities.append(tables.neighbour_share(row, link.rate_bps))
             if link.framing:
                 entities.append(tables.framing(row, link.framing))
+            meters = list(buckets(loop.policy, row, loop.slots))
             entry = tables.managed_port(
                 managed.port,
                 row,
@@ -261,10 +261,11 @@ class Steering:
                 virtual=self._virtual,
                 fifo=loop.is_fifo,
                 framed=bool(link.framing),
+                metered=bool(meters),
                 guarded=loop.guarded,
                 counts_flows=loop.counts_flows,
             )
-            entities += with_meters(entry, loop.policy, row, loop.slots)
+            entities += [*meters, entry]
         for port in self.layout.ports:
             untrusted = self.policy.at(self.layout.name, port).untrusted
             learns, watched = self._stations.learns, bool(self.flows.ports)
@@ -276,18 +277,11 @@ def _is_hop(local: Policy) -> bool:
     return any(each.has_path_budget for each in local.classes)
 
 
-def _check_virtual(policy: Policy) -> None:
-    """The virtual queue is Tofino's, also where the simulator stands in for that."""
-    if len(policy.classes) > SLOTS_PER_ROW:
-        cause = f"{len(policy.classes)} classes are more than the {SLOTS_PER_ROW} that a Tofino port has"
-        raise InputError(cause, fix="join classes that need the same service")
-    if policy.link.framing:
-        fix = "leave out the link's `framing`, `overhead`, `min_frame` and `cells`"
-        raise InputError("Tofino charges Ethernet's framing by itself, and can charge no other", fix=fix)
-
-
 def _place_classes(policy: Policy, running: Loop | None, places: int) -> tuple[int, ...]:
     """A class keeps its slot, and so its queue and backlog, through a change of policy."""
+    if len(policy.classes) > places:
+        cause = f"{len(policy.classes)} classes are more than the {places} that a Tofino port has"
+        raise InputError(cause, fix="join classes that need the same service")
     held = {} if running is None else dict(zip(running.policy.names, running.slots, strict=True))
     unused = [slot for slot in range(places) if slot not in held.values()]
     vacated = [slot for name, slot in held.items() if name not in policy.names]

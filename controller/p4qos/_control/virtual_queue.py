@@ -17,7 +17,8 @@ import numpy as np
 
 from p4qos._control.commands import Commands, Snapshot
 from p4qos._control.meters import Meters
-from p4qos._control.pipes import Admission, Pipes, total
+from p4qos._control.overload import Admission, total
+from p4qos._control.pipes import Pipes
 from p4qos._control.policing import policed
 from p4qos._laws.base import TINY, Decision, Floats, Sample, clamp
 from p4qos._pipeline import tables
@@ -120,18 +121,7 @@ class VirtualQueues:
             passes = np.zeros_like(limit)
             commands.writes += [*self._whole_paces(), *meters.changes()]
         else:
-            # A loss bound that may use all of the buffer, and a floor, must not depend on a pipe's part.
-            is_bounded = (np.asarray(decision.loss_allowance) < 1) | self._has_loss_bound & bool(
-                decision._guard
-            )
-            always = is_bounded & (np.asarray(decision.limit) >= self._link.buffer)
-            passes = np.where(always, PASSES_ALWAYS, PASSES_WITHIN_RESERVE * meters.floors)
-            kept = np.where(always, np.inf, meters.rates[1] * meters.floors)
-            how = Admission(
-                weight, gate, limit, decision.loss_allowance, meters.rates[0], meters.rates[1], kept
-            )
-            commands.writes += self._divided_paces(self._pipes, how)
-            commands.writes += meters.changes(self._pipes.meter_parts(meters.rates, meters.floors))
+            weight, passes = self._divide(self._pipes, decision, (weight, gate, limit), commands)
         return replace(
             decision,
             assured_bps=assured_bps,
@@ -147,12 +137,32 @@ class VirtualQueues:
         commands.writes += self._pace_entries(range(len(self._places)))
         commands.writes += self._meters.in_force()
 
+    def _divide(
+        self, pipes: Pipes, decision: Decision, treatment: tuple[Floats, Floats, Floats], commands: Commands
+    ) -> tuple[Floats, Floats]:
+        """Takes the weight, the gate and the limit. Returns the weight, and what may pass the limit."""
+        meters, weight, allowance = self._meters, treatment[0], np.asarray(decision.loss_allowance)
+        # A floor, and a loss bound that may use all of the buffer, must not depend on a pipe's part.
+        always = (allowance < 1) | self._has_loss_bound & (decision._guard is not None)
+        always = always & (np.asarray(decision.limit) >= self._link.buffer)
+        if pipes.is_due:
+            cap_rate, reserve_rate = meters.rates
+            kept_rate = np.where(always, np.inf, reserve_rate * meters.floors)
+            how = Admission(*treatment, allowance, cap_rate, reserve_rate, kept_rate)
+            pipes.divide(how, meters.floors, self._tick_bytes)
+        commands.writes += [*self._divided_paces(pipes), *meters.changes(pipes.meter_part)]
+        if decision._guard:  # only then are the weights mere proportions
+            weight, lenient = pipes.leniency(weight)
+            always = always | lenient
+        return weight, np.where(always, PASSES_ALWAYS, PASSES_WITHIN_RESERVE * meters.floors)
+
     def _virtual_backlog(self, sample: Sample, snapshot: Snapshot, real: Floats) -> Floats:
         """A level falls a tick at a time, so on average it stands half a tick above the real one."""
         shift, drain, _ = self._paces
         if self._pipes is None or snapshot.pipes is None:
             self._meters.observe(sample, self._capacity / self._tick_bytes)
-            return np.maximum(np.reshape(snapshot.virtual_backlog, real.shape) - self._tick_bytes / 2, 0.0)
+            level: Floats = np.reshape(snapshot.virtual_backlog, real.shape)
+            return np.maximum(level - self._tick_bytes / 2, 0.0)
         counted = snapshot.pipes.offered_bytes[..., self._slots].swapaxes(0, 1)
         self._pipes.count(counted.reshape(*shift.shape[:-1], -1), sample, self._frame_bytes)
         is_active = self._pipes.is_active  # only packets bring a level up to date
@@ -222,9 +232,9 @@ class VirtualQueues:
         self._paces[0], self._paces[1] = self._shift, drain
         return self._pace_entries(np.flatnonzero(changed).tolist())
 
-    def _divided_paces(self, pipes: Pipes, how: Admission) -> list[Entity]:
+    def _divided_paces(self, pipes: Pipes) -> list[Entity]:
         """A pipe with a small part has longer ticks, or most of its packets would be the first of one."""
-        rate = pipes.drains(how, self._tick_bytes)
+        rate = pipes.drains()
         rates = np.array((rate, np.where(rate < self._capacity, rate / _WORTH_A_SHORTER_TICK, rate)))
         shift, drain, elsewhere = self._paces
         least, most = np.maximum(_tick_shifts(rates, 0.0, self._frame_bytes), self._shift)

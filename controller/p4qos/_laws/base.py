@@ -84,6 +84,7 @@ class Guard:
     own_bytes: Floats  # how far the class may fall behind the first, or run ahead of the second
     patience_s: Floats  # the class yields while a floor is this far behind; inf if it never does
     congested_patience_s: Floats  # the same, after the onset
+    cap_packets: Floats  # beside the cap in bytes; inf for none
 
 
 @dataclass(frozen=True, slots=True)

@@ -133,7 +133,7 @@ class _Port:
         if self.last is not None and now_s - self.last[0] < max(_STALE_S, 3 * self.policy.interval_s):
             relaxed = {key: episode.reason for key, episode in self.episodes.items()}
             seen = self._measurements(self.last[1])
-            sent_bytes = sum(each.sums[_TOTALS.index("sent_frame_bytes")] for each in self.slices)
+            sent_bytes = np.sum([each.sums[_TOTALS.index("sent_frame_bytes")] for each in self.slices], 0)
             recent = Recent(seen, quotient(8 * sent_bytes, np.array(seen.seconds)), *self.last[1:], relaxed)
         totals = None if self.totals is None else dict(zip(_TOTALS, self.totals, strict=True))
         name = self.switch.status.name

@@ -40,7 +40,7 @@ def read_headers(frame: bytes, port: int | None = None, length: int | None = Non
 def unpack_headers(fields: bytes, length: int | None, **known: int | None) -> Headers:
     outer, inner, dmac, smac, tunnel_id, ethertype, tag, port, exp, *has, id_kind = FIELDS.unpack(fields)
     has_ethernet, has_tag, has_label = has
-    found = _ip_fields(outer) | {INNER + name: value for name, value in _ip_fields(inner).items()}
+    found: dict[str, Any] = _ip_fields(outer) | {INNER + name: value for name, value in _ip_fields(inner).items()}
     if has_ethernet:
         found |= {"dmac": int.from_bytes(dmac), "smac": int.from_bytes(smac), "ethertype": ethertype}
     if has_tag:
@@ -49,7 +49,8 @@ def unpack_headers(fields: bytes, length: int | None, **known: int | None) -> He
         found["exp"] = exp
     if name := _TUNNEL_IDS[id_kind]:
         found[name] = tunnel_id
-    return Headers(**found | {"port": port, "length": length} | known)
+    found |= {"port": port, "length": length, **known}
+    return Headers(**found)
 
 
 def _ip_fields(packed: bytes) -> dict[str, Any]:

@@ -213,7 +213,7 @@ def _of_destinations(scenario: Scenario, index: int) -> Iterator[str]:
     if lost := [mac for mac in _needed_destinations(scenario, index) if routed.get(mac) != source.dst]:
         more = f" and {len(lost) - 1} more" if len(lost) > 1 else ""
         yield (
-            f"frames to {lost[0]}{more} get the MAC address of {source.dst}, which is what `dmac` then tests: "
+            f"frames to {lost[0]}{more} get the MAC address of {source.dst}, which `dmac` then tests: "
             f"an address can lead to one host only, and at most {_MOST_STATIONS} are kept"
         )
 

@@ -1,4 +1,4 @@
-"""The entries and digests of the controls that follow flows, as in p4src/v1model/flows/watch.p4."""
+"""The entries and digests of the controls that follow flows, as in p4src/shared/flows/watch.p4."""
 
 from __future__ import annotations
 
@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from p4qos._pipeline.entities import TableEntry
 from p4qos._pipeline.wire import FLOW_EVENT_DIGEST, NEW_IPV4_FLOW_DIGEST
-from p4qos._policy.model import HeavyHitters
+from p4qos._policy.model import FULL_FRAME_BYTES, HeavyHitters
 
 CONNECTIONS = 1024  # each has two cells, one for each direction
 FILTER_BUCKETS = 65536  # in each stage, for all of a switch's ports together
@@ -19,6 +19,7 @@ TCP = 6
 HEAVY, ROUND, SIGNAL, COUNT = 1, 2, 4, 8
 
 _NO_PORT = 511
+_PERIODS = 256  # a credit's low byte tells them apart
 _PROTOCOLS = {TCP: "tcp", 17: "udp"}
 # How many new flows a port may report, so that a threshold which is too low cannot swamp the controller.
 _BUDGET_PER_S, _LEAST_BUDGET, _MOST_BUDGET = 8000, 64, 2 * CONNECTIONS
@@ -75,32 +76,53 @@ class FlowEvent(NamedTuple):
     rounds: int  # only with ROUND
 
 
+def events_of(*, passed: bool, rounds: int, signal: int, packets: int) -> int:
+    """Why the switch has sent a flow's event, from what it carries."""
+    happened = {HEAVY: passed, ROUND: rounds, SIGNAL: signal, COUNT: packets.bit_count() == 1}
+    return sum(event for event, is_set in happened.items() if is_set)
+
+
 def read_digest(name: str, values: Sequence[int]) -> NewFlow | FlowEvent:
     head = values[0]
     serial, slot, last = head >> 32, head >> 16 & 0xFFFF, head & 0xFFFF
     if name == FLOW_EVENT_DIGEST:
         _, total, detail = values
-        events, ecn, rounds = detail >> 8 & 0xFF, detail & 0xFF, detail >> 16 & 0xFFFF
-        return FlowEvent(serial, slot, last, events, ecn, detail >> 32, total % WORD, total >> 32, rounds)
+        (size_bytes, packets), rounds, ecn = divmod(total, WORD), detail % WORD >> 5, detail & 3
+        events = events_of(passed=detail >> 3 & 3 == 3, rounds=rounds, signal=detail & 4, packets=packets)
+        return FlowEvent(serial, slot, last, events, ecn, detail >> 32, packets, size_bytes, rounds & 0xFFFF)
     version, (src, dst) = (4, divmod(values[2], WORD)) if name == NEW_IPV4_FLOW_DIGEST else (6, values[2:])
     return NewFlow(serial, slot, FlowKey(version, src, dst, last, *divmod(values[1], 1 << 16)))
 
 
+def whole_buckets(buckets: int) -> int:
+    """Tofino cuts a hash to size with a mask."""
+    return 1 << (buckets - 1).bit_length()
+
+
 def watch(
-    port: int, settings: HeavyHitters, period: int, *, first_bucket: int = 0, marks: bool = False
+    port: int,
+    settings: HeavyHitters,
+    period: int,
+    *,
+    first_bucket: int = 0,
+    marks: bool = False,
+    refined: bool = True,
 ) -> TableEntry:
-    """An entry with another `period` empties the filter."""
+    """An entry with another `period` empties the filter. Tofino's is not `refined`: see RefineFilter."""
     is_serial = settings.form == "serial"
     # A flow's bytes pass the serial stages one after another, so each may hold back only its share.
     threshold = max(settings.threshold_bytes // (settings.stages if is_serial else 1), 1)
+    salt = ((period << 9 | port) + 1) * 0x9E3779B1 % WORD
+    # At most the threshold less the frame that a bucket does not count.
+    credit = max((threshold - FULL_FRAME_BYTES) // _PERIODS - 1, 0) * _PERIODS + (salt >> 9) % _PERIODS
     params = (
         ("is_serial", int(is_serial)),
-        ("stages", settings.stages),
+        ("later_stages", (1 << settings.stages - 1) - 1),
         ("first_bucket", first_bucket),
-        ("buckets", settings.buckets),
-        ("threshold", threshold),
-        ("base", period * (threshold + 1) % WORD),
-        ("salt", ((period << 9 | port) + 1) * 0x9E3779B1 % WORD),
+        ("bucket_mask", (settings.buckets if refined else whole_buckets(settings.buckets)) - 1),
+        ("credit", salt if refined else credit),
+        ("exact_bytes", threshold if refined else 0),
+        ("salt", salt),
         ("budget", min(max(round(_BUDGET_PER_S * settings.period_s), _LEAST_BUDGET), _MOST_BUDGET)),
         ("marks", int(marks)),
     )

@@ -14,6 +14,7 @@ from p4qos._policy.rules import Rule, is_wide
 
 _WORD = 1 << 32
 _LARGEST = (1 << 31) - 1
+_LEAST_FLOW_BYTES = 1600
 _LARGEST_ODDS = 1000  # so that an account fits 31 bits; a weight above 1000/1001 picks every packet
 _PATIENCE_PER_PRECEDENCE = 3
 
@@ -56,6 +57,7 @@ class Guarding(NamedTuple):
     own_bytes: float = 0.0
     patience_s: float = math.inf
     congested_patience_s: float = math.inf
+    cap_packets: float = math.inf
 
 
 def loop_port(port: int) -> TableEntry:
@@ -88,6 +90,7 @@ def managed_port(
     guarded: bool = False,
     fifo: bool = False,
     framed: bool = False,
+    metered: bool = False,
     counts_flows: bool = False,
 ) -> TableEntry:
     """With `virtual`, admission goes by the virtual queue, which always counts bytes."""
@@ -96,13 +99,13 @@ def managed_port(
         ("loop_port", loop_out),
         ("ruleset", ruleset),
         ("counts_flows", int(counts_flows)),
+        ("is_framed", int(framed)),
+        ("is_metered", int(metered)),
     )
     if virtual:
         return TableEntry("managed_port", (("port", port),), "manage_virtually", params)
     more = (("buffer_in_bytes", int(buffer_in_bytes)), ("is_guarded", int(guarded)), ("is_fifo", int(fifo)))
-    return TableEntry(
-        "managed_port", (("port", port),), "manage", (*params, *more, ("is_framed", int(framed)))
-    )
+    return TableEntry("managed_port", (("port", port),), "manage", (*params, *more))
 
 
 def framing(row: int, charges: Framing) -> TableEntry:
@@ -117,15 +120,19 @@ def framing(row: int, charges: Framing) -> TableEntry:
     return TableEntry("framing", (("row", row),), "charge", params)
 
 
-def flow_rule(row: int, slot: int, vector: int, limit_bps: float) -> TableEntry:
-    params = (("vector", vector), ("limit_bytes", int(min(limit_bps / 8 * FLOW_PERIOD_S, _LARGEST))))
+def flow_rule(row: int, slot: int, vector: int, limit_bps: float, *, counts_all: bool = False) -> TableEntry:
+    """Unless all count, a flow must send more than a frame a period, and not only acknowledgements."""
+    params = (
+        ("vector", vector),
+        ("limit_bytes", int(min(limit_bps / 8 * FLOW_PERIOD_S, _LARGEST))),
+        ("uncounted_bytes", 0 if counts_all else _LEAST_FLOW_BYTES - 1),
+        ("counts_acks", int(counts_all)),
+    )
     return TableEntry("flow_rule", (("row", row), ("traffic_class", slot)), "set_flow_rule", params)
 
 
 def pace(row: int, pipe: int, tick_shift: int, drain_bytes: int, elsewhere_bytes: int = 0) -> TableEntry:
     params = (("tick_shift", tick_shift), ("drain", drain_bytes), ("elsewhere", elsewhere_bytes % (1 << 32)))
-    if pipe < 0:  # the committed Tofino binaries have one pace for all pipes
-        return TableEntry("pace", (("row", row),), "set_pace", params[:2])
     return TableEntry("pace", (("row", row), ("pipe", pipe)), "set_pace", params)
 
 
@@ -231,6 +238,7 @@ def guard(
         ("most_lead", _moments((guarding.own_bytes + FULL_FRAME_BYTES) * byte_s)),
         ("patience", _moments(guarding.patience_s * part)),
         ("congested_patience", _moments(guarding.congested_patience_s * part)),
+        ("cap_packets", _unless_infinite(guarding.cap_packets * part)),
     )
     match = (("row", row), ("traffic_class", slot), ("precedence", precedence))
     return TableEntry("guarding", match, "set_guard", params)

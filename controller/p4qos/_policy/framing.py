@@ -40,7 +40,8 @@ class Framing:
         size = frame_bytes + self.overhead_bytes
         size = size + (size < self.least_bytes) * (self.least_bytes - size)
         own, payload, extra = CELLS[self.cells]
-        return own * size - (-size // payload) * extra
+        charged: Size = own * size - (-size // payload) * extra
+        return charged
 
     @property
     def least_bytes(self) -> int:

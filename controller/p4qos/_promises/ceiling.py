@@ -33,8 +33,8 @@ def judge_ceiling(promise: Promise, seen: Measurements) -> Finding:
     seconds = windows.seconds[judged].sum()
     sent_bps = float(left[judged].sum() * 8 / seconds)
     part = left[judged].sum() / ceiling[judged].sum()
-    reason = f"{figure(part, 'share', 4)} of the ceiling for {figure(seconds, 's')}"
-    reason += f"; {figure(1 + tolerance, 'share')} allowed, after the burst"
+    reason = f"{figure(part, 'share', 4)} of the ceiling for {figure(seconds, 's')}, with its burst"
+    reason += f"; {figure(1 + tolerance, 'share')} allowed without"
     if not is_held:
         return Finding("fail", sent_bps, reason).missed_in(seen, worst)
     finding = Finding("pass", sent_bps, reason)

@@ -76,7 +76,7 @@ def _unjudged(promise: Promise, seen: Measurements) -> Finding:
     if seen.flows is None and seen.may_hide_demand(promise.to):
         return unavailable(NO_FLOWS)
     finding = unexercised(
-        f"it offered {figure(seen.offered_bps[promise.to], 'bps')}, and not its share for long"
+        f"it offered {figure(seen.offered_bps[promise.to], 'bps')}, seldom as much as its share"
     )
     if seen.dropped_packets[promise.to]:
         return finding.saying(f"it lost {figure(seen.loss[promise.to], 'share')}")

@@ -12,7 +12,7 @@ from typing import Any, cast
 import numpy as np
 
 from p4qos._control.commands import Commands
-from p4qos._pipeline.flows import NewFlow, read_digest, watch
+from p4qos._pipeline.flows import NewFlow, read_digest, watch, whole_buckets
 from p4qos._pipeline.program import load_program
 from p4qos._policy.load import load_policy, load_scenario
 from p4qos._policy.model import HeavyHitters
@@ -26,7 +26,7 @@ _FLOWS = 100_000
 _PERIOD_BYTES = 125_000_000  # a second of a full 1 Gbit/s link
 _SHAPE = 1.1
 _FRAME_BYTES, _LEAST_FRAME_BYTES = 1514, 64
-_STAGES, _COUNTER_BYTES = 4, 4
+_STAGES, _COUNTER_BYTES = 4, 8
 _FILTER_BYTES = 80_000
 
 _SAMPLE_S = 0.02
@@ -70,17 +70,22 @@ def _filter(trial: Trial) -> Iterator[Row]:
     link = {"rate": "1Gbit", "buffer": "1MB"}
     policy = load_policy({"link": link, "classes": {"all": {"default": True}}, "heavy_hitters": {}})
     traffic = [_heavy_tailed(_FLOWS // scale, _PERIOD_BYTES // scale, seed) for seed in range(periods)]
-    for settings in (parallel, replace(parallel, form="serial")):
+    forms = {
+        "Parallel": (parallel, True),
+        "Serial": (replace(parallel, form="serial"), True),
+        "Tofino's parallel": (replace(parallel, buckets=whole_buckets(parallel.buckets + 1) // 2), False),
+    }
+    for form, (settings, refined) in forms.items():
         switch = IdleSwitch(policy, load_program(), Place("s1", 1, 2), protect_neighbours=True)
         large = missed = repeats = 0
         reported: list[int] = []
         for period, (sent, frames) in enumerate(traffic):
-            switch.executor.apply(Commands(writes=[watch(2, settings, period)]))
+            switch.executor.apply(Commands(writes=[watch(2, settings, period, refined=refined)]))
             counts, over = _reports(switch, frames), set(np.flatnonzero(sent >= threshold).tolist())
             large, missed = large + len(over), missed + len(over - set(counts))
             repeats += counts.total() - len(counts)
             reported += sent[list(counts)].tolist()
-        form, share = settings.form.capitalize(), float(np.mean(np.array(reported) > threshold / 2))
+        share = float(np.mean(np.array(reported) > threshold / 2))
         yield Row(
             f"{form}: flows over the threshold that are missed",
             "",
@@ -149,7 +154,8 @@ FILTER = Experiment(
     ("sim",),
     (
         "Each of three periods fills 1 Gbit/s for a second. Flow sizes are Pareto, with shape 1.1.",
-        "The threshold is 0.1 % of that, and 80 kB hold 4 stages of 5,000 counters.",
+        "The threshold is 0.1 % of that, and 80 kB hold 4 stages of 2,500 buckets.",
+        "Tofino's form has no conservative update, and takes the power of two below: 2,048 buckets.",
         "The frames go straight through the compiled program, and no controller answers its reports.",
     ),
     _filter,

@@ -40,7 +40,7 @@ def flows_at(
             replace(scenario, policy=scenario.policies[turn]), own, captured
         ).items():
             for name in (each.name for each in fields(Flows)):
-                getattr(found[end], name)[np.ix_(rows, columns[end])] = getattr(flows, name)[rows]
+                getattr(found[end], name)[np.ix_(rows, np.array(columns[end]))] = getattr(flows, name)[rows]
     return found
 
 

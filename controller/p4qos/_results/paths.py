@@ -52,9 +52,9 @@ class _Way:
         return int(np.count_nonzero(rows["arrival_s"] + rows["delay_s"] < self._end_s))
 
     def _judged(self, rows: Rows) -> Rows:
-        rows = rows[self._classes[rows["traffic_class"]] != _UNJUDGED]
-        rows["traffic_class"] = self._classes[rows["traffic_class"]]
-        return rows
+        judged: Rows = rows[self._classes[rows["traffic_class"]] != _UNJUDGED]
+        judged["traffic_class"] = self._classes[judged["traffic_class"]]
+        return judged
 
     def _record(self, rows: Rows) -> None:
         if not len(rows):

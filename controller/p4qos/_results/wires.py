@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+from typing import Any
 
 import numpy as np
 
@@ -80,12 +81,13 @@ class Wires:
 
         self._timeline.add(classes, size, arrival, delay, packets.fate)
         size = self._in_force.charged(size, arrival)
-        columns = classes, size, arrival, delay, packets.fate
+        columns: tuple[Any, ...] = classes, size, arrival, delay, packets.fate
         if self._charged is not self._timeline:
             self._charged.add(*columns)
         if policed.any():  # the judge sees them as never offered
             self._policed.add(*(each[policed] for each in columns))
-            columns = classes, size, arrival, delay, _ = tuple(each[~policed] for each in columns)
+            columns = tuple(each[~policed] for each in columns)
+            classes, size, arrival, delay, _ = columns
             sent = sent[~policed]
         cells = self._windows.add(*columns)
         if self._lulls:
@@ -135,8 +137,7 @@ class Wires:
     @property
     def sent_packets(self) -> Floats:
         """By class, after the warm-up."""
-        total: Floats = np.bincount(self._row_classes, self._histogram.sum(axis=1), self._count)
-        return total
+        return np.bincount(self._row_classes, self._histogram.sum(axis=1), self._count).astype(np.float64)
 
     def frames_bps(self) -> tuple[Floats, Floats]:
         """By class, what was offered and what left after the warm-up, without the link's framing."""

@@ -130,9 +130,6 @@ def prepare_all(requests: Sequence[Request]) -> list[Plan]:
     scenarios = [scenario_of(request) for request in requests]
     earlier = _earlier_run(first.scenario)
     tofino_model = first.tofino_model or bool(earlier and earlier.get("tofino_model"))
-    if tofino_model:
-        for request, scenario in zip(requests, scenarios, strict=True):
-            _refuse_what_tofino_lacks(scenario, request.scenario)
     choice = _choose(replace(first, tofino_model=tofino_model), scenarios, earlier)
     own_program = None if first.program is None else os.fspath(first.program)
     program = load_program(None if own_program is None else Path(own_program))
@@ -142,6 +139,8 @@ def prepare_all(requests: Sequence[Request]) -> list[Plan]:
         law, law_file = (None, None) if request.law is None else take_law(request.law)
         warnings = list(under_own_law(scenario.notes) if law else scenario.notes)
         warnings += traffic_warnings(scenario)
+        if tofino_model:
+            warnings += _what_tofino_lacks(scenario)
         if earlier is not None:
             warnings += _differences(earlier, str(request.scenario), program, own_program, law_file)
         request = replace(request, tofino_model=tofino_model)
@@ -162,16 +161,12 @@ def _choose(request: Request, scenarios: Sequence[Scenario], earlier: Summary | 
     return choose(target, clock, scenarios)
 
 
-def _refuse_what_tofino_lacks(scenario: Scenario, source: object) -> None:
+def _what_tofino_lacks(scenario: Scenario) -> list[str]:
     from p4qos._targets.tofino.fit import fit
 
-    for policy in scenario.policies:
-        if refused := fit(policy).unsupported:
-            raise InputError(
-                f"the policy does not fit Tofino: {'; '.join(map(str, refused))}",
-                fix="change what is unsupported, or leave out --tofino-model",
-                file=os.fspath(source) if isinstance(source, str | os.PathLike) else None,
-            )
+    lacking = dict.fromkeys(each.value for policy in scenario.policies for each in fit(policy).unsupported)
+    text = f"a Tofino would refuse {', '.join(lacking)}: beside its admission, this run has them as on v1model"
+    return [text] if lacking else []
 
 
 def scenario_of(request: Request) -> Scenario:

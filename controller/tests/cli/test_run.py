@@ -87,9 +87,9 @@ def test_the_tofino_model_changes_the_run_and_a_repeat_keeps_it(run):
     assert "gate and rounding" in Path("b/report.html").read_text()
 
 
-def test_the_tofino_model_refuses_by_name_what_tofino_lacks(run, capsys):
-    assert run("--tofino-model", "--set", "policy.link.overhead=10B") == 2
-    assert "does not fit Tofino: overhead 10 B: unsupported" in " ".join(capsys.readouterr().err.split())
+def test_the_tofino_model_names_what_tofino_lacks(run, capsys):
+    run("--tofino-model", "--set", "policy.link.overhead=10B")
+    assert "a Tofino would refuse overhead 10 B" in " ".join(capsys.readouterr().err.split())
 
 
 def test_an_earlier_run_is_left_whole(run, capsys):

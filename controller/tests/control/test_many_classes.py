@@ -78,4 +78,4 @@ def test_a_conflict_through_fifteen_ratios_names_them_all():
 def test_tofino_refuses_a_ninth_class_by_name():
     assert [each.value for each in fit(load_policy("rfc4594")).unsupported][:1] == ["12 classes"]
     with pytest.raises(InputError, match="9 classes"):
-        Simulation(scenario([{}] * 9, [0.1]), Recording(), gate="meter")
+        Simulation(scenario([{}] * 9, [0.1], topology="four-pipes"), Recording(), tofino_model=True)

@@ -31,6 +31,17 @@ def test_no_flow_over_the_threshold_is_missed_in_a_crowded_filter(form, most_fal
     assert len(reported) <= 20 + most_false
 
 
+@pytest.mark.parametrize("form", ["parallel", "serial"])
+def test_tofinos_filter_misses_no_flow_in_any_period_and_is_at_most_2_kb_a_stage_early(form):
+    switch = Watched("meter", heavy_hitters=FILTER | {"form": form, "stages": 2, "threshold": "20kB"})
+    for period in range(1, 4):
+        switch.digests.clear()
+        for packets in (40, 29):
+            send_udp(switch, 100 * period + packets, packets)
+        assert [each.key.sport for each in switch.digests if isinstance(each, NewFlow)] == [100 * period + 40]
+        switch.wait(period / 10)
+
+
 def test_each_further_stage_removes_false_reports():
     false = []
     for stages in (1, 2, 4):
@@ -44,11 +55,12 @@ def test_each_further_stage_removes_false_reports():
     assert false[0] > 1.5 * false[1] > 3 * false[2]
 
 
-def test_a_tracked_flow_is_reported_once_a_period_and_counts_do_not_carry_over():
-    switch = Watched(heavy_hitters=FILTER)
+@pytest.mark.parametrize(("gate", "too_few"), [("backlog", 9), ("meter", 6)])
+def test_a_tracked_flow_is_reported_once_a_period_and_counts_do_not_carry_over(gate, too_few):
+    switch = Watched(gate, heavy_hitters=FILTER)
     for period in range(1, 5):
         send_udp(switch, 1, 30)
-        send_udp(switch, 2, 9)
+        send_udp(switch, 2, too_few)
         switch.wait(period / 10)
     assert switch.tracked_ports() == {1}
     assert sum(isinstance(each, NewFlow) or bool(each.events & HEAVY) for each in switch.digests) == 4

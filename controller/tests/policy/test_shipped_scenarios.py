@@ -19,9 +19,11 @@ MISSED = {
 CLAIMED = {"marking-as-published": ["policy.classes.all.max_loss=0.1%"]}
 NOT_EXERCISED = {
     "abe-open-loop": {"blue_rate"},  # its sources do not adapt
+    "home-uplink": {"max_rate", "weight"},  # of the calls and the game, which offer less
     "marking-regulation": {"loss"},  # nothing is lost
     "rate-delay-voice": {"flow_rate"},  # no flow in D is greedy
     "random-drop-overload": {"share"},  # of EF, which offers less
+    "wan-edge": {"weight"},  # of the classes that offer less than their shares
 }
 #: Its guarantees are floors that FIFO also gives; what it shows is the order of the drop precedences.
 FIFO_PASSES = {"assured-forwarding"}

@@ -84,8 +84,9 @@ def test_the_shares_hold_under_any_overload(model, k, r, d, d_mbit):
     assert shares(r, *d, k=k, **model) == pytest.approx([d_mbit, 20 - d_mbit], rel=0.06 if model else 0.02)
 
 
-def test_the_shares_hold_when_the_overload_grows_after_the_controller_has_died():
-    d = d_flows(8, "6Mbit", dport=7), d_flows(8, "90Mbit", dport=7, start="2.7s")
+@pytest.mark.parametrize("rate", ["2Mbit", "6Mbit"], ids=["within its share", "beyond it"])
+def test_the_shares_hold_when_the_load_of_d_grows_after_the_controller_has_died(rate):
+    d = d_flows(8, rate, dport=7), d_flows(8, "90Mbit", dport=7, start="2.7s")
     assert shares(flows(12, "20Mbit"), *d, dead_s=2.6) == pytest.approx([5, 15], rel=0.02)
 
 

@@ -1,4 +1,4 @@
-"""The switch, the judge and `check` agree on the class of traffic that is wrapped, or told apart by any field."""
+"""The switch, the judge and `check` agree on the class of wrapped traffic, and on every match field."""
 
 import random
 from collections import Counter

@@ -32,8 +32,8 @@ def segment(sport, *, back=False, proto=6, ecn=0, sequence=0, timestamps=None):
 class Watched:
     """Packets leave the queue at once. `digests` has all that the switch sent."""
 
-    def __init__(self, **settings):
-        self.steering = Steering(policy(**settings), LAYOUT)
+    def __init__(self, gate="backlog", **settings):
+        self.steering = Steering(policy(**settings), LAYOUT, gate=gate)
         self.executor = Executor(load_program())
         self.executor.apply(self.steering.setup())
         self.now_s = 0.0

@@ -133,14 +133,34 @@ def test_a_queues_drops_of_a_whole_second_are_told_over_the_next(lab, monkeypatc
 
 
 def test_a_snapshot_takes_four_requests_and_keeps_each_pipes_registers(lab):
-    rig = lab.rig(policy())
-    for pipe, level in ((0, 1000), (3, 500)):
+    rig = in_two_pipes(lab)
+    for pipe, level in ((1, 1000), (3, 500)):
         lab.switch.add_to_register("virtual_backlog", 1, pipe=pipe, f1=level)
+        lab.switch.add_to_register("offered_bytes", 9, pipe=pipe, f1=level)
         lab.switch.add_to_register("delay_max_us", 9, pipe=pipe, f1=level)
     lab.server.requests.clear()
     snapshot = rig.session.snapshots.take(rig.steering.slots_read)
     assert (snapshot.rows, len(lab.server.requests)) == ((0, 1), 4)
-    assert rig.session.snapshots.readings["virtual_backlog"][1, 0].tolist() == [1000, 0, 0, 500]
+    assert snapshot.pipes.levels[1].tolist() == snapshot.pipes.offered_bytes[1, :, 1].tolist() == [1000, 500]
+
+
+def in_two_pipes(lab):
+    lab.switch.traffic_manager.add_port(384, 100)
+    lab.site.write_text(lab.site.read_text() + "  5: {dev_port: 384, speed: 100Gbit}\n")
+    return lab.rig(policy())
+
+
+def test_two_pipes_drain_the_parts_of_the_link_that_enter_by_them(lab):
+    rig, packets = in_two_pipes(lab), 31_250  # of 1000 bytes, fill the link for an interval
+    for _ in range(10):
+        for counter, index in (("admitted", 3), ("departures", 4 * 3)):
+            lab.switch.count(counter, index, packets, 1000)
+        for pipe, part in ((1, 0.75), (3, 0.25)):
+            lab.switch.add_to_register("offered_bytes", 3, pipe=pipe, f1=int(packets * 1000 * part))
+        rig.step()
+    paces = {each["pipe"]: each for each in lab.switch.entries("pace") if each["row"] == 0}
+    gbps = {pipe: each["drain"] * 8 / (2 ** each["tick_shift"] * 1024) for pipe, each in paces.items()}
+    assert gbps == pytest.approx({1: 18.75, 3: 6.25}, rel=0.03)
 
 
 def test_reading_one_port_leaves_the_longest_wait_of_another(lab):

@@ -12,7 +12,6 @@ from p4qos._policy.load import load_policy
 from p4qos._policy.model import HeavyHitters
 from p4qos._targets.tofino.control import attach
 from p4qos._targets.tofino.fit import fit
-from p4qos._targets.tofino.flows import filter_data
 from support.tofino_rig import until
 
 PLAIN = {
@@ -56,7 +55,7 @@ def test_each_port_has_buckets_of_its_own(lab):
 @pytest.mark.parametrize("threshold", [2048, 25_000, 10**9])
 def test_the_credit_is_new_in_each_period_and_misses_no_flow_over_the_threshold(threshold):
     settings = HeavyHitters(threshold_bytes=threshold)
-    credits = {filter_data(dict(flows.watch(3, settings, n).params))["credit"] for n in range(256)}
+    credits = {dict(flows.watch(3, settings, n, refined=False).params)["credit"] for n in range(256)}
     assert len(credits) == 256
     assert threshold - 2048 <= min(credits) < max(credits) <= threshold - 1514
 
@@ -64,14 +63,14 @@ def test_the_credit_is_new_in_each_period_and_misses_no_flow_over_the_threshold(
 @pytest.mark.parametrize("version", [4, 6])
 def test_a_reported_flow_is_tracked_both_ways_from_fresh_counts(lab, version):
     switch, rig = lab
-    switch.add_to_register("flow_bytes", 0, pipe=1, f1=99)
+    switch.add_to_register("flow_packets", 0, pipe=1, f1=99)
     report(switch, version=version)
     hear(rig)
     entries = [
         (each["sport"], each["cell"], each["port"]) for each in switch.entries(f"tracked_ipv{version}")
     ]
     assert entries == [(1000, 0, 142), (80, 1, 511)]
-    assert switch.entries("flow_bytes")[0]["f1"] == [0] * 4
+    assert switch.entries("flow_packets")[0]["f1"] == [0] * 4
 
     rig.session.apply(Commands(registers=[RegisterWrite("flow_armed", 0, 1)]))
     assert switch.entries("flow_armed")[0]["f1"] == [1] * 4

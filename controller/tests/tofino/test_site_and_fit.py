@@ -65,9 +65,12 @@ def test_a_link_faster_than_its_port_is_refused(tmp_path):
         dry_run(policy(), site)
 
 
-def test_ports_in_several_pipes_are_warned_of(tmp_path):
-    assert "pipes" not in dry_run(policy(), site_file(tmp_path, "address: a\n" + PORTS))[0]
-    assert "pipes 0, 1" in dry_run(policy(), site_file(tmp_path, "address: a\n" + PORTS + "  128: 100G\n"))[0]
+def test_each_pipe_with_a_port_gets_a_pace_of_its_own(tmp_path):
+    def paces(ports):
+        lines = dry_run(policy(), site_file(tmp_path, "address: a\n" + ports))
+        return sum(line.startswith("add pace") for line in lines)
+
+    assert paces(PORTS + "  128: 100G\n") == 2 * paces(PORTS) > 0
 
 
 def test_a_dry_run_loads_neither_grpc_nor_finsy(tmp_path):

@@ -56,7 +56,7 @@ class Flow:
         """Whether there is a new estimate of its round."""
         last, self._last, self.slot = self._last, event, event.slot
         self.takes_marks = event.ecn != 0
-        # The totals start again just after the entry is written, so the first events may be of other counts.
+        # The packets start again just after the entry is written, so the first events may be of other counts.
         if last is not None and 0 < (packets := (event.packets - last.packets) % WORD) < WORD // 2:
             size = (event.size_bytes - last.size_bytes) % WORD
             size += WORD * max(round((packets * self.packet_bytes - size) / WORD), 0)

@@ -51,10 +51,12 @@ class WatchedPort:
         self._in_forecast: set[int] = set()
         self._cells: np.ndarray | None = None
 
-    def entry(self) -> TableEntry:
+    def entry(self, *, refined: bool) -> TableEntry:
         settings = replace(self.settings, stages=1, threshold_bytes=1) if self.follows_all else self.settings
         marks = self._marker is not None
-        return watch(self.number, settings, self.period, first_bucket=self.buckets.start, marks=marks)
+        return watch(
+            self.number, settings, self.period, first_bucket=self.buckets.start, marks=marks, refined=refined
+        )
 
     def class_of(self, slot: int) -> int | None:
         """None for a class that a change of policy has taken away."""
@@ -97,8 +99,8 @@ class WatchedPort:
             self.period_start_s = sample.time_s - sample.interval_s
         return sample.time_s + sample.interval_s / 2 > self.period_start_s + self.settings.period_s
 
-    def begin_period(self, now_s: float, commands: Commands) -> None:
-        """L1 becomes L2, and the filter starts again."""
+    def begin_period(self, now_s: float) -> None:
+        """L1 becomes L2, and the next entry starts the filter again."""
         listed_bytes = sum(
             flow.bytes_in(self.settings.period_s) for flow in self.flows.values() if flow.in_l1
         )
@@ -110,4 +112,3 @@ class WatchedPort:
             self.refresh(flow)
         self.period += 1
         self.period_start_s, self._offered_bytes = now_s, 0.0
-        commands.writes.append(self.entry())

@@ -38,7 +38,7 @@ class FlowTable:
         written = {entry.key for entry in entries}
         commands.deletes = [entry for entry in commands.deletes if entry.key not in written]
         commands.writes += entries
-        commands.registers.append(RegisterWrite("flow_totals", flow.cell, 0))
+        commands.registers.append(RegisterWrite("flow_packets", flow.cell, 0))
         if flow.key.proto == TCP:
             commands.registers.append(RegisterWrite("flow_armed", flow.cell, 0))
             if partner is None:

@@ -46,8 +46,8 @@ def notes(watches: Iterable[FlowWatch], start_s: float = 0.0) -> dict[str, objec
 
 
 class FlowWatch:
-    def __init__(self, switch: str, buckets: int = FILTER_BUCKETS) -> None:
-        """`buckets` is the size of each of the filter's stages."""
+    def __init__(self, switch: str, buckets: int = FILTER_BUCKETS, *, refined: bool = True) -> None:
+        """`buckets` is the size of each of the filter's stages. Tofino's filter is not `refined`."""
         self.table = FlowTable()
         self.ports: dict[int, WatchedPort] = {}  # by row
         #: Periods that end by then are left out of `history`.
@@ -55,7 +55,7 @@ class FlowWatch:
         #: Set this to a list, and it gets the estimate of every round.
         self.estimates: list[Estimate] | None = None
         self.switch = switch
-        self._buckets = buckets
+        self._buckets, self._refined = buckets, refined
         self._history = History()
         self._latest: dict[int, list[Hitter]] = {}  # by row, those of the last period
         self._counts = dict.fromkeys(("reports", "table_overflow", "evictions"), 0)
@@ -84,7 +84,7 @@ class FlowWatch:
         self.ports = ports
 
     def entities(self) -> list[TableEntry]:
-        return [*(port.entry() for port in self.ports.values()), *self.table.entities()]
+        return [*(port.entry(refined=self._refined) for port in self.ports.values()), *self.table.entities()]
 
     def on_digest(self, digest: NewFlow | FlowEvent, now_s: float) -> Commands:
         commands = Commands()
@@ -109,7 +109,8 @@ class FlowWatch:
         if sample.time_s - sample.interval_s > self.warm_s:
             for hitter in self._hitters(port):
                 self._history.add(hitter)
-        port.begin_period(sample.time_s, commands)
+        port.begin_period(sample.time_s)
+        commands.writes.append(port.entry(refined=self._refined))
         self.table.begin_period()
         for flow in list(port.flows.values()):
             if flow.totals.span_s:

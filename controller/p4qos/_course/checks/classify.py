@@ -141,10 +141,12 @@ def _unseen_packets(policy: Policy, draw: Random) -> Iterator[Headers]:
     """Every mix of the values around the specification's, and packets at the ends of the policy's own."""
 
     def packet(**given: Any) -> Headers:
-        fields = {"dscp": draw.randrange(64), "proto": draw.choice((6, 17)), "port": draw.randint(1, 2)}
+        fields: dict[str, Any] = {"dscp": draw.randrange(64), "proto": draw.choice((6, 17)), "port": draw.randint(1, 2)}
         fields |= {name: draw.getrandbits(32) for name in ("src", "dst")}
         fields |= {name: draw.getrandbits(16) for name in ("sport", "dport")} | given
-        return Headers(4, **fields | ({} if fields["proto"] in (6, 17) else {"sport": None, "dport": None}))
+        if fields["proto"] not in (6, 17):
+            fields |= {"sport": None, "dport": None}
+        return Headers(4, **fields)
 
     sources = (_PHONE, _PHONE + 1, draw.getrandbits(32))
     for dport in (5059, 5060, 5061, *range(8729, 8741), draw.getrandbits(16)):

@@ -15,7 +15,8 @@ from p4qos._services.guarantees.plan import Plan
 
 _LEAST_FRAMES = 4
 _ROOMY_S, _ROOMY_BUFFER = 0.25, 0.5  # enough for one TCP flow on a long path; all shaped classes together
-_FLOOD, _MEMORY_S = 0.1, 0.5  # senders that back off stay within this much of a ceiling
+_FLOOD, _FLOOD_S = 0.1, 1.0  # senders that back off are not this far beyond a ceiling for this long
+_MEMORY_S = 0.1
 
 
 class Ceilings:
@@ -24,6 +25,7 @@ class Ceilings:
         self._burst_bytes = np.array([float(each.burst_bytes) for each in plan.policy.classes])
         self._ahead_bytes = np.zeros(shape)  # of the ceiling, as in a shaper's queue
         self._recent_excess_bytes = np.zeros(shape)
+        self._over_s = np.zeros(shape)
 
     def without_excess(self, sample: Sample) -> Sample:
         """As if what was policed, or dropped at a shaped class's cap beyond its ceiling, had never come."""
@@ -38,6 +40,8 @@ class Ceilings:
         refused = sample.cap_drops + sample.weight_drops + sample.overflow_drops
         self._recent_excess_bytes *= _MEMORY_S / (_MEMORY_S + sample.interval_s)
         self._recent_excess_bytes += excess_bytes
+        is_over = self._recent_excess_bytes > plan.most * _MEMORY_S * _FLOOD
+        self._over_s = (self._over_s + sample.interval_s) * is_over
         return replace(
             sample,
             offered_bytes=offered_bytes - excess_bytes,
@@ -46,11 +50,13 @@ class Ceilings:
             cap_drops=sample.cap_drops * (1 - part),
         )
 
-    def cap_bytes(self, frame_bytes: Floats, *, measured: bool) -> Floats:
-        """A shaped class may hold the part of the buffer that it has of the link; more, unless it floods."""
+    def cap(self, frame: Floats, *, measured: bool) -> Floats:
+        """A shaped class may hold the part of the buffer that it has of the link; more, unless it floods.
+
+        `frame` is each class's mean size. The result is in the buffer's unit.
+        """
         plan, link = self._plan, self._plan.policy.link
-        buffer_bytes = link.buffer * (frame_bytes if link.in_packets else 1)
-        own = np.maximum(buffer_bytes * plan.most / plan.capacity, _LEAST_FRAMES * frame_bytes)
-        roomy = np.minimum(plan.most * _ROOMY_S, buffer_bytes * _ROOMY_BUFFER / max(plan.shaped.sum(), 1))
-        floods = self._recent_excess_bytes > plan.most * _MEMORY_S * _FLOOD + self._burst_bytes
-        return np.where(plan.shaped, np.maximum(own, roomy * ~floods * measured), np.inf)
+        unit_bytes = frame if link.in_packets else 1.0
+        own = np.maximum(link.buffer * plan.most / plan.capacity, _LEAST_FRAMES * frame / unit_bytes)
+        roomy = np.minimum(plan.most * _ROOMY_S / unit_bytes, link.buffer * _ROOMY_BUFFER / plan.shaped.sum())
+        return np.where(plan.shaped, np.maximum(own, roomy * (self._over_s < _FLOOD_S) * measured), np.inf)

@@ -80,7 +80,7 @@ def overtaken_s(old: Plan, new: Plan, waits_s: Floats) -> Floats:
     """For how long a class's turn would come too late, behind a backlog that meant these waits until now."""
     is_short = new.max_delay_s * new.capacity < old.max_delay_s * old.capacity * _STEEP
     drain_s = waits_s.max(axis=-1, keepdims=True) * old.capacity / new.capacity
-    return (drain_s + _NOTICE_S) * (new.waits_its_turn & is_short)
+    return np.where(new.waits_its_turn & is_short, drain_s + _NOTICE_S, 0.0)
 
 
 class Surplus:

@@ -111,9 +111,13 @@ class Treatment:
         served = rate.floor + rate.spare(rate.floor) + unused - admitted @ plan.ahead
         served = np.maximum(np.where(plan.urgent, served, plan.capacity), plan.capacity * _LEAST_SERVED)
         safe_cap, cap = urgent.caps(settled("served", served), deadline_s)
+        cap_packets = np.full(self._shape, np.inf)
         if plan.shaped.any():
-            shaped_cap = settled("shaped", self._ceilings.cap_bytes(frame_bytes, measured=measured))
-            safe_cap, cap = np.minimum(safe_cap, shaped_cap), np.minimum(cap, shaped_cap)
+            shaped = settled("shaped", self._ceilings.cap(frame_bytes, measured=measured))
+            if plan.policy.link.in_packets:
+                cap_packets = shaped
+            else:
+                safe_cap, cap = np.minimum(safe_cap, shaped), np.minimum(cap, shaped)
 
         # A target runs high while some class has nothing to hold back. A reserve that followed it would
         # fill the buffer, and keep that class out for good.
@@ -156,6 +160,7 @@ class Treatment:
             own_bytes=urgent.own_bytes(own),
             patience_s=settled("patience", patience_s[0]),
             congested_patience_s=settled("congested patience", patience_s[1]),
+            cap_packets=cap_packets,
         )
         return replace(
             self._weighed(decision),

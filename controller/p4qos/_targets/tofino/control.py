@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import logging
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from pathlib import Path
@@ -14,7 +13,7 @@ from p4qos._targets.runner import Runner
 from p4qos._targets.tofino.chip import Chip, place_in_pipe
 from p4qos._targets.tofino.driver import TofinoDriver
 from p4qos._targets.tofino.entries import Entry
-from p4qos._targets.tofino.site import Site, load_site
+from p4qos._targets.tofino.site import load_site
 from p4qos._targets.tofino.switch import Switch
 
 
@@ -22,10 +21,7 @@ def attach(
     policy: Policy, site: Path, *, listener: Listener | None, law: type[Law] | None = None
 ) -> Sequence[Runner]:
     """Nothing is sent until a runner runs."""
-    loaded = load_site(site)
-    for warning in _warnings(loaded):
-        logging.getLogger("p4qos").warning(warning, extra={"event": "site", "switch": loaded.name})
-    return [Runner(policy, TofinoDriver(loaded), listener=listener, law=law)]
+    return [Runner(policy, TofinoDriver(load_site(site)), listener=listener, law=law)]
 
 
 def dry_run(policy: Policy, site: Path, *, law: type[Law] | None = None) -> list[str]:
@@ -35,20 +31,10 @@ def dry_run(policy: Policy, site: Path, *, law: type[Law] | None = None) -> list
     printer = _Printer(loaded.chip)
     Switch(printer, loaded).install(steering.links, steering.setup())
     return [
-        *(f"warning: {warning}" for warning in _warnings(loaded)),
         *printer.lines,
         f"{len(printer.lines)} writes for {loaded.address}, none sent. "
         "A port that lacks queues would also get a new queue map.",
     ]
-
-
-def _warnings(site: Site) -> list[str]:
-    text = (
-        f"the ports are in pipes {', '.join(map(str, site.pipes))}. Each pipe admits by what comes in "
-        "through it alone, so an overload from several at once meets only the queues' own limits, "
-        "and loss ratios do not hold"
-    )
-    return [text] * (len(site.pipes) > 1)
 
 
 class _Printer:

@@ -49,7 +49,13 @@ class TofinoDriver:
         if refused := fit(policy, chip).unsupported:
             raise InputError(f"the policy does not fit {chip.name}: {refused[0]}", fix="change that value")
         steering = Steering(
-            policy, site.layout, listener=listener, law=law, gate="meter", filter_buckets=chip.filter_buckets
+            policy,
+            site.layout,
+            listener=listener,
+            law=law,
+            gate="meter",
+            filter_buckets=chip.filter_buckets,
+            banks=1,
         )
         for number, link in steering.links.items():
             check_link(site.ports[number], link)

@@ -10,6 +10,7 @@ from typing import Literal, NamedTuple
 
 from p4qos._control.flows.port import is_watched
 from p4qos._control.virtual_queue import least_buffer_bytes, tick_shift
+from p4qos._pipeline.flows import whole_buckets
 from p4qos._pipeline.wire import ONE, SLOTS_PER_ROW, TICK_SHIFTS
 from p4qos._policy.fields import tested
 from p4qos._policy.model import FULL_FRAME_BYTES, HeavyHitters, Link, Policy, TrafficClass
@@ -17,7 +18,6 @@ from p4qos._policy.reading.units import show_fraction, show_number, show_rate, s
 from p4qos._policy.registry import Service, having, load, services
 from p4qos._policy.rules import expand
 from p4qos._targets.tofino.chip import CLOCK_UNIT_US, LARGEST_WEIGHT, RULES, TOFINO1, TOFINO2, Chip
-from p4qos._targets.tofino.flows import whole_buckets
 
 _CORE_PROFILE = "p4qos"
 _SHORTEST_FRAME_BYTES = 60

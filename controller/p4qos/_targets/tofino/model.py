@@ -18,7 +18,7 @@ from p4qos._control.steering import Steering
 from p4qos._pipeline import probes
 from p4qos._pipeline.entities import Entity, MeterEntry
 from p4qos._pipeline.probes import CLASS_COLUMNS, PipeReport, PortReport
-from p4qos._pipeline.wire import PIPE_SLOTS, PORTS_PER_PIPE, SLOTS_PER_ROW
+from p4qos._pipeline.wire import BANKS, PIPE_SLOTS, PORTS_PER_PIPE
 from p4qos._policy.model import Policy
 from p4qos._targets.tofino.rounding import quantize
 
@@ -36,7 +36,10 @@ def with_pipes(layout: SwitchLayout) -> SwitchLayout:
 
 class ModelSteering(Steering):
     def __init__(self, policy: Policy, layout: SwitchLayout, **options: Any) -> None:
-        super().__init__(policy, with_pipes(layout), **options | {"gate": "meter"})
+        layout = with_pipes(layout)
+        # A pipe's probe reads the first bank of slots.
+        options |= {"gate": "meter", "banks": BANKS if len(layout.pipes) == 1 else 1}
+        super().__init__(policy, layout, **options)
         self._chance = random.Random(layout.name)
         self._round = 0  # the newest that has begun to be answered
         self._answers: dict[tuple[int, int, int], PortReport | PipeReport] = {}  # by read, row and pipe
@@ -86,7 +89,7 @@ class ModelSteering(Steering):
 
     def _snapshot(self, rows: tuple[int, ...]) -> Snapshot:
         answers: dict[tuple[int, int, int], Any] = self._answers
-        read = np.zeros((_READS, len(rows), SLOTS_PER_ROW, len(CLASS_COLUMNS)), np.uint64)
+        read = np.zeros((_READS, len(rows), self._places, len(CLASS_COLUMNS)), np.uint64)
         for position, row in enumerate(rows):
             for which in (_ARRIVALS, _OTHERS, _QUEUES):
                 values = np.frombuffer(answers[which, row, 0].classes, ">u8").reshape(-1, len(CLASS_COLUMNS))

@@ -9,7 +9,6 @@ from p4qos._pipeline.entities import Entity, FieldMatch, MeterEntry, MulticastGr
 from p4qos._policy.rules import MAX_RULES, field_widths
 from p4qos._targets.tofino.chip import CLOCK_UNIT_US
 from p4qos._targets.tofino.entries import Entry
-from p4qos._targets.tofino.flows import filter_data
 from p4qos._targets.tofino.site import Site
 
 #: What p4qos fills, in an order in which nothing is still in use when it is deleted.
@@ -54,8 +53,6 @@ def _table_entry(entity: TableEntry, site: Site) -> Entry:
         action, data = "manage", {"row": data["row"], "ruleset": data["ruleset"]}
     elif entity.table == "forward" or (entity.action == "track" and data["port"] in site.ports):
         data["port"] = site.ports[data["port"]].dev_port
-    elif entity.table == "watch":
-        data = filter_data(data)
     elif entity.table == "flow_rule":
         data["limit_bytes"] = round(data["limit_bytes"] * CLOCK_UNIT_US)
     elif entity.table == "pace":

@@ -48,7 +48,7 @@ class Site:
     @property
     def layout(self) -> SwitchLayout:
         managed = tuple(ManagedPort(port.number) for port in self.ports.values() if port.managed)
-        return SwitchLayout(self.name, tuple(self.ports), managed, pipes=(-1,))
+        return SwitchLayout(self.name, tuple(self.ports), managed, pipes=tuple(self.pipes))
 
     @property
     def pipes(self) -> list[int]:

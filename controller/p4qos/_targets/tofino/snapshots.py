@@ -14,7 +14,7 @@ from typing import TYPE_CHECKING, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from p4qos._control.commands import Snapshot
+from p4qos._control.commands import PipeCounts, Snapshot
 from p4qos._laws.base import Flags, Floats, Ints
 from p4qos._pipeline.flows import WORD
 from p4qos._pipeline.probes import CLASS_COLUMNS, Histogram
@@ -62,6 +62,7 @@ class Snapshots:
         self._connection = connection
         self._counts_flows = connection.has("flow_time_us")
         self._chip = site.chip
+        self._pipes = site.pipes
         self._switch = switch
         self._planned: tuple[object, _Plan] | None = None
         self._histogram_reader = lru_cache(ROWS * SLOTS_PER_ROW)(self._new_histogram_reader)
@@ -109,8 +110,13 @@ class Snapshots:
         frames = np.bincount(row_of, arrivals * self._frame_bytes[slots], rows)
         wire = frames + np.bincount(row_of, arrivals, rows) * WIRE_OVERHEAD_BYTES
         part = np.divide(frames, wire, out=np.ones(rows), where=wire > 0)
-        levels = (read["virtual_backlog"].sum(axis=(1, 2)) * part).round().astype(int).tolist()
-        return Snapshot(tuple(asked), now_ns // 1000 % CLOCK_WRAP_US, classes, levels)
+        levels, pipes = read["virtual_backlog"][:, 0, self._pipes] * part[:, None], None
+        if "offered_bytes" in read:
+            offered = np.zeros((*is_read.shape, len(self._pipes)), np.uint32)
+            offered[is_read] = read["offered_bytes"][:, 0, self._pipes]
+            pipes = PipeCounts(levels, offered.swapaxes(1, 2))
+        whole = levels.sum(axis=1).round().astype(int).tolist()
+        return Snapshot(tuple(asked), now_ns // 1000 % CLOCK_WRAP_US, classes, whole, pipes)
 
     def histograms(self, slots: Sequence[int]) -> list[Histogram]:
         if not slots:
@@ -144,6 +150,8 @@ class Snapshots:
             "departures": _counter("departures", slots[:, None] * FATES + list(DEPARTURES.values())),
             "delays": _register("delays", slots, ("sum_us", "packets")),
         }
+        if len(self._pipes) > 1:
+            fetched["offered_bytes"] = _register("offered_bytes", slots)
         if self._counts_flows:
             fetched["flow_time_us"] = _register("flow_time_us", slots)
         # The queues are read from the chip itself, and so go first: nearest in time to the rest.
