@@ -29,6 +29,7 @@ BUILDS = [(chip, profile) for chip in CHIPS for profile in PROFILES]
 _SHARED = runpy.run_path(str(ROOT / "compile.py"))
 _PER_STAGE = {"SRAM blocks": 80, "TCAM blocks": 24, "Stateful and meter ALUs": 4, "Counter ALUs": 4}
 _CONTAINERS = {"tofino": 224, "tofino2": 280}  # without those that only carry a header along
+_PARSER_MATCH = re.compile(r"^ +match: \[ (half|byte)", re.MULTILINE)
 _TABLE = re.compile(r"(?<=<!-- resources -->\n).*(?=<!-- /resources -->)", re.DOTALL)
 
 Resources = dict[str, list[int]]  # what is used, and what the chip has
@@ -65,8 +66,18 @@ def compile_program(main: Path, chip: str, out: Path) -> Resources:
         (out / f"{command[0]}.log").write_text(result.stdout + result.stderr, encoding="utf-8")
         if result.returncode:
             sys.exit(f"{result.stdout}{result.stderr}{command[0]} failed on {main} for {chip}")
+    _check_parser(assembly)
     write_conf("p4qos" if main.stem in PROFILES else main.stem, chip, out)
     return resources_of(out / "pipe" / "logs")
+
+
+def _check_parser(assembly: Path) -> None:
+    """Some versions of the compiler leave out what each `select` tests, and report no error."""
+    if not _PARSER_MATCH.search(assembly.read_text(encoding="utf-8")):
+        sys.exit(
+            f"{COMPILER} has written a parser that tests nothing, and takes every frame for IPv4 and TCP. "
+            "See 'The compiler' in docs/tofino.md."
+        )
 
 
 def write_conf(name: str, chip: str, out: Path) -> None:
@@ -117,16 +128,27 @@ def _load(path: Path) -> Any:
     return json.loads(path.read_text(encoding="utf-8"))
 
 
+def refresh(profile: str, out: Path, chip: str = "tofino1") -> None:
+    """Compiles the profile, unless `out` has it from the present source."""
+    source, recorded = source_hash(profile) + "\n", out / HASH_FILE
+    if not recorded.exists() or recorded.read_text(encoding="utf-8") != source:
+        recorded.unlink(missing_ok=True)
+        print(f"Compiling {profile} for {chip}", flush=True)
+        compile_program(ROOT / "tna" / f"{profile}.p4", chip, out)
+        recorded.write_text(source, encoding="utf-8")
+
+
 def _build(chip: str, profile: str) -> None:
     """Changes nothing that is committed unless the profile compiles."""
-    source, out = source_hash(profile), ROOT.parent / "build" / "tofino" / chip / profile
-    resources = compile_program(ROOT / "tna" / f"{profile}.p4", chip, out)
+    out = ROOT.parent / "build" / "tofino" / chip / profile
+    refresh(profile, out, chip)
+    resources = resources_of(out / "pipe" / "logs")
     kept = ROOT / "compiled" / chip / profile
     kept.mkdir(parents=True, exist_ok=True)
     for name in ("bfrt.json", "p4qos.p4info.json"):
         _SHARED["copy_in_order"](out / name, kept / name)
     (kept / "resources.json").write_text(json.dumps(resources) + "\n", encoding="utf-8")
-    (kept / HASH_FILE).write_text(source + "\n", encoding="utf-8")
+    shutil.copy(out / HASH_FILE, kept)
     print(f"{profile} for {chip}: {resources['Stages'][0]} stages", flush=True)
 
 

@@ -1,8 +1,9 @@
-"""Runs the PTF cases, each target in network namespaces of its own. It needs no root."""
+"""Runs the PTF cases, each software switch in network namespaces of its own. It needs no root."""
 
 from __future__ import annotations
 
 import argparse
+import runpy
 import shutil
 import subprocess
 import sys
@@ -10,6 +11,7 @@ import sysconfig
 import tempfile
 from pathlib import Path
 
+from harness.model_chip import BUILT, HARNESS
 from harness.ports import IN_ANOTHER_PIPE, LAYOUT
 from p4qos._errors import Error, InputError, RunError
 from p4qos._lab.sandbox import namespace_obstacle, sandboxed
@@ -18,7 +20,8 @@ from p4qos._pipeline.program import load_program
 
 HERE = Path(__file__).resolve().parent
 SUITE = HERE / "cases"
-TARGETS = ("embedded", "bmv2")
+SWITCHES = ("embedded", "bmv2")
+MODEL = "model"  # of a Tofino
 MTU = 4000  # room for a stamp, tags and the longest extension header; PTF reads 4096 bytes
 QUIET_S = 0.01  # how long each case listens for stray frames at its end
 
@@ -27,8 +30,8 @@ def parse(arguments: list[str]) -> argparse.Namespace:
     parser = argparse.ArgumentParser(description=__doc__)
     add = parser.add_argument
     add("cases", nargs="*", help="NAME or NAME.CLASS from the suite, or a folder or .py file of your own")
-    add("--target", action="append", choices=TARGETS, help="default: each that is installed")
-    add("--program", type=Path, metavar="DIR", help="a folder with your own p4qos.json and p4qos.p4info.json")
+    add("--target", action="append", choices=(*SWITCHES, MODEL), help="default: each that is installed")
+    add("--program", type=Path, metavar="DIR", help="a folder with your own compiled program")
     add("--log-dir", type=Path, metavar="DIR", help="keep PTF's log and its capture here")
     add("--list", action="store_true", help="name the cases without running them")
     add("--inside", help=argparse.SUPPRESS)
@@ -97,12 +100,32 @@ def run_inside(options: argparse.Namespace) -> int:
     return status
 
 
+def run_on_model(options: argparse.Namespace) -> int:
+    if shutil.which(HARNESS) is None:
+        raise RunError(f"{HARNESS} is not on the PATH", fix="see docs/tofino.md")
+    if options.program is None:
+        compiler = runpy.run_path(str(HERE.parent / "p4src" / "compile_tofino.py"))
+        for profile in compiler["PROFILES"]:
+            compiler["refresh"](profile, BUILT / profile)
+    elif not (options.program / "pipe" / "tofino.bin").is_file():
+        fix = "compile it with `p4src/compile_tofino.py MAIN.p4 tofino1 DIR`"
+        raise InputError("there is no pipe/tofino.bin", fix=fix, file=str(options.program))
+    params = f"target={MODEL!r};program={options.program and str(options.program)!r}"
+    options = argparse.Namespace(**vars(options) | {"inside": MODEL})
+    portless = ("--platform=dummy", "--allow-user")  # the target brings its own
+    return run_ptf(options, f"--test-params={params}", f"--default-negative-timeout={QUIET_S}", *portless)
+
+
 def run(arguments: list[str]) -> int:
     options = parse(arguments)
     if options.inside:
         return run_inside(options)
     choose_cases(options.cases)
-    load_program(options.program)
+    targets = options.target or [target for target in SWITCHES if installed(target)] or [SWITCHES[0]]
+    if not (options.target or options.program) and shutil.which(HARNESS):
+        targets.append(MODEL)
+    if has_switch := targets != [MODEL]:
+        load_program(options.program)
     if options.log_dir:
         try:
             options.log_dir.mkdir(parents=True, exist_ok=True)
@@ -110,13 +133,16 @@ def run(arguments: list[str]) -> int:
             raise InputError(f"cannot make the folder: {error.strerror}", file=str(options.log_dir)) from None
     if options.list:
         return run_ptf(options, "--list-test-names")
-    if obstacle := namespace_obstacle():
+    if has_switch and (obstacle := namespace_obstacle()):
         raise RunError(f"cannot make a network namespace: {obstacle}", fix="see `p4qos doctor`")
     worst = 0
-    for target in options.target or [target for target in TARGETS if installed(target)] or TARGETS[:1]:
+    for target in targets:
         print(f"PTF on {target}", file=sys.stderr)
-        command = sandboxed([sys.executable, __file__, "--inside", target, *arguments])
-        worst = max(worst, subprocess.run(command, check=False).returncode)
+        if target == MODEL:
+            worst = max(worst, run_on_model(options))
+        else:
+            command = sandboxed([sys.executable, __file__, "--inside", target, *arguments])
+            worst = max(worst, subprocess.run(command, check=False).returncode)
     return worst
 
 

@@ -9,7 +9,12 @@ import pytest
 from p4qos._guest import kernel
 from p4qos._lab.sandbox import namespace_obstacle
 
-PROGRAMS = {"bmv2": "simple_switch_grpc", "p4c": "p4c-bm2-ss", "tofino": "p4c-barefoot"}
+PROGRAMS = {
+    "bmv2": "simple_switch_grpc",
+    "p4c": "p4c-bm2-ss",
+    "tofino": "p4c-barefoot",
+    "model": "simple_test_harness",
+}
 
 
 def pytest_runtest_setup(item):

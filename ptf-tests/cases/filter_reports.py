@@ -4,13 +4,13 @@ from ipaddress import ip_address
 
 from harness.flows import FlowTest, tcp
 from p4qos._control.flows.table import FlowTable
-from p4qos._pipeline.flows import HEAVY, FlowEvent, FlowKey
+from p4qos._pipeline.flows import HEAVY, FlowKey
 
 
 class ReportHasTheFiveTuple(FlowTest):
     def runTest(self):
         for version, ends in ((4, ("10.0.0.1", "10.0.0.3")), (6, ("fd00::1", "fd00::3"))):
-            (report,) = self.digests_of(tcp(7, version=version, size=1000))
+            (report,) = self.digests_of(*self.heavy(7, version))
             self.assertEqual(report.key, FlowKey(version, *(int(ip_address(end)) for end in ends), 6, 7, 80))
 
 
@@ -32,8 +32,9 @@ class TrackedFlowIsReportedWithItsTotals(FlowTest):
     def runTest(self):
         cell = self.track(1)
         self.begin_period()
-        last = self.digests_of(*[tcp(1, size=400)] * 3)[-1]
-        self.assertEqual((last.cell, last.events, last.packets, last.size_bytes), (cell, HEAVY, 3, 1200))
+        (event,) = (each for each in self.digests_of(*[tcp(1, size=400)] * 3) if each.events & HEAVY)
+        packets = 2 if self.target.is_tofino else 3
+        self.assertEqual((event.cell, event.packets, event.size_bytes), (cell, packets, 400 * packets))
 
 
 class FullTableRefusesAndCounts(FlowTest):
@@ -42,5 +43,6 @@ class FullTableRefusesAndCounts(FlowTest):
         self.assertEqual([self.track(sport) for sport in (1, 2, 3)], [0, 2, None])
         self.assertEqual(self.steering.flows.counts()["table_overflow"], 1)
         self.begin_period()
-        digests = self.digests_of(*(tcp(sport, size=1000) for sport in (1, 2, 3)))
-        self.assertEqual([isinstance(digest, FlowEvent) for digest in digests], [True, True, False])
+        digests = self.digests_of(*(packet for sport in (1, 2, 3) for packet in self.heavy(sport)))
+        self.assertEqual({each.cell for each in digests[:-1]}, {0, 2})
+        self.assertEqual(digests[-1].key.sport, 3)

@@ -25,15 +25,23 @@ class UnrefinedBucketCountsFromItsSecondPacket(FlowTest):
     """Tofino's form. Each period starts a bucket from the credit again."""
 
     def runTest(self):
-        for period in (1, 2):
-            entry = flows.watch(3, HeavyHitters(threshold_bytes=2500), period, refined=False)
-            self.target.apply(Commands(writes=[entry]))
-            credit = dict(entry.params)["credit"]
+        for period, stages in enumerate((1, 4), 1):
+            credit = self.unrefined(period, threshold_bytes=2500, stages=stages)
             for packet in (tcp(1, size=1500), tcp(1, size=credit - 1), tcp(2), tcp(2, size=credit)):
                 self.forward(packet)
-            _, values = self.target.receive_digest(TIMEOUT_S)
-            report = flows.read_digest("new_ipv4_flow_t", values)
+            report = self.target.receive_flow(TIMEOUT_S)
             self.assertEqual((report.serial, report.key.sport), (period, 2))
+
+        credit = self.unrefined(3, threshold_bytes=7500, stages=3, form="serial")
+        for sport, packets in ((3, 3), (4, 4)):  # each stage holds back one
+            for _ in range(packets):
+                self.forward(tcp(sport, size=credit))
+        self.assertEqual(self.target.receive_flow(TIMEOUT_S).key.sport, 4)
+
+    def unrefined(self, period, **settings):
+        entry = flows.watch(3, HeavyHitters(**settings), period + 10, refined=False)
+        self.target.apply(Commands(writes=[entry]))
+        return dict(entry.params)["credit"]
 
 
 class UpdateIsConservative(FlowTest):

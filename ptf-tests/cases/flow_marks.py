@@ -47,6 +47,7 @@ class RoundOpensWhenItsTimestampHasComeBack(FlowTest):
         self.track(1)
         self.assertTrue(self.opens(100, 5))
         self.answer(10, 99)
+        self.idle(0.0042)  # a flow's rounds are reported once in 4096 units of the clock
         self.assertFalse(self.opens(101, 10))
         self.answer(20, 100)
         self.assertFalse(self.opens(102, 19))

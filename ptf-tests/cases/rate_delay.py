@@ -6,6 +6,8 @@ from scapy.layers.inet import TCP, UDP
 
 from harness.base import SwitchTest
 from harness.packets import EF, ether, ipv4, ipv6, padded
+from harness.target import Undrained
+from harness.virtual_queue import VirtualQueueTest
 from p4qos._control.commands import Commands
 from p4qos._pipeline import tables
 from p4qos._pipeline.wire import FLOW_PERIOD_S
@@ -28,14 +30,13 @@ class RateDelayTest(SwitchTest):
 
     def setUp(self):
         super().setUp()
-        self._need_loop()  # a chip's clock cannot be read
-        self.skip_to(PERIOD_US)  # until then, a cell that was never written looks recent
-
-    def skip_to(self, time_us):
-        time.sleep(max(time_us - self.snapshot().switch.time_us, 0) / 1e6)
+        # Until a period has passed, a cell that was never written looks recent.
+        time.sleep(max(PERIOD_US - self.snapshot().switch.time_us, 0) / 1e6)
 
     def within_a_period(self, attempt):
         """What `attempt` returns for a source port. It is tried again if a period ended meanwhile."""
+        if isinstance(self.target, Undrained):  # its clock moves only with the frames
+            return attempt(1000)
         for sport in range(1000, 9000, 1000):
             period = self.snapshot().switch.time_us // PERIOD_US
             result = attempt(sport)
@@ -92,6 +93,30 @@ class FlowOverItsLimitIsDroppedOnlyUnderCongestion(RateDelayTest):
         self.offer(packet(1))
         self.assertEqual(self.within_a_period(lambda sport: sent(sport + 2)), [True, True, False, True])
         self.assertGreater(self.counts("delay").weight_drops.packets, 0)
+
+
+class OnlyFlowsThatCarryTrafficAddFlowTime(RateDelayTest):
+    def runTest(self):
+        def gainers(sport):
+            acknowledgements = [packet(sport + 2, 127, transport=TCP)] * 14
+            packets = [packet(sport, dscp=EF)] * 2 + [packet(sport + 1, ip=ipv6)] * 2 + acknowledgements
+            return [[gain > 0 for gain in gains] for gains in self.gains_us(*packets)]
+
+        neither = [False, False]
+        expected = [neither, [True, False], neither, [False, True], *[neither] * 14]
+        self.assertEqual(self.within_a_period(gainers), expected)
+
+
+class FlowOverItsLimitIsDroppedAboveTheVirtualGate(RateDelayTest, VirtualQueueTest):
+    def runTest(self):
+        self.treat("delay", limit=100_000, gate=0)
+        self.write(tables.flow_rule(0, 0, 0, 8 * 2500 / FLOW_PERIOD_S))
+
+        def sent(sport):
+            ports = (sport, sport, sport, sport + 1)
+            return [self.forward(packet(each, dscp=EF)) is not None for each in ports]
+
+        self.assertEqual(self.within_a_period(sent), [True, True, False, True])
 
 
 class OtherServicesCountNoFlows(SwitchTest):

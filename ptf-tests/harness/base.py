@@ -16,8 +16,8 @@ from ruamel.yaml import YAML
 from scapy.layers.l2 import Ether
 
 from harness.packets import mac
-from harness.reports import Queued, Tally, class_counts
-from harness.target import connected_target
+from harness.reports import Gone, Queued, Tally, class_counts
+from harness.target import Undrained, connected_target
 from p4qos._control.commands import Commands
 from p4qos._control.steering import Steering
 from p4qos._pipeline import probes, tables
@@ -52,8 +52,8 @@ class SwitchTest(BaseTest):  # type: ignore[misc]
 
     def setUp(self) -> None:
         super().setUp()
-        self.dataplane = ptf.dataplane_instance
         self.target = connected_target()
+        self.dataplane = ptf.dataplane_instance
         for name in (type(self).__module__, f"{type(self).__module__}.{type(self).__name__}"):
             if name in self.target.lacks:
                 self.skipTest(self.target.lacks[name])
@@ -93,12 +93,15 @@ class SwitchTest(BaseTest):  # type: ignore[misc]
 
     def offer(self, packet: Frame, port: int = 1, to: int = 3) -> Queued | None:
         """The first pass. None if it dropped the packet."""
+        if isinstance(self.target, Undrained):
+            return None if self.forward(packet, port, to) is None else Gone(b"", to, self.target.last_queue())
         self._need_loop()
         return None if self._counted_as(packet, port, to) is None else self.queued(to)
 
     def release(self, queued: Queued | None) -> bytes | None:
         """The second pass. Returns what left the switch, or None if it dropped the packet."""
         assert queued is not None, "the packet was dropped before the queue"
+        self._need_loop()
         loop_in = self._loops[queued.port].loop_in
         if queued.queue == NEIGHBOUR_QUEUE:
             self.send(queued.stamped, loop_in)
@@ -159,6 +162,10 @@ class SwitchTest(BaseTest):  # type: ignore[misc]
         while not (result := condition()):
             self.assertLess(time.monotonic(), deadline, f"gave up waiting until {what}")
         return result
+
+    def idle(self, seconds: float) -> None:
+        """Lets the switch's clock go on."""
+        (self.target.idle if isinstance(self.target, Undrained) else time.sleep)(seconds)
 
     def _need_loop(self) -> None:
         if not self.target.has_loop:

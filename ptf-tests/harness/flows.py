@@ -33,28 +33,33 @@ class FlowTest(SwitchTest):
 
     def setUp(self) -> None:
         super().setUp()
-        self._need_loop()  # a chip's filter counts framing too, and rounds the threshold
         self._period = 0
         self._fences = iter(range(_LAST_PORT, 0, -1))
         self._serial = 0
+        if self.target.is_tofino:
+            self.begin_period()
 
     def begin_period(self, **settings: object) -> None:
         """Takes the fields of `HeavyHitters`."""
         self._period += 1
         chosen = HeavyHitters(**{"threshold_bytes": 1000, **settings})  # type: ignore[arg-type]
-        self.target.apply(Commands(writes=[flows.watch(3, chosen, self._period, marks=True)]))
+        entry = flows.watch(3, chosen, self._period, marks=True, refined=not self.target.is_tofino)
+        self.target.apply(Commands(writes=[entry]))
+
+    def heavy(self, sport: int, version: int = 4) -> list[Packet]:
+        """Just enough to pass the parallel filter. Tofino's does not count a bucket's first packet."""
+        return [tcp(sport, version=version, size=1000)] * (1 + self.target.is_tofino)
 
     def digests_of(self, *packets: Frame) -> list[NewFlow | FlowEvent]:
-        """All that these packets cause. A large packet of a new flow follows them, to mark the end."""
+        """All that these packets cause. Large packets of a new flow follow them, to mark the end."""
         fence = next(self._fences)
-        for packet in (*packets, tcp(fence, size=1500)):
+        for packet in (*packets, *[tcp(fence, size=1500)] * (1 + self.target.is_tofino)):
             self.forward(packet)
         found: dict[int, NewFlow | FlowEvent] = {}
         last = None
         while last is None or len(found) < last - self._serial:
-            received = self.target.receive_digest(TIMEOUT_S)
-            assert received is not None, "a digest is missing"
-            digest = flows.read_digest(*received)
+            digest = self.target.receive_flow(TIMEOUT_S)
+            assert digest is not None, "a digest is missing"
             found[digest.serial] = digest
             if isinstance(digest, NewFlow) and digest.key.sport == fence:
                 last = digest.serial
@@ -67,7 +72,7 @@ class FlowTest(SwitchTest):
 
     def track(self, sport: int, version: int = 4) -> int | None:
         """Makes a flow heavy, and lets the controller answer. Returns its cell, if it got one."""
-        (report,) = self.digests_of(tcp(sport, version=version, size=1000))
+        (report,) = self.digests_of(*self.heavy(sport, version))
         assert isinstance(report, NewFlow)
         self.target.apply(self.steering.flows.on_digest(report, 0.0))
         flow = self.steering.flows.table.by_key.get(report.key)

@@ -52,3 +52,14 @@ class Queued:
         """As if it had arrived that much earlier, which spares a test the wait."""
         earlier = (self.arrival_us - round(seconds * 1e6)) % CLOCK_WRAP_US
         return replace(self, stamped=earlier.to_bytes(_CLOCK_BYTES) + self.stamped[_CLOCK_BYTES:])
+
+
+@dataclass(frozen=True)
+class Gone(Queued):
+    """A frame that has left a switch without the loop. Only its queue is known."""
+
+    chosen: int
+
+    @property
+    def queue(self) -> int:
+        return self.chosen

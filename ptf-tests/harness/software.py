@@ -8,6 +8,7 @@ from contextlib import ExitStack
 from harness.base import TIMEOUT_S
 from harness.ports import LAYOUT
 from p4qos._control.commands import Commands
+from p4qos._pipeline.flows import FlowEvent, NewFlow, read_digest
 from p4qos._pipeline.probes import snapshot_probe
 from p4qos._pipeline.program import load_program
 from p4qos._targets.p4runtime.blocking import BlockingClient
@@ -19,6 +20,7 @@ class SoftwareTarget:
 
     layout = LAYOUT
     has_loop = True
+    is_tofino = False
     lacks: Mapping[str, str] = {}
 
     def __init__(self, params: Mapping[str, str]) -> None:
@@ -44,6 +46,10 @@ class SoftwareTarget:
 
     def receive_digest(self, timeout_s: float) -> tuple[str, Sequence[int]] | None:
         return self._client.receive_digest(timeout_s)
+
+    def receive_flow(self, timeout_s: float) -> NewFlow | FlowEvent | None:
+        digest = self.receive_digest(timeout_s)
+        return digest and read_digest(*digest)
 
     def read_counter(self, name: str, index: int) -> tuple[int, int]:
         return self._client.read_counter(name, index)

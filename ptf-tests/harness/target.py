@@ -6,15 +6,17 @@ import atexit
 import functools
 import importlib
 from collections.abc import Mapping, Sequence
-from typing import Protocol
+from typing import Protocol, runtime_checkable
 
 from ptf.testutils import test_params_get
 
 from p4qos._control.commands import Commands, SwitchLayout
+from p4qos._pipeline.flows import FlowEvent, NewFlow
 
 _ADAPTERS = {
     "bmv2": "harness.software.SoftwareTarget",
     "embedded": "harness.software.SoftwareTarget",
+    "model": "harness.model.ModelTarget",
     "tofino": "harness.tofino.TofinoTarget",
 }
 
@@ -27,6 +29,8 @@ class Target(Protocol):
     #: True where the test holds each packet between the passes. False where the switch queues it;
     #: cases that need the loop are then skipped.
     has_loop: bool
+    #: True where the program is the TNA one.
+    is_tofino: bool
     #: Further cases to skip, as FILE or FILE.CLASS, each with the reason.
     lacks: Mapping[str, str]
 
@@ -43,10 +47,23 @@ class Target(Protocol):
 
     def receive_digest(self, timeout_s: float) -> tuple[str, Sequence[int]] | None: ...
 
+    def receive_flow(self, timeout_s: float) -> NewFlow | FlowEvent | None: ...
+
     def read_counter(self, name: str, index: int) -> tuple[int, int]:
         """The packets and bytes in one cell of a P4 counter."""
 
     def close(self) -> None: ...
+
+
+@runtime_checkable
+class Undrained(Protocol):
+    """A target without the loop whose virtual queue never drains, so that what it admits stays a backlog."""
+
+    def last_queue(self) -> int:
+        """The one that the last frame was sent to."""
+
+    def idle(self, seconds: float) -> None:
+        """Its clock moves only with the frames, so this puts off the next few."""
 
 
 @functools.cache

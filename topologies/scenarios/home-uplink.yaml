@@ -6,4 +6,4 @@ traffic:
   - {kind: voip, codec: g711, dscp: ef, flows: 2, stagger: 1s}
   - {kind: poisson, dport: 3074, rate: 200kbit, size: [90B, 200B]}
   - {kind: tcp, dscp: le, flows: 2, rtt: 40ms, cc: cubic, from: h2}
-  - {kind: tcp, dport: 443, flows: 2, rtt: 30ms, cc: cubic, start: 8s}
+  - {kind: tcp, dport: 443, flows: 2, rtt: 30ms, cc: cubic, start: 5s}

@@ -4,7 +4,7 @@ duration: 10s
 warmup: 2s
 traffic:
   - {kind: voip, codec: g711, dscp: ef, flows: 30, stagger: 1s}
-  - {kind: poisson, dscp: ef, rate: 15Mbit, from: h2, start: 5s, stop: 8s}
+  - {kind: poisson, dscp: ef, rate: 15Mbit, from: h2, start: 3s, stop: 6s}
   - {kind: onoff, dscp: af41, rate: 7Mbit, flows: 8, size: 1200B, on: 10ms, off: 23ms}
   - {kind: poisson, dscp: af43, rate: 6Mbit, size: 1200B}
   - {kind: poisson, dscp: cs6, rate: 100kbit, size: 100B}

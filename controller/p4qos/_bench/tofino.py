@@ -138,7 +138,9 @@ class _Replay(StandIn):
         cell = {"$REGISTER_INDEX": row}
         levels = self.read(self.schema.table("virtual_backlog"), ALL_PIPES, cell, from_hw=True)[1]["f1"]
         for entry, level in enumerate(levels):
-            self.add_to_register("virtual_backlog", row, entry, f1=int(sample.backlog_bytes.sum() / PIPES) - level)
+            self.add_to_register(
+                "virtual_backlog", row, entry, f1=int(sample.backlog_bytes.sum() / PIPES) - level
+            )
         for place, sent in enumerate(sample.sent_packets.astype(int).tolist()):
             slot = slot_of(row, place)
             packets = self._chance.multinomial(int(sample.offered_packets[place]), [1 / PIPES] * PIPES)

@@ -40,7 +40,9 @@ def read_headers(frame: bytes, port: int | None = None, length: int | None = Non
 def unpack_headers(fields: bytes, length: int | None, **known: int | None) -> Headers:
     outer, inner, dmac, smac, tunnel_id, ethertype, tag, port, exp, *has, id_kind = FIELDS.unpack(fields)
     has_ethernet, has_tag, has_label = has
-    found: dict[str, Any] = _ip_fields(outer) | {INNER + name: value for name, value in _ip_fields(inner).items()}
+    found: dict[str, Any] = _ip_fields(outer) | {
+        INNER + name: value for name, value in _ip_fields(inner).items()
+    }
     if has_ethernet:
         found |= {"dmac": int.from_bytes(dmac), "smac": int.from_bytes(smac), "ethertype": ethertype}
     if has_tag:

@@ -165,7 +165,9 @@ def _what_tofino_lacks(scenario: Scenario) -> list[str]:
     from p4qos._targets.tofino.fit import fit
 
     lacking = dict.fromkeys(each.value for policy in scenario.policies for each in fit(policy).unsupported)
-    text = f"a Tofino would refuse {', '.join(lacking)}: beside its admission, this run has them as on v1model"
+    text = (
+        f"a Tofino would refuse {', '.join(lacking)}: beside its admission, this run has them as on v1model"
+    )
     return [text] if lacking else []
 
 

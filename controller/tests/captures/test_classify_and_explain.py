@@ -179,7 +179,7 @@ def test_explain_shows_headers_rule_class_and_queue(p4qos):
 
 def test_explain_shows_that_arp_has_its_own_queue(p4qos):
     result = json.loads(p4qos("explain", [ARP], "--json")[1])
-    assert (result["class"], result["queue"]) == ("rest", 8)
+    assert (result["class"], result["queue"]) == ("rest", 16)
 
 
 def test_explain_says_why_a_frame_is_dropped(p4qos):

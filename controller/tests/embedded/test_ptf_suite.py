@@ -42,6 +42,22 @@ def test_every_case_passes(target):
     assert f"Ran {cases} tests" in output and "skipped" not in output
 
 
+@pytest.mark.tofino
+@pytest.mark.model
+def test_every_case_that_the_chip_can_serve_passes_on_its_model():
+    status, output = run("--target", "model")
+    assert status == 0, output
+    for subject in (
+        "vlan_tags",
+        "match_fields",
+        "dscp_rewrite",
+        "virtual_queue",
+        "filter_stages",
+        "flow_marks",
+    ):
+        assert re.search(rf"^{subject}\.\w+ \.\.\. ok", output, re.MULTILINE), subject
+
+
 def test_a_case_of_one_s_own_runs_and_can_fail(tmp_path):
     (tmp_path / "mine.py").write_text(OWN_CASE)
     manual = (PTF_TESTS.parent / "docs" / "ptf.md").read_text()

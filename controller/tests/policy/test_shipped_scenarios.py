@@ -23,6 +23,7 @@ NOT_EXERCISED = {
     "marking-regulation": {"loss"},  # nothing is lost
     "rate-delay-voice": {"flow_rate"},  # no flow in D is greedy
     "random-drop-overload": {"share"},  # of EF, which offers less
+    "rfc4594": {"max_rate", "weight"},  # of the classes that offer less
     "wan-edge": {"weight"},  # of the classes that offer less than their shares
 }
 #: Its guarantees are floors that FIFO also gives; what it shows is the order of the drop precedences.
@@ -51,8 +52,10 @@ def test_as_shipped_each_guarantee_is_exercised_and_holds(name):
 
 @pytest.mark.parametrize("name", [name for name in SCENARIOS if name not in FIFO_PASSES])
 def test_fifo_fails(name):
-    warmup_s = 1 + int(max(source.stagger_s for source in SCENARIOS[name].traffic))
-    times = [f"warmup={warmup_s}s", f"duration={warmup_s + 2}s"]
+    traffic = SCENARIOS[name].traffic
+    warmup_s = 1 + int(max(source.stagger_s for source in traffic))
+    last_s = max(warmup_s, *(source.start_s for source in traffic))
+    times = [f"warmup={warmup_s}s", f"duration={min(last_s + 2, SCENARIOS[name].duration_s)}s"]
     overrides = ["policy.service=fifo", "policy.marking=off", *times, *CLAIMED.get(name, ())]
     results = p4qos.run(name, target="sim", overrides=overrides)
     assert results.verdict == "fail"

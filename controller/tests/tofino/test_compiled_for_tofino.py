@@ -76,6 +76,15 @@ def test_a_missing_compiler_is_named_with_where_to_get_it(compiler, tmp_path, mo
         compiler["compile_program"](P4SRC / "tna" / "p4qos.p4", "tofino1", tmp_path)
 
 
+def test_a_compiler_that_leaves_out_the_parsers_tests_is_caught(compiler, tmp_path):
+    state = "parser ingress:\n  states:\n    start:\n%s      *:\n        next: end\n"
+    (tmp_path / "main.bfa").write_text(state % "      match: [ half ]\n")
+    compiler["_check_parser"](tmp_path / "main.bfa")
+    (tmp_path / "main.bfa").write_text(state % "")
+    with pytest.raises(SystemExit, match="a parser that tests nothing"):
+        compiler["_check_parser"](tmp_path / "main.bfa")
+
+
 @pytest.mark.tofino
 def test_the_example_router_compiles_for_tofino(compiler, tmp_path):
     used, available = compiler["compile_program"](P4SRC / "examples" / "router_tna.p4", "tofino1", tmp_path)[

@@ -141,7 +141,11 @@ def _unseen_packets(policy: Policy, draw: Random) -> Iterator[Headers]:
     """Every mix of the values around the specification's, and packets at the ends of the policy's own."""
 
     def packet(**given: Any) -> Headers:
-        fields: dict[str, Any] = {"dscp": draw.randrange(64), "proto": draw.choice((6, 17)), "port": draw.randint(1, 2)}
+        fields: dict[str, Any] = {
+            "dscp": draw.randrange(64),
+            "proto": draw.choice((6, 17)),
+            "port": draw.randint(1, 2),
+        }
         fields |= {name: draw.getrandbits(32) for name in ("src", "dst")}
         fields |= {name: draw.getrandbits(16) for name in ("sport", "dport")} | given
         if fields["proto"] not in (6, 17):

@@ -103,6 +103,9 @@ class BfRuntime:
     def has(self, table: str) -> bool:
         return self._codec.schema.has(table)
 
+    def tables(self, *kinds: str) -> list[str]:
+        return [name for name, table in self._codec.schema.tables.by_name.items() if table.kind in kinds]
+
     def digests(self, timeout_s: float) -> list[tuple[str, dict[str, Any]]]:
         """One message's worth, each with the end of its name."""
         try:
