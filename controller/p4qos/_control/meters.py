@@ -19,7 +19,7 @@ from p4qos._policy.model import FULL_FRAME_BYTES, Policy
 METERS = ("class_cap", "class_reserve")
 
 _SHARE_GAIN = 0.125
-_HORIZON_INTERVALS = 2
+_HORIZON_INTERVALS, _FILLING_INTERVALS = 2, 8
 _LEAST_OF_RESERVE = 0.25
 _WORTH_A_RATE, _WORTH_A_BURST = 0.02, 0.25  # writing a meter fills its bucket
 _MOST_OF_ASSURED = 0.97  # a cap's meter must stay under the rate that serves it, also when it is stale
@@ -38,8 +38,12 @@ class Meters:
     ) -> None:
         self._capacity = policy.link.rate_bps / 8
         self._horizon_s = _HORIZON_INTERVALS * policy.interval_s
+        self._filling_s = _FILLING_INTERVALS * policy.interval_s
         tied = {name for c in policy.classes if c.rate for name in (c.name, c.rate.of)}
         self._in_rate_ratio = np.array([name in tied for name in policy.names])
+        self._is_weighted = policy.is_weighted
+        self._has_no_delay_bound = np.array([not each.max_delay_s for each in policy.classes])
+        self._sent = np.zeros(shape)  # smoothed
         self._cells = [(name, slot_of(row, slot)) for name in METERS for row in rows for slot in slots]
         self._policing = Policing(policy.link.rate_bps, shape)
         self._polices = False
@@ -54,6 +58,8 @@ class Meters:
 
     def observe(self, sample: Sample, ticks_per_s: Floats) -> None:
         self._backlog_bytes = sample.backlog_bytes
+        if self._is_weighted:
+            self._sent = self._sent + (sample.sent_bytes / sample.interval_s - self._sent) * _SHARE_GAIN
         if self._polices:
             self._policing.observe(sample, ticks_per_s)
 
@@ -70,9 +76,13 @@ class Meters:
         left = reserve_bytes - self._backlog_bytes
         held = np.maximum(served + np.minimum(left, 0.0) / self._horizon_s, assured)
         steered, has_reserve = self._in_rate_ratio | (assured == 0), reserve_bytes > 0
+        self.floors = has_reserve & ~steered
+        if self._is_weighted and decision._guard:  # the scheduler divides, if each class holds its reserve
+            by_weight = self._has_no_delay_bound
+            held = np.where(by_weight, np.maximum(self._sent + left / self._filling_s, assured), held)
+            steered, self.floors = steered | by_weight, self.floors | by_weight & has_reserve
         self.rates[1] = np.where(steered, held, assured) * has_reserve
         self.bursts[1] = np.where(steered, np.maximum(left, reserve_bytes * _LEAST_OF_RESERVE), reserve_bytes)
-        self.floors = has_reserve & ~steered
 
         self._polices = decision.flow_limit_bps is not None
         if self._polices:

@@ -20,7 +20,7 @@ from p4qos._control.meters import Meters
 from p4qos._control.overload import Admission, total
 from p4qos._control.pipes import Pipes
 from p4qos._control.policing import policed
-from p4qos._laws.base import TINY, Decision, Floats, Sample, clamp
+from p4qos._laws.base import TINY, Decision, Flags, Floats, Sample, clamp
 from p4qos._pipeline import tables
 from p4qos._pipeline.entities import Entity
 from p4qos._pipeline.wire import IDLE_TICKS, PASSES_ALWAYS, PASSES_WITHIN_RESERVE, TICK_SHIFTS
@@ -75,7 +75,10 @@ class VirtualQueues:
         self._pipes = Pipes(len(pipes), shape, self._capacity, self._settling_s) if len(pipes) > 1 else None
         self._has_loss_bound = np.array([each.max_loss is not None for each in policy.classes])
 
-        self._has_precedences = any(each.precedences for each in policy.classes)
+        self._is_weighted = (
+            policy.is_weighted
+        )  # then the reserves' meters divide the link, and no drop weight
+        self._has_precedences = any(each.precedences for each in policy.classes) and not policy.is_weighted
         self._offered = self._dropped = np.zeros(shape)  # packets, with the older ones faded
         self._weight_scale = np.full(port, _MOST_WEIGHT)
 
@@ -118,7 +121,7 @@ class VirtualQueues:
         meters = self._meters
         meters.follow(decision, np.asarray(decision.reserve) * self._unit_bytes)
         if self._pipes is None:
-            passes = np.zeros_like(limit)
+            passes = self._passes(self._is_bounded(decision)) if self._is_weighted else np.zeros_like(limit)
             commands.writes += [*self._whole_paces(), *meters.changes()]
         else:
             weight, passes = self._divide(self._pipes, decision, (weight, gate, limit), commands)
@@ -142,9 +145,7 @@ class VirtualQueues:
     ) -> tuple[Floats, Floats]:
         """Takes the weight, the gate and the limit. Returns the weight, and what may pass the limit."""
         meters, weight, allowance = self._meters, treatment[0], np.asarray(decision.loss_allowance)
-        # A floor, and a loss bound that may use all of the buffer, must not depend on a pipe's part.
-        always = (allowance < 1) | self._has_loss_bound & (decision._guard is not None)
-        always = always & (np.asarray(decision.limit) >= self._link.buffer)
+        always = self._is_bounded(decision)  # like a floor, it must not depend on a pipe's part
         if pipes.is_due:
             cap_rate, reserve_rate = meters.rates
             kept_rate = np.where(always, np.inf, reserve_rate * meters.floors)
@@ -154,7 +155,20 @@ class VirtualQueues:
         if decision._guard:  # only then are the weights mere proportions
             weight, lenient = pipes.leniency(weight)
             always = always | lenient
-        return weight, np.where(always, PASSES_ALWAYS, PASSES_WITHIN_RESERVE * meters.floors)
+        return weight, self._passes(always)
+
+    def _is_bounded(self, decision: Decision) -> Flags:
+        """The classes with a loss bound that may use all of the buffer."""
+        guarded = decision._guard is not None
+        bounded = (np.asarray(decision.loss_allowance) < 1) | self._has_loss_bound & guarded
+        bounded = bounded & (np.asarray(decision.limit) >= self._link.buffer)
+        # Under weights the level stands at the limit, since each tick lets in a frame of a flood.
+        is_held_by_its_cap = (np.asarray(decision.deadline_s) < np.inf) & (self._is_weighted and guarded)
+        either: Flags = bounded | is_held_by_its_cap
+        return either
+
+    def _passes(self, always: Flags) -> Floats:
+        return np.where(always, PASSES_ALWAYS, PASSES_WITHIN_RESERVE * self._meters.floors)
 
     def _virtual_backlog(self, sample: Sample, snapshot: Snapshot, real: Floats) -> Floats:
         """A level falls a tick at a time, so on average it stands half a tick above the real one."""

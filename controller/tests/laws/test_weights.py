@@ -3,6 +3,7 @@
 import numpy as np
 import pytest
 
+import p4qos
 from p4qos._laws.pools import Pools
 from support.quality import run, scenario
 
@@ -40,6 +41,23 @@ SHARES = {
 def test_shares_are_within_3_percent(name):
     classes, loads, shares = SHARES[name]
     assert run(case(classes, loads)).rate == pytest.approx(shares, rel=0.03, abs=1e-3 * (0 in shares))
+
+
+@pytest.mark.parametrize("name", ["unequal", "a floor above its share", "an idle class"])
+def test_so_they_are_with_tofinos_admission(name):
+    classes, loads, shares = SHARES[name]
+    wires = run(case(classes, loads), tofino_model=True)
+    assert wires.rate == pytest.approx(shares, rel=0.03, abs=1e-3 * (0 in shares))
+
+
+def test_a_class_that_is_held_at_its_floor_does_not_bend_the_other_shares():
+    results = p4qos.run("rfc4594", target="sim")
+    shares = [
+        each
+        for each in results.summary["guarantees"]
+        if each["kind"] == "weight" and each["verdict"] == "pass"
+    ]
+    assert [each["measured"] / each["promised"] for each in shares] == pytest.approx([1] * 6, rel=0.02)
 
 
 def test_fifo_gives_the_link_to_the_flood():

@@ -40,9 +40,10 @@ def expect_to_fail(name):
     pytest.xfail(f"{name} misses its {' and '.join(sorted(MISSED[name]))} guarantees")
 
 
+@pytest.mark.parametrize("tofino_model", [False, True], ids=["v1model", "tofino"])
 @pytest.mark.parametrize("name", SCENARIOS)
-def test_as_shipped_each_guarantee_is_exercised_and_holds(name):
-    results = p4qos.run(name, target="sim", overrides=CLAIMED.get(name, ()))
+def test_as_shipped_each_guarantee_is_exercised_and_holds(name, tofino_model):
+    results = p4qos.run(name, target="sim", overrides=CLAIMED.get(name, ()), tofino_model=tofino_model)
     assert results.verdict != "invalid" and kinds(results, "pass") | MISSED.get(name, set())
     assert kinds(results, "not_exercised") == NOT_EXERCISED.get(name, set())
     assert kinds(results, "fail") == MISSED.get(name, set())

@@ -52,9 +52,12 @@ class Weights:
         least = np.minimum(self._least * busy_s, most)
         owed = pools.shares(least, most, total(tally.sent_bytes)) - tally.sent_bytes @ pools.together
         saved = self.share * tally.elapsed_s - tally.sent_bytes  # for its next burst
-        self._debt = np.where(
-            self._is_alone_ahead, self._debt + saved, (self._debt + owed) * self._wants_more
-        )
+        debt = (self._debt + owed) * self._wants_more
+        # What a class at its floor gets too much cannot be repaid, and would fill all the other accounts.
+        movable = np.maximum(self.share - self._least @ pools.together, 0.0) * self._wants_more
+        movable *= ~self._is_alone_ahead
+        debt -= total(debt * (movable > 0) / pools.size) * movable / (total(movable / pools.size) + TINY)
+        self._debt = np.where(self._is_alone_ahead, self._debt + saved, debt)
 
         is_held = steady.dropped_packets > steady.offered_packets * _LOSING
         is_held |= sample.backlog_packets > _BACKLOG_PACKETS
