@@ -5,7 +5,7 @@
 #include "../shared/flow_count.p4"
 #include "../shared/headers.p4"
 #include "../shared/types.p4"
-#include "../shared/wrappers.p4"
+#include "wrappers.p4"
 #include "flows/flow_work.p4"
 #include "tunnel_headers.p4"
 #include "steps.p4"

@@ -84,6 +84,7 @@ class Feeder {
     ++unread_packets.at(static_cast<std::size_t>(padded.unread));
     if (known < size) {
       const auto seen = p4qos::lab::parse(head_.data(), known).fields;
+      // NOLINTNEXTLINE(bugprone-suspicious-memory-comparison): Fields has no padding
       cut_packets += std::memcmp(&seen, &padded.fields, sizeof seen) != 0 ? 1 : 0;
     }
     std::copy_n(destination_.begin(), std::min(destination_.size(), size), head_.begin());

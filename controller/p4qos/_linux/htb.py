@@ -49,6 +49,7 @@ _DRAINING = 0.5  # of the link, for a leaf that is out of use
 _STEADY_TURN_FRAMES = 256
 _STEERED_TURN_FRAMES = 16
 _STEERED_TURN_S = 0.01  # on a fast link, where that is more frames
+_FLOOR_LEEWAY = 4  # a change of priority drains a queue, so it must be rare
 _LEADING_TURN_BYTES = 1 << 30
 
 _FIXES = {
@@ -100,6 +101,7 @@ class _Port:
             itemgetter(0)
         )  # as `_serve` takes them
         self.leaves: dict[int, int] = {}  # by queue
+        self._at_floor: set[int] = set()
         self._units: dict[int, tuple[Sequence[float], float]] = {}  # by level
         turn_frames = _STEERED_TURN_S * self.rate / self._frame_bytes
         self._steered_turn_frames = min(max(turn_frames, _STEERED_TURN_FRAMES), _STEADY_TURN_FRAMES)
@@ -118,16 +120,19 @@ class _Port:
         yield from self._select(NEIGHBOUR_QUEUE, _NEIGHBOUR_LEAF)
 
     def changes(self, settings: Sequence[QueueSetting]) -> Iterator[Request]:
-        by_priority: dict[int, list[QueueSetting]] = {}
+        by_priority: dict[tuple[int, bool], list[QueueSetting]] = {}
+        self._at_floor = {each.queue for each in settings if self._is_at_floor(each, settings)}
         for setting in settings:
-            by_priority.setdefault(setting.priority, []).append(setting)
+            by_priority.setdefault((setting.priority, setting.queue in self._at_floor), []).append(setting)
         levels = [by_priority[priority] for priority in sorted(by_priority)]
         leaves, wanted = {}, []
         for level, (priority, leads) in enumerate(_places(tuple(map(len, levels)))):
             equals = levels[level]
             total = sum(setting.share_bps for setting in equals)
             parts = [setting.share_bps / total if total else 1.0 for setting in equals]
-            unit = self._unit(level, parts, steered=equals[0].steered)
+            # A turn also ends when its queue earns an assured frame, so long ones would all be equal.
+            is_short = equals[0].steered or all(each.assured_bps for each in equals)
+            unit = self._unit(level, parts, is_short=is_short)
             for setting, part in zip(equals, parts, strict=True):
                 rate = max(setting.assured_bps / 8, self._trickle)
                 burst_s = min(setting.burst_bytes, self.limit_bytes) / rate if setting.assured_bps else 0.0
@@ -142,11 +147,22 @@ class _Port:
         if leaves != self.leaves:
             yield from self._move_to(leaves)
 
+    def _is_at_floor(self, own: QueueSetting, settings: Sequence[QueueSetting]) -> bool:
+        """A queue with an assured rate and next to no share goes behind its equals.
+
+        Among them it would get one frame in each round, on top of that rate.
+        """
+        if own.steered or not own.assured_bps:
+            return False
+        largest = max(each.share_bps for each in settings if each.priority == own.priority)
+        leeway = _FLOOR_LEEWAY if own.queue in self._at_floor else 1
+        return own.share_bps * _STEADY_TURN_FRAMES < largest * leeway
+
     def _leading_turn(self, priority: int) -> int:
         """ARP and ND take turns with the first priority, so there a turn must end."""
         return _LEADING_TURN_BYTES if priority else _STEADY_TURN_FRAMES * self._frame_bytes
 
-    def _unit(self, level: int, parts: Sequence[float], *, steered: bool) -> float:
+    def _unit(self, level: int, parts: Sequence[float], *, is_short: bool) -> float:
         """The share that earns one frame a turn.
 
         It rises only slowly. If it followed the smallest share, turns would be longest just when the shares
@@ -155,7 +171,7 @@ class _Port:
         last_parts, last_unit = self._units.get(level, ((), 1.0))
         if parts == last_parts:
             return last_unit
-        longest = self._steered_turn_frames if last_parts and steered else _STEADY_TURN_FRAMES
+        longest = self._steered_turn_frames if last_parts and is_short else _STEADY_TURN_FRAMES
         smallest = min(part for part in parts if part)
         unit = max(min(smallest, last_unit * _UNIT_RISE), max(parts) / longest)
         self._units[level] = parts, unit

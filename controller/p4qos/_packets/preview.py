@@ -142,20 +142,22 @@ def _distinct(scenario: Scenario, frames: Iterable[Frame]) -> list[Headers]:
 
 def _untested_classes(scenario: Scenario) -> Iterator[tuple[str, str]]:
     promised: dict[str, TrafficClass] = {}
-    for policy in map(scenario.policy_at, scenario.topology.managed):
+    stages = [replace(scenario, policy=policy, changes=()) for policy in scenario.policies]
+    for policy in (stage.policy_at(end) for stage in stages for end in scenario.topology.managed):
         for promise in (each for kind in kinds().values() for each in kind.promises(policy)):
             for index in {promise.to, promise.to if promise.of is None else promise.of}:
                 promised.setdefault(policy.names[index], policy.classes[index])
         promised |= {each.name: each for each in policy.classes if each.has_path_budget}
     stops_s: dict[str, float] = {}  # by class, the latest of its sources'
 
-    def reach(routes: Iterable[Route], stop_s: float) -> None:
+    def reach(stage: Scenario, routes: Iterable[Route], stop_s: float) -> None:
         for end, at in {place for route in routes for place in route}:
-            name = scenario.policy_at(end).names[at]
+            name = stage.policy_at(end).names[at]
             stops_s[name] = max(stops_s.get(name, 0), stop_s)
 
-    for landing in landings(scenario):
-        reach((landing.route, landing.back), scenario.traffic[landing.source].stop_s)
+    for stage in stages:
+        for landing in landings(stage):
+            reach(stage, (landing.route, landing.back), scenario.traffic[landing.source].stop_s)
     for index, source in enumerate(scenario.traffic):
         if source.kind == "capture" and any(stops_s.get(name, 0) <= scenario.warmup_s for name in promised):
             if source.file and not source.file.is_file():  # a pipe can be read only once
@@ -164,7 +166,8 @@ def _untested_classes(scenario: Scenario) -> Iterator[tuple[str, str]]:
             flows = _distinct(scenario, (frame for _, frame in islice(frames, _MOST_FRAMES)))
             if next(frames, None):
                 return
-            reach((route_of(scenario, source.src, source.dst, each) for each in flows), source.stop_s)
+            for stage in stages:
+                reach(stage, (route_of(stage, source.src, source.dst, each) for each in flows), source.stop_s)
     for name, each in promised.items():
         if name not in stops_s:
             takes = " or ".join(map(describe.show_match, each.matches)) or "the default"

@@ -125,7 +125,9 @@ def assert_same_on_bmv2(program, switch, writes, packets, expected, folder, orde
         for index, (ours, theirs) in enumerate(zip(order(sent), order(frames[port]), strict=False)):
             assert ours.hex() == theirs.hex(), f"frame {index} of port {port}"
         assert len(sent) == len(frames[port]), f"port {port}"
-    assert {name: switch.read_registers(name) for name in names} == registers
+    # BMv2's Thrift server reads no cell as more than this.
+    ours = {name: [min(cell, 2**63 - 1) for cell in switch.read_registers(name)] for name in names}
+    assert ours == registers
 
 
 @pytest.mark.parametrize("seed", range(math.ceil(PACKETS / PACKETS_PER_SEED)))

@@ -88,3 +88,9 @@ def test_the_level_is_that_of_the_arithmetic():
     pools = Pools(case(weighted(4, 1, 1, 2), [1]).policy)
     least, most = np.array([[0, 3, 0, 0], [0, 0, 0, 0]]), np.array([[20, 20, 20, 1], [1, 2, 3, 1]])
     assert pools.shares(least, most, 14.0) == pytest.approx(np.array([[8, 3, 2, 1], [1, 2, 3, 1]]))
+
+
+@pytest.mark.kernel
+def test_linuxs_queues_keep_the_shares_of_many_classes_with_floors():
+    results = p4qos.run("rfc4594", target="embedded", clock="virtual", overrides=["duration=5s"])
+    assert results.verdict == "pass"

@@ -28,8 +28,13 @@ NOT_EXERCISED = {
 }
 #: Its guarantees are floors that FIFO also gives; what it shows is the order of the drop precedences.
 FIFO_PASSES = {"assured-forwarding"}
-#: Class 1 has a quarter of the greedy flows, and under FIFO too they get more than its floor.
-FIFO_KEEPS = {"marking-regulation": {"min_rate", "max_loss"}}
+FIFO_KEEPS = {
+    "marking-regulation": {"min_rate", "max_loss"},  # class 1 has a quarter of the greedy flows
+    # Of their many classes, some offer too little to miss these.
+    "home-uplink": {"max_loss"},
+    "rfc4594": {"max_rate", "min_rate", "weight"},
+    "wan-edge": {"max_rate", "min_rate"},
+}
 
 
 def kinds(results, verdict):

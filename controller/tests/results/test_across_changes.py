@@ -130,7 +130,10 @@ def test_a_switch_in_the_lab_takes_the_changes(target):
         (1, {"policy.link.rate": "5Mbit"}),
         (1.5, {"policy.classes.video": None, "policy.classes.gold": gold}),
     )
-    results = p4qos.run(scenario(*changes) | {"duration": "2.5s"}, target=target, clock="virtual")
+    traffic = [TRAFFIC[0] | {"size": "200B"}, *TRAFFIC[1:]]
+    results = p4qos.run(
+        scenario(*changes, traffic=traffic) | {"duration": "2.5s"}, target=target, clock="virtual"
+    )
     assert [g["verdict"] for g in results.summary["guarantees"]] == ["pass"] * 4
     assert results.guarantee("voice", "max_delay")["late_packets"] == 0
     assert sum(each["throughput_bps"] for each in results.classes.values()) == pytest.approx(6.25e6, rel=0.02)

@@ -159,7 +159,9 @@ def test_a_table_of_the_users_own_program_is_left_alone(address):
     shipped = load_program()
     texts = {name: getattr(shipped, name) for name in ("json_text", "p4info_text")}
     own = replace(shipped, **{name: text.replace('pace"', 'mine"') for name, text in texts.items()})
-    mine = TableEntry("mine", (("row", 7),), "set_mine", (("drain", 2), ("tick_shift", 1)))
+    mine = TableEntry(
+        "mine", (("pipe", 0), ("row", 7)), "set_mine", (("drain", 2), ("elsewhere", 0), ("tick_shift", 1))
+    )
     with BlockingClient(Endpoint(address), own) as client:
         client.load_pipeline()
         client.apply(Commands(writes=[mine, rule(5)]))

@@ -45,7 +45,7 @@ def offered(scenario):
             TCP | {"from": "h3", "to": "h1", "size": "1000B", "burst": 50, "off": "100ms"},
             1,
         ),  # its acknowledgements
-        ({"ecn": "ect0"}, TCP | {"ecn": True}, 1),
+        ({"ecn": "ect0"}, TCP | {"ecn": True, "burst": 20, "off": "100ms"}, 1),  # what is sent again has none
         ({"ecn": "ect0"}, UDP, 0),
         ({"smac": "02:00:00:00:00:02", "dmac": "02:00:00:00:00:03"}, UDP | {"from": "h2"}, 1),
     ],

@@ -31,7 +31,9 @@ def codec():
 def test_a_wrong_name_width_range_or_pipe_is_refused(stand_in):
     connection = stand_in().connect().connection
     right = Entry("tf1.tm.queue.sched_cfg", QUEUE, {"dwrr_weight": 1023}, pipe=1)
-    connection.add([Entry("pace", {"row": 0}, {"tick_shift": 1, "drain": 1}, "set_pace")])
+    connection.add(
+        [Entry("pace", {"row": 0, "pipe": 1}, {"tick_shift": 1, "drain": 1, "elsewhere": 0}, "set_pace")]
+    )
     connection.modify([right, Entry("class_cap", {"$METER_INDEX": 0}, METER)])
     for wrong, cause in [
         (
@@ -43,9 +45,15 @@ def test_a_wrong_name_width_range_or_pipe_is_refused(stand_in):
         (Entry(right.table, QUEUE, {"max_priority": "8"}, pipe=1), "cannot be '8'"),
         (Entry(right.table, QUEUE, {"dwrr_weight": 1}), "is in one pipe"),
         (Entry("tf1.tm.port.cfg", {"dev_port": 142}, {"pg_id": 1}), "read-only"),
-        (Entry("pace", {"row": 0}, {"tick_shift": 256, "drain": 1}, "set_pace"), "too big"),
-        (Entry("pace", {"row": 0}, {"tick_shift": 1}, "set_pace"), "missing"),
-        (Entry("pace", {"row": 0}, {"tick_shift": 1, "drain": 1}, "set_speed"), "set_speed"),
+        (
+            Entry("pace", {"row": 0, "pipe": 1}, {"tick_shift": 256, "drain": 1, "elsewhere": 0}, "set_pace"),
+            "too big",
+        ),
+        (Entry("pace", {"row": 0, "pipe": 1}, {"tick_shift": 1}, "set_pace"), "missing"),
+        (
+            Entry("pace", {"row": 0, "pipe": 1}, {"tick_shift": 1, "drain": 1, "elsewhere": 0}, "set_speed"),
+            "set_speed",
+        ),
         (Entry("delay_max_us", {"$REGISTER_INDEX": 1 << 20}, {"f1": 0}), "out of range"),
         (Entry("class_cap", {"$METER_INDEX": 0}, METER, pipe=1), "of pipe 1 alone"),
     ]:

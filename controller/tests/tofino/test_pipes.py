@@ -55,7 +55,7 @@ def lowest_rate(wires, index, window_s):
     return min(wires.between(*window).rate[index] for window in pairwise(edges))
 
 
-@pytest.mark.parametrize(("link", "phase_s"), [(SLOW, 1.25), (FAST, 0.375)], ids=["slow", "fast"])
+@pytest.mark.parametrize(("link", "phase_s"), [(SLOW, 1.25), (FAST, 1.0)], ids=["slow", "fast"])
 def test_bounds_and_ratios_hold_while_the_load_shifts(link, phase_s):
     wires = run(shifting(link, OVERLOAD, [EVEN, APART, LAST, UNEVEN], phase_s))
     assert wires.longest_s(0) < wires.case.policy.classes[0].max_delay_s

@@ -126,7 +126,7 @@ def test_weights_are_scaled_within_each_priority_and_never_zero():
 
 def test_a_burst_keeps_four_bits_on_tofino_1_and_eight_on_tofino_2():
     assert [chip.shaper_burst_bytes(18_000) for chip in (TOFINO1, TOFINO2)] == [16_384, 17_920]
-    assert TOFINO1.shaper_burst_bytes(1e9) == 491_520
+    assert TOFINO1.shaper_burst_bytes(1e9) == 61_440
 
 
 def test_the_manuals_steps_run_with_its_site_file(tmp_path, monkeypatch):

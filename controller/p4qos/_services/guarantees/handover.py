@@ -31,7 +31,7 @@ _OF_THE_PROMISES = {
     "_delay": "_level_s _trim_s target_s _usual",
     "_loss_bounds": "_overdraft",
     "_rate": "_debt _overdrawn_s needed hopeless held",
-    "_ceilings": "_ahead_bytes _recent_excess_bytes",
+    "_ceilings": "_ahead_bytes _recent_excess_bytes _over_s",
     "_relaxations": "_excess_drops",
     "_treatment": "_late_s _hurrying_s _waits",
     "_treatment.demand": "over_floor",

@@ -20,6 +20,7 @@ _REPAY_S, _REPAY_FRAMES = 0.3, 8  # bytes that a pool is owed are repaid over th
 _MOST_LEAN, _MOST_SAVED = 0.5, 0.3
 _URGENT_SLOWER = 2.0  # with no queue to smooth it, TCP swings far and long
 _LEAST_SHARE = 1e-3  # of a pool's share by weight, where its floor is all that it is due
+_LEAST_OF_DUE = 0.2  # of what a pool is due beyond its floor, however much it owes
 _GATE, _CONTENT_GATE = 0.8, 0.95  # of the limit; the rest is for the bursts of those within their shares
 _RESERVES, _LOW_GATE = 0.9, 0.15  # of the gate
 _LEAST_RESERVE_FRAMES = 8
@@ -83,7 +84,8 @@ class Weights:
         self.is_overdrawn: Flags = self._is_alone_ahead & ~plan.has_loss_bound & (self._debt < 0)
         self._aim = due * (1 + self._debt / scale)
         ahead = np.where(plan.urgent, wanted, np.minimum(floor, wanted)) @ pools.together
-        self._beyond_floors = np.maximum(self._aim - ahead, by_weight * _LEAST_SHARE + TINY)
+        least = np.maximum((due - ahead) * _LEAST_OF_DUE, by_weight * _LEAST_SHARE + TINY)
+        self._beyond_floors = np.maximum(self._aim - ahead, least)
 
     def fair(self) -> Floats:
         """By class."""
