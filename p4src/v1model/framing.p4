@@ -34,9 +34,9 @@ control ChargeFrame(in qos_t qos, inout work_h work, inout stamp_h stamp, in bit
 // bytes. That of offered frames is in the upper half and that of sent ones in the lower; both are signed.
 control CountSurcharge(inout work_h work, in int<64> amount) {
     apply {
-        surcharges.read(work.surcharges, work.slot);
-        work.surcharges = work.surcharges + (bit<64>)amount;
-        surcharges.write(work.slot, work.surcharges);
+        surcharges.read(work.step.long_word, work.slot);
+        work.step.long_word = work.step.long_word + (bit<64>)amount;
+        surcharges.write(work.slot, work.step.long_word);
     }
 }
 

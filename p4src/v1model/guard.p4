@@ -52,9 +52,9 @@ control SelectGuard(inout qos_t qos, inout work_h work, inout guard_h guard) {
             work.byte_time = guard.yields == 1 ? 0 : guard.byte_time;
             floor_byte_time.write(work.slot, work.byte_time);
             if (qos.key.proto == PROTO_TCP && (qos.profile.allowance | qos.profile.deadline_us) != 0) {
-                guard_tcp_packets.read(work.tcp_packets, work.slot);
-                work.tcp_packets = work.tcp_packets + 1;
-                guard_tcp_packets.write(work.slot, work.tcp_packets);
+                guard_tcp_packets.read(work.step.long_word, work.slot);
+                work.step.long_word = work.step.long_word + 1;
+                guard_tcp_packets.write(work.slot, work.step.long_word);
             }
             if (work.class_level != 0) {
                 work.cell = work.slot << 2;

@@ -69,7 +69,7 @@ header switch_report_h {
     signed_t virtual_backlog;
 }
 
-header class_report_h {
+struct class_report_t {
     tally_t admitted;
     tally_t weight_drops;
     tally_t cap_drops;
@@ -88,8 +88,17 @@ header class_report_h {
     bit<32> delay_max_us;
 }
 
+// Any number of reports up to sixteen is a sum of these, and few headers cost less than many.
+header one_class_h { class_report_t a; }
+header two_classes_h { class_report_t a; class_report_t b; }
+header four_classes_h { class_report_t a; class_report_t b; class_report_t c; class_report_t d; }
+header eight_classes_h {
+    class_report_t a; class_report_t b; class_report_t c; class_report_t d;
+    class_report_t e; class_report_t f; class_report_t g; class_report_t h;
+}
+
 // A snapshot brings as much padding as the reports of its classes take.
-#define SNAPSHOT_PADDING_BYTES ((bit<32>)hdr.probe.argument * hdr.class_reports[0].minSizeInBytes())
+#define SNAPSHOT_PADDING_BYTES ((bit<32>)hdr.probe.argument * hdr.one_class.minSizeInBytes())
 
 header histogram_report_h {
     bit<32> bin0;
@@ -132,7 +141,11 @@ header ipv6_extension_h {
 struct headers_t {
     probe_h probe;
     switch_report_h switch_report;
-    class_report_h[16] class_reports;
+    eight_classes_h eight_classes;
+    four_classes_h four_classes;
+    two_classes_h two_classes;
+    one_class_h one_class;
+    one_class_h sixteenth_class;
     histogram_report_h histogram_report;
     pipe_report_h pipe_report;
     stamp_h stamp;
@@ -167,8 +180,6 @@ header work_h {
     // Register indexes.
     bit<32> row;
     bit<32> slot;
-    bit<32> pipe_row;   // by pipe and row
-    bit<32> pipe_slot;  // by pipe and slot
     bit<32> cell;      // by slot and fate
     bit<32> bin_cell;  // by slot and bin
 
@@ -179,9 +190,6 @@ header work_h {
     tally_t class_backlog;
     tally_t departed;
     tally_t leaving;  // this packet, and those before it that the host has lost
-    bit<64> refusals;
-    bit<64> surcharges;
-    bit<64> tcp_packets;
     bit<64> delay_sum_us;
     bit<32> delay_max_us;
     bit<32> bin_count;
@@ -197,7 +205,7 @@ header work_h {
     bit<32> level;    // the port's backlog in the buffer's unit
     bit<32> class_level;
     bit<16> moved;  // STAMP_MOVED or 0
-    step_t step;
+    step_t step;  // also holds any other cell between its reading and its writing
     bit<1> granted;
     bit<1> buffer_in_bytes;  // otherwise packets
     bit<1> is_virtual;       // admit as Tofino does

@@ -30,9 +30,9 @@ control CheckPort(in headers_t hdr, inout metadata_t meta, inout standard_metada
     }
 
     action refuse(in bit<32> reason) {
-        refused.read(meta.work.refusals, reason);
-        meta.work.refusals = meta.work.refusals + 1;
-        refused.write(reason, meta.work.refusals);
+        refused.read(meta.work.step.long_word, reason);
+        meta.work.step.long_word = meta.work.step.long_word + 1;
+        refused.write(reason, meta.work.step.long_word);
         mark_to_drop(std);
         exit;
     }

@@ -19,8 +19,8 @@ control WriteRegister(in probe_h probe, inout work_h work) {
             delay_sum_us.write(work.slot, probe.value);
         } else if (probe.argument == 4) {
             work.bin_cell = (bit<32>)probe.index & (SLOTS * 16 - 1);
-            work.bin_count = (bit<32>)probe.value;
-            delay_histogram.write(work.bin_cell, work.bin_count);
+            work.step.word = (bit<32>)probe.value;
+            delay_histogram.write(work.bin_cell, work.step.word);
         } else if (probe.argument == 5) {
             work.step.index = (bit<32>)probe.index & (FLOW_CELLS - 1);
             work.step.word = (bit<32>)probe.value;
@@ -36,10 +36,8 @@ control WriteRegister(in probe_h probe, inout work_h work) {
     }
 }
 
-// Reads work.slot, and steps to the next. Each report is written in its place: BMv2 would shift the whole
-// stack for a `push_front`, however few of the slots are asked for.
+// Reads work.slot, and steps to the next.
 #define READ_CLASS(report)                                 \
-    report.setValid();                                     \
     work.cell = work.slot << 2;                            \
     arrivals.read(report.admitted, work.cell);             \
     departures.read(report.sent, work.cell);               \
@@ -63,11 +61,12 @@ control WriteRegister(in probe_h probe, inout work_h work) {
     delay_max_us.write(work.slot, 0);                      \
     work.slot = work.slot + 1;
 
-#define READ_FOUR(first)                                                             \
-    READ_CLASS(hdr.class_reports[first])                                             \
-    if (hdr.probe.argument > first + 1) { READ_CLASS(hdr.class_reports[first + 1]) } \
-    if (hdr.probe.argument > first + 2) { READ_CLASS(hdr.class_reports[first + 2]) } \
-    if (hdr.probe.argument > first + 3) { READ_CLASS(hdr.class_reports[first + 3]) }
+#define READ_TWO(reports) reports.setValid(); READ_CLASS(reports.a) READ_CLASS(reports.b)
+#define READ_FOUR(reports) READ_TWO(reports) READ_CLASS(reports.c) READ_CLASS(reports.d)
+#define READ_EIGHT(reports) \
+    READ_FOUR(reports) READ_CLASS(reports.e) READ_CLASS(reports.f) READ_CLASS(reports.g) READ_CLASS(reports.h)
+#define READ_ONE(report) report.setValid(); READ_CLASS(report.a)
+#define WANTS(count) (hdr.probe.argument >= 16 || hdr.probe.argument & count != 0)
 
 control AnswerProbe(inout headers_t hdr, inout work_h work, inout standard_metadata_t std) {
     // A standby can read this, and so notice a primary that has stopped.
@@ -110,17 +109,17 @@ control AnswerProbe(inout headers_t hdr, inout work_h work, inout standard_metad
     action read_pipe() {
         hdr.pipe_report.setValid();
         work.row = (bit<32>)hdr.probe.index & (ROWS - 1);
-        work.pipe_row = (bit<32>)(hdr.probe.argument[1:0] ++ (row_t)work.row);
-        work.pipe_slot = (bit<32>)hdr.probe.argument[1:0] << PIPE_SHIFT | work.row << 3;
-        virtual_backlog.read(hdr.pipe_report.virtual_backlog, work.pipe_row);
-        offered_bytes.read(hdr.pipe_report.offered0, work.pipe_slot); work.pipe_slot = work.pipe_slot + 1;
-        offered_bytes.read(hdr.pipe_report.offered1, work.pipe_slot); work.pipe_slot = work.pipe_slot + 1;
-        offered_bytes.read(hdr.pipe_report.offered2, work.pipe_slot); work.pipe_slot = work.pipe_slot + 1;
-        offered_bytes.read(hdr.pipe_report.offered3, work.pipe_slot); work.pipe_slot = work.pipe_slot + 1;
-        offered_bytes.read(hdr.pipe_report.offered4, work.pipe_slot); work.pipe_slot = work.pipe_slot + 1;
-        offered_bytes.read(hdr.pipe_report.offered5, work.pipe_slot); work.pipe_slot = work.pipe_slot + 1;
-        offered_bytes.read(hdr.pipe_report.offered6, work.pipe_slot); work.pipe_slot = work.pipe_slot + 1;
-        offered_bytes.read(hdr.pipe_report.offered7, work.pipe_slot);
+        work.step.index = (bit<32>)(hdr.probe.argument[1:0] ++ (row_t)work.row);
+        virtual_backlog.read(hdr.pipe_report.virtual_backlog, work.step.index);
+        work.step.index = (bit<32>)hdr.probe.argument[1:0] << PIPE_SHIFT | work.row << 3;
+        offered_bytes.read(hdr.pipe_report.offered0, work.step.index); work.step.index = work.step.index + 1;
+        offered_bytes.read(hdr.pipe_report.offered1, work.step.index); work.step.index = work.step.index + 1;
+        offered_bytes.read(hdr.pipe_report.offered2, work.step.index); work.step.index = work.step.index + 1;
+        offered_bytes.read(hdr.pipe_report.offered3, work.step.index); work.step.index = work.step.index + 1;
+        offered_bytes.read(hdr.pipe_report.offered4, work.step.index); work.step.index = work.step.index + 1;
+        offered_bytes.read(hdr.pipe_report.offered5, work.step.index); work.step.index = work.step.index + 1;
+        offered_bytes.read(hdr.pipe_report.offered6, work.step.index); work.step.index = work.step.index + 1;
+        offered_bytes.read(hdr.pipe_report.offered7, work.step.index);
     }
 
     apply {
@@ -131,13 +130,14 @@ control AnswerProbe(inout headers_t hdr, inout work_h work, inout standard_metad
             work.row = (bit<32>)hdr.probe.index & (ROWS - 1);
             read_switch();
             work.slot = work.row << 3;
-            if (hdr.probe.argument > 0) { READ_FOUR(0) }
-            if (hdr.probe.argument > 4) { READ_FOUR(4) }
-            if (hdr.probe.argument > 8) {
+            if (hdr.probe.argument >= 8) {
+                READ_EIGHT(hdr.eight_classes)
                 work.slot = work.row << 3 | BANK_SLOTS;
-                READ_FOUR(8)
-                if (hdr.probe.argument > 12) { READ_FOUR(12) }
             }
+            if (WANTS(4)) { READ_FOUR(hdr.four_classes) }
+            if (WANTS(2)) { READ_TWO(hdr.two_classes) }
+            if (WANTS(1)) { READ_ONE(hdr.one_class) }
+            if (hdr.probe.argument >= 16) { READ_ONE(hdr.sixteenth_class) }
         } else if (hdr.probe.operation == PROBE_HISTOGRAM) {
             read_histogram();
         } else if (hdr.probe.operation == PROBE_PIPE) {

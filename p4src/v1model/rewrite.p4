@@ -29,18 +29,24 @@ control DoubtLabelledIp(in headers_t hdr, inout metadata_t meta, in bit<32> fram
     }
 }
 
+// A header, so that other packets do not pay to clear it.
+header rewrite_work_h {
+    bit<8> before;
+    bit<8> after;
+    bit<32> sum;
+}
+
 control Rewrite(inout ipv4_h ipv4, inout ipv6_h ipv6, in bit<6> dscp, in bit<2> ecn_bits_to_set) {
     apply {
         if (ipv4.isValid()) {
-            bit<8> before = ipv4.dscp ++ ipv4.ecn;
-            bit<8> after = dscp ++ (ipv4.ecn | ecn_bits_to_set);
-            if (after != before) {
+            rewrite_work_h own = { ipv4.dscp ++ ipv4.ecn, dscp ++ (ipv4.ecn | ecn_bits_to_set), 0 };
+            if (own.after != own.before) {
                 // RFC 1624, equation 3.
-                bit<32> sum = (bit<32>)(~ipv4.checksum) + (bit<32>)(~(bit<16>)before) + (bit<32>)after;
-                sum = (sum & 0xffff) + (sum >> 16);
-                ipv4.checksum = ~(bit<16>)(sum + (sum >> 16));
+                own.sum = (bit<32>)(~ipv4.checksum) + (bit<32>)(~(bit<16>)own.before) + (bit<32>)own.after;
+                own.sum = (own.sum & 0xffff) + (own.sum >> 16);
+                ipv4.checksum = ~(bit<16>)(own.sum + (own.sum >> 16));
                 ipv4.dscp = dscp;
-                ipv4.ecn = after[1:0];
+                ipv4.ecn = own.after[1:0];
             }
         } else if (ipv6.isValid()) {
             ipv6.dscp = dscp;

@@ -52,14 +52,21 @@ class _Part:
             contents = object()
         if contents == self._contents:
             return None
-        old, new = self.values, np.empty((len(arrays), *self.values.shape[1:]))
-        for position, array in enumerate(map(np.asarray, arrays)):
-            if array.shape[-1:] != new.shape[-1:]:
-                raise ValueError
-            new[position] = array
+        old, new = self.values, self._stacked(arrays)
         is_same_kind = (old.shape, self._flags) == (new.shape, flags)
         self.values, self._contents, self._flags = new, contents, flags
         return new != old if is_same_kind else np.ones(new.shape, np.bool_)
+
+    def _stacked(self, arrays: tuple[Any, ...]) -> Floats:
+        _, ports, classes = self.values.shape
+        if ports == 1:  # in one call, since this is a tenth of such a port's step
+            return np.array(arrays, np.float64).reshape(len(arrays), 1, classes)
+        new = np.empty((len(arrays), ports, classes))
+        for position, array in enumerate(map(np.asarray, arrays)):
+            if array.shape[-1:] != (classes,):
+                raise ValueError
+            new[position] = array
+        return new
 
 
 def _either(new: Flags) -> Flags:
@@ -70,6 +77,8 @@ def _either(new: Flags) -> Flags:
 
 def _positions(new: Flags) -> list[int]:
     """Of the ports with anything new."""
+    if new.shape[1] == 1:
+        return [0] if np.count_nonzero(new) else []
     return np.flatnonzero(new.any(axis=(0, 2))).tolist()
 
 
@@ -140,7 +149,7 @@ class Actuator:
         queues, _, shares, assured, *given = values.tolist()
         priorities = values[1].astype(np.int64).tolist()
         bursts = given[0] if given else (self._burst_bytes + values[3] / 8 * self._catch_up_s).tolist()
-        is_sound = values[2:4].min() >= 0 and values[2:4].max() < math.inf  # NaN fails this too
+        is_sound = len(positions) > 1 and 0 <= values[2:4].min() <= values[2:4].max() < math.inf  # not NaN
         for position in positions:
             leaders, slots, ceilings = self._sharing(position, tuple(queues[position]))
             own = priorities[position], assured[position], bursts[position], shares[position]

@@ -66,6 +66,10 @@ def missing(summary, skipped):
 def test_on_sim():
     summary = p4qos.run(scenario(TCP), target="sim").summary
     assert len(ROWS) > 10
+    on_paths = p4qos.run(
+        "path-budget", overrides=["duration=7s", "policy.service=fifo", "policy.classes.bulk.weight=2"]
+    ).summary
+    summary["guarantees"] += on_paths["guarantees"]
     assert list(missing(summary, ("accounting", "control", "host"))) == []
     assert p4qos.run(brief_scenario()).summary["tcp"] == {}
 

@@ -29,11 +29,12 @@ def test_the_hash_follows_a_change_in_an_included_file(compiler, tmp_path):
     assert compiler["source_hash"](tmp_path / "main.p4") != before
 
 
-def test_all_of_shared_serves_both_architectures_and_never_asks_which(compiler):
+def test_all_of_shared_serves_both_architectures_and_only_its_sizes_ask_which(compiler):
     shared = {path.resolve() for path in (P4SRC / "shared").rglob("*.p4")}
     for mains in ([P4SRC / compiler["MAIN"]], (P4SRC / "tna").glob("p4qos*.p4")):
         assert shared <= {path for main in mains for path in compiler["sources"](main)}
-    assert [path.name for path in shared if re.search(r"^#\s*(if |ifdef|el)", path.read_text(), re.M)] == []
+    asking = [path.name for path in shared if re.search(r"^#\s*(if |ifdef|el)", path.read_text(), re.M)]
+    assert asking == ["types.p4"]
 
 
 def test_the_compiled_program_holds_no_absolute_path():
