@@ -151,7 +151,8 @@ class TrafficPlan:
     def _socket_addresses(self, index: int, source: Source) -> list[IPv4Address | IPv6Address]:
         if source.wrapping_bytes:
             raise InputError(
-                f"traffic.{index}: a {source.kind} source cannot carry tags, PPPoE or labels on this target",
+                f"traffic.{index}: a {source.kind} source cannot carry a VLAN tag, PPPoE or a label "
+                "on this target",
                 fix="remove `vlan`, `pcp`, `pppoe` and `exp`; or use an open-loop kind, or --target sim",
             )
         hosts = [self._scenario.topology.hosts[self._hosts[name]] for name in (source.src, source.dst)]

@@ -6,9 +6,10 @@ import p4qos
 from support.emulated import TARGETS, document
 
 CLASSES = {"web": {"match": {"dscp": "af21"}}, "bulk": {"default": True, "delay": "3x web", "loss": "3x web"}}
+# Both from one host: after a stall, BMv2 may read one port before the other, which then loses more.
 SCENARIO = document(
     {"kind": "poisson", "dscp": "af21", "rate": "3.5Mbit", "size": "512B"},
-    {"kind": "poisson", "rate": "3.5Mbit", "size": "512B", "from": "h2"},
+    {"kind": "poisson", "rate": "3.5Mbit", "size": "512B"},
     rate="5Mbit",
     duration="4s",
     warmup="1s",

@@ -1,5 +1,7 @@
 """Every scenario in topologies/scenarios is run and judged."""
 
+import os
+
 import pytest
 
 import p4qos
@@ -26,6 +28,9 @@ NOT_EXERCISED = {
     "rfc4594": {"max_rate", "weight"},  # of the classes that offer less
     "wan-edge": {"weight"},  # of the classes that offer less than their shares
 }
+#: With Tofino's four reads for each snapshot, these would add a minute and a half.
+LONG = {"abe-one-flow", "guarantees-load-wave", "guarantees-two-hops", "path-budget", "two-hops"}
+LONG |= {"marking-as-published", "marking-regulation", "marking-zero-loss"}
 #: Its guarantees are floors that FIFO also gives; what it shows is the order of the drop precedences.
 FIFO_PASSES = {"assured-forwarding"}
 FIFO_KEEPS = {
@@ -48,6 +53,8 @@ def expect_to_fail(name):
 @pytest.mark.parametrize("tofino_model", [False, True], ids=["v1model", "tofino"])
 @pytest.mark.parametrize("name", SCENARIOS)
 def test_as_shipped_each_guarantee_is_exercised_and_holds(name, tofino_model):
+    if tofino_model and name in LONG and not os.environ.get("P4QOS_LONG_TESTS"):
+        pytest.skip("set P4QOS_LONG_TESTS=1 to run it")
     results = p4qos.run(name, target="sim", overrides=CLAIMED.get(name, ()), tofino_model=tofino_model)
     assert results.verdict != "invalid" and kinds(results, "pass") | MISSED.get(name, set())
     assert kinds(results, "not_exercised") == NOT_EXERCISED.get(name, set())

@@ -137,3 +137,16 @@ def test_a_switch_in_the_lab_takes_the_changes(target):
     assert [g["verdict"] for g in results.summary["guarantees"]] == ["pass"] * 4
     assert results.guarantee("voice", "max_delay")["late_packets"] == 0
     assert sum(each["throughput_bps"] for each in results.classes.values()) == pytest.approx(6.25e6, rel=0.02)
+
+
+def test_a_ceiling_holds_from_the_change_that_brings_it_to_the_one_that_lifts_it():
+    key = "policy.classes.rest.max_rate"
+    results = p4qos.run(scenario((1, {key: "20%"}), (2, {key: None})))
+    timeline = results.table("timeline")
+    rates = [
+        timeline["throughput_bps"][
+            (timeline["class"] == "rest") & (np.abs(timeline["time_s"] - at_s) < 0.3)
+        ].mean()
+        for at_s in (1.5, 2.5)
+    ]
+    assert results.verdict == "pass" and rates[0] == pytest.approx(2e6, rel=0.02) and rates[1] > 5e6

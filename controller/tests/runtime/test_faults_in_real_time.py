@@ -174,3 +174,20 @@ def test_live_changes_lose_and_misclassify_nothing_and_a_bad_policy_changes_noth
     assert packets.loss() == 0
     for offered, rewritten in {VOICE: 40, WEB: 10, BULK: 8}.items():
         assert set(packets.of(offered).dscp_received) == {rewritten}
+
+
+def test_a_reload_brings_ceilings_that_outlive_the_controller(bed, policy):
+    steer(bed, "embedded", policy)
+    bed.offer(LIGHT)
+    ceilings = {
+        "voice": CLASSES["voice"] | {"max_rate": "250kbit"},
+        "web": CLASSES["web"] | {"max_rate": "350kbit"},
+    }
+    write_policy(policy, ceilings | {"bulk": {"default": True}})
+    bed.signal("first", signal.SIGHUP)
+    bed.wait_for_metric("first", "p4qos_dropped_packets_total", 10, reason="policed")
+    bed.wait_for_metric("first", "p4qos_dropped_packets_total", 10, reason="cap")
+    bed.wait_for_metric("first", "p4qos_guarantee_state", 1, kind="max_rate", state="held")
+    gone_s = bed.signal("first", signal.SIGKILL)
+    packets = bed.packets(gone_s + 2, settle_s=1).between(gone_s, np.inf)
+    assert [packets.of(dscp).loss() for dscp in (VOICE, WEB, BULK)] == pytest.approx([0.5, 0.5, 0], abs=0.2)
