@@ -54,6 +54,8 @@ class SwitchTest(BaseTest):  # type: ignore[misc]
         super().setUp()
         self.target = connected_target()
         self.dataplane = ptf.dataplane_instance
+        if isinstance(self.target, Undrained):
+            self.addCleanup(self.target.disconnect)
         for name in (type(self).__module__, f"{type(self).__module__}.{type(self).__name__}"):
             if name in self.target.lacks:
                 self.skipTest(self.target.lacks[name])

@@ -71,6 +71,9 @@ class ModelTarget(TofinoTarget):
     def idle(self, seconds: float) -> None:
         self._switch.model.idle_s += seconds
 
+    def disconnect(self) -> None:
+        self._session.connection.close()
+
     def close(self) -> None:
         super().close()
         self._server.stop()

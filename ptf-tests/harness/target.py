@@ -65,6 +65,9 @@ class Undrained(Protocol):
     def idle(self, seconds: float) -> None:
         """Its clock moves only with the frames, so this puts off the next few."""
 
+    def disconnect(self) -> None:
+        """Until the next `reset`. Python would wait for its server's threads before it calls `close`."""
+
 
 @functools.cache
 def connected_target() -> Target:
