@@ -3,7 +3,7 @@
 import pytest
 
 import p4qos
-from support.emulated import TARGETS, document
+from support.emulated import TARGETS, document, undisturbed
 
 CLASSES = {"web": {"match": {"dscp": "af21"}}, "bulk": {"default": True, "delay": "3x web", "loss": "3x web"}}
 # Both from one host: after a stall, BMv2 may read one port before the other, which then loses more.
@@ -20,7 +20,10 @@ SCENARIO = document(
 @pytest.mark.parametrize("target", TARGETS)
 @pytest.mark.parametrize(("service", "ratio", "verdict"), [("guarantees", 3, "pass"), ("fifo", 1, "fail")])
 def test_the_ratios_hold_on_a_full_link_and_fifo_misses_them(target, service, ratio, verdict):
-    results = p4qos.run(SCENARIO, target=target, overrides=[f"policy.service={service}"])
+    results = undisturbed(
+        lambda: p4qos.run(SCENARIO, target=target, overrides=[f"policy.service={service}"]),
+        lambda results: results.summary["invalid"],
+    )
     assert results.verdict == verdict, results.summary["invalid"] or results.summary["guarantees"]
     for kind in ("delay", "loss"):
         judged = results.guarantee("bulk", kind)

@@ -11,7 +11,7 @@ from p4qos._lab.traffic import TrafficPlan
 from p4qos._laws.base import Law
 from p4qos._policy.load import load_scenario
 from support import captures
-from support.emulated import TARGETS, document, observe
+from support.emulated import TARGETS, document, observe, undisturbed
 from support.simulated import record
 
 NAMES = ["tagged", "captured", "small", "bursts", "web", "rest"]
@@ -47,8 +47,11 @@ def mixed(request, tmp_path_factory):
         {"kind": "web", "dscp": 5, "arrivals": "20/s", "burst": 4, "rtt": "100ms", "from": "h2"},
         {"kind": "voip", "flows": 2, "codec": "g711", "rtt": "200ms", "start": "1s"},
     )
-    scenario = document(*traffic, rate="20Mbit", warmup="0s", policy={"classes": CLASSES})
-    observed = observe(scenario, request.param, tcp_sample_s=0.25)
+    link = {"rate": "20Mbit", "buffer": "1000 packets"}  # room for all that gathers while the host stalls
+    scenario = document(*traffic, warmup="0s", policy={"classes": CLASSES, "link": link})
+    observed = undisturbed(
+        lambda: observe(scenario, request.param, tcp_sample_s=0.25), lambda seen: seen.faults
+    )
     assert not observed.faults
     return observed
 

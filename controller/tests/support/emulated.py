@@ -48,6 +48,15 @@ def observe(scenario, target="embedded", **options):
     return observed
 
 
+def undisturbed(attempt, faults_of):
+    """The first of four attempts that no stall of the host has spoiled, or else the last."""
+    for _ in range(4):
+        outcome = attempt()
+        if not faults_of(outcome):
+            break
+    return outcome
+
+
 def start_run(folder, scenario, target="embedded", prefix=()):
     """`p4qos run` in a process of its own, with its results in `folder`/out."""
     folder.mkdir(exist_ok=True)
