@@ -118,6 +118,7 @@ class Network:
         segment_bytes: int,
         burst_bytes: float,
         pause_s: float,
+        pause_shape: float,
         flows: bytes,
         timing: _Timing,
         forth: _Way,

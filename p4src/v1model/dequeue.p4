@@ -5,6 +5,7 @@
 
 #include "backlog.p4"
 #include "flows/track.p4"
+#include "flush.p4"
 #include "framing.p4"
 #include "guard.p4"
 #include "learnt_cap.p4"
@@ -26,6 +27,7 @@ control Dequeue(inout headers_t hdr, inout metadata_t meta, inout standard_metad
                 CheckDeadline.apply(meta.qos, (slot_t)meta.work.slot, hdr.stamp.deadline_us,
                                     (bit<32>)hdr.stamp.deadline_allowance, meta.work.step);
                 LearnCap.apply(meta.qos, meta.work, hdr.stamp.deadline_us, meta.work.charged_bytes);
+                CheckFlush.apply(meta.qos, meta.work, hdr.stamp.sequence);
             }
             ServeFloor.apply(meta.qos, meta.work, std.ingress_global_timestamp, meta.work.charged_bytes);
 

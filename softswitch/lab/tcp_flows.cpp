@@ -54,6 +54,7 @@ void TcpFlows::add_flow(Statement& line, Pattern pattern) {
   if (pattern != Pattern::kGreedy) flow.bytes = line.next<double>();
   if (pattern == Pattern::kBursts) {
     flow.pause_s = line.next<double>();
+    flow.pause_shape = line.next<double>();
     flow.draws = traffic::Draws(line.next<uint64_t>());
   }
   const auto [listener, is_new] = listener_at_.try_emplace(flow.remote.key(), listeners_.size());
@@ -152,7 +153,7 @@ void TcpFlows::receive(size_t index) {
   Flow& flow = flows_[index];
   if (!flow.connection.read()) return;
   if (flow.pattern == Pattern::kBursts) {
-    timers_.emplace(run_.elapsed() + nanos(flow.draws.pause_s(flow.pause_s)), Timer::kBurst, index);
+    timers_.emplace(run_.elapsed() + nanos(flow.draws.pause_s(flow.pause_s, flow.pause_shape)), Timer::kBurst, index);
   } else {
     flow.completion = run_.elapsed() - flow.start;
     flow.connection.close(false);

@@ -3,8 +3,8 @@
 //   tcp FROM TO SRC DST TOS ECN ALGORITHM MSS UNSENT_BYTES   settings for the flows that follow
 //   greedy SPORT DPORT START STOP
 //   transfer SPORT DPORT START STOP BYTES
-//   bursts SPORT DPORT START STOP MEAN_BYTES MEAN_PAUSE SEED   both drawn from exponential distributions
-//   sample SECONDS                                             how often to note each sender's state
+//   bursts SPORT DPORT START STOP MEAN_BYTES MEAN_PAUSE SHAPE SEED   exponential; with a shape, Pareto pauses
+//   sample SECONDS                                           how often to note each sender's state
 //
 // It reports, for each flow in turn, "tcp STARTED ERRNO BYTES COMPLETION_SECONDS", counted after
 // the warm-up and with -1 for no completion; and "sample FLOW SECONDS WINDOW_SEGMENTS RTT_US BYTES".
@@ -45,6 +45,7 @@ class TcpFlows {
     Nanos start = 0;
     double bytes = 0;
     double pause_s = 0;
+    double pause_shape = 0;
     traffic::Draws draws;
     Connection connection;
     bool started = false;

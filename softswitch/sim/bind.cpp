@@ -77,9 +77,10 @@ Index add_closed_loop(Network& self, ClosedLoop::Open open, std::uint32_t segmen
 }
 
 Index add_tcp(Network& self, std::size_t model, bool ecn, std::uint32_t segment_bytes, double burst_bytes,
-              double pause_s, const nb::bytes& plans, TimingSpec timing, const WaySpec& forth, const WaySpec& back) {
+              double pause_s, double pause_shape, const nb::bytes& plans, TimingSpec timing, const WaySpec& forth,
+              const WaySpec& back) {
   const tcp::Model& chosen = tcp::kModels.at(model);
-  tcp::Settings settings{&chosen, ecn || chosen.manners.exact_marks, segment_bytes, burst_bytes, pause_s};
+  tcp::Settings settings{&chosen, ecn || chosen.manners.exact_marks, segment_bytes, burst_bytes, pause_s, pause_shape};
   if (chosen.manners.stack == tcp::Manners::Stack::kNs2) std::swap(settings.jitter_s, std::get<2>(timing));
   const auto open = [settings](const FlowPlan& plan) {
     return std::make_unique<tcp::TcpConnection>(settings, plan.transfer_bytes, plan.seed);

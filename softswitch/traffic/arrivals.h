@@ -32,6 +32,16 @@ class Random {
   uint32_t below(uint32_t bound) { return static_cast<uint32_t>(((bits() >> 32U) * bound) >> 32U); }
   double exponential(double mean) { return -mean * std::log(uniform()); }
   double pareto(double least, double shape) { return least * std::pow(uniform(), -1 / shape); }
+  /// Pareto of that shape, or with a shape of 0 exponential.
+  double period(double mean, double shape) {
+    return shape == 0 ? exponential(mean) : pareto(mean * (shape - 1) / shape, shape);
+  }
+  /// What is left of such a period at a random moment. For Pareto, that is uniform below the least and Pareto above.
+  double rest_of_period(double mean, double shape) {
+    if (shape == 0) return exponential(mean);
+    const double least = mean * (shape - 1) / shape;
+    return uniform() < 1 / shape ? pareto(least, shape - 1) : least * uniform();
+  }
 
  private:
   uint64_t state_;
@@ -57,6 +67,7 @@ struct Spec {
   double on_s = 0;
   double off_s = 0;
   uint32_t burst_packets = 0;  // if not 0, it replaces on_s
+  double period_shape = 0;     // of the on and off periods: see Random::period
   double wave_low = 1;
   double wave_high = 1;
   double wave_period_s = 0;  // 0: no wave
@@ -95,6 +106,8 @@ inline Spec parse_spec(const std::string& text) {
       in >> spec.shape;
     } else if (key == "bursts") {
       in >> spec.burst_packets >> spec.on_s >> spec.off_s;
+    } else if (key == "periods") {
+      in >> spec.period_shape;
     } else if (key == "wave") {
       in >> spec.wave_low >> spec.wave_high >> spec.wave_period_s;
     } else {
@@ -238,7 +251,7 @@ class Arrivals {
     arrival.flow = due.flow;
     arrival.bytes = draw_bytes();
     if (spec_.kind == Kind::kPareto) {
-      due.own_s += random_.pareto(least_gap_s(), spec_.shape);
+      due.own_s += random_.period(gap_s_, spec_.shape);
     } else {
       due.own_s += gap_s_ + (spec_.kind == Kind::kOnOff ? pause_s(due) : 0);
     }
@@ -246,14 +259,27 @@ class Arrivals {
     return own_s;
   }
 
-  [[nodiscard]] double least_gap_s() const { return gap_s_ * (spec_.shape - 1) / spec_.shape; }
+  /// The packets of a burst, or of an on period of that length, rounded at random.
+  uint32_t packets_in(double on_s) {
+    if (spec_.burst_packets != 0) return spec_.burst_packets;
+    return static_cast<uint32_t>(std::min(on_s / gap_s_ + random_.uniform(), 1e9));
+  }
+
+  /// Pauses until there is an on period with a packet in it.
+  double next_burst_s(Due& due) {
+    double pause_s = 0;
+    while (due.burst_left == 0) {
+      pause_s += random_.period(spec_.off_s, spec_.period_shape);
+      due.burst_left = packets_in(spec_.burst_packets != 0 ? 0 : random_.period(spec_.on_s, spec_.period_shape));
+    }
+    return pause_s;
+  }
 
   /// The off time that falls between this packet and the flow's next.
   double pause_s(Due& due) {
-    if (spec_.burst_packets != 0) {
-      if (--due.burst_left != 0) return 0;
-      due.burst_left = spec_.burst_packets;
-      return random_.exponential(spec_.off_s);
+    if (spec_.burst_packets != 0 || spec_.period_shape != 0) {
+      --due.burst_left;
+      return next_burst_s(due);
     }
     double pause_s = 0;
     double on_s = random_.exponential(spec_.on_s);
@@ -267,18 +293,20 @@ class Arrivals {
   Due first_due(uint32_t flow) {
     Due due{flow_start_s(flow), flow, spec_.burst_packets};
     if (spec_.kind == Kind::kPareto) {
-      // What is left of a gap at a random moment: uniform below the least gap, Pareto above it.
-      due.own_s += random_.uniform() < 1 / spec_.shape ? random_.pareto(least_gap_s(), spec_.shape - 1)
-                                                       : least_gap_s() * random_.uniform();
+      due.own_s += random_.rest_of_period(gap_s_, spec_.shape);
       return due;
     }
     due.own_s += gap_s_ * random_.uniform();
     if (spec_.kind == Kind::kOnOff) {
       const double on_s = spec_.burst_packets != 0 ? spec_.burst_packets * gap_s_ : spec_.on_s;
-      if (random_.uniform() * (on_s + spec_.off_s) < spec_.off_s) {
-        due.own_s += random_.exponential(spec_.off_s);
-      } else if (spec_.burst_packets != 0) {
-        due.burst_left = 1 + random_.below(spec_.burst_packets);
+      const double shape = spec_.period_shape;
+      const bool is_off = random_.uniform() * (on_s + spec_.off_s) < spec_.off_s;
+      if (is_off) due.own_s += random_.rest_of_period(spec_.off_s, shape);
+      if (spec_.burst_packets != 0) {
+        if (!is_off) due.burst_left = 1 + random_.below(spec_.burst_packets);
+      } else if (shape != 0) {
+        due.burst_left = packets_in(is_off ? random_.period(on_s, shape) : random_.rest_of_period(on_s, shape));
+        due.own_s += next_burst_s(due);
       }
     }
     return due;

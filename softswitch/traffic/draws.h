@@ -14,7 +14,7 @@ class Draws {
   explicit Draws(uint64_t seed = 0) : seed_(seed) {}
 
   uint64_t burst_bytes(double mean) { return 1 + std::llround(next().exponential(mean)); }
-  double pause_s(double mean_s) { return next().exponential(mean_s); }
+  double pause_s(double mean_s, double shape) { return next().period(mean_s, shape); }
 
   /// There must be a size, and the shares must add up to 1.
   uint32_t size(const std::vector<Size>& sizes) {

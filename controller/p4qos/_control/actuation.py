@@ -26,6 +26,7 @@ _WORST_PART = len(_TREATMENT_FIELDS) + 1  # a profile follows from the values up
 # A queue must be able to catch up on its assured rate, after it ran empty or waited behind a higher priority.
 _ASSURED_BURST_FRAMES = 24
 _DEFERRALS = 64  # for each better precedence: enough for chance, while the worse ones have a tenth to spare
+_UNMARKED_RANKS = 4  # the patience of an unmarked packet, in precedences: it must outlast a burst of its kind
 
 
 class _Sharing(NamedTuple):
@@ -42,9 +43,9 @@ class _Part:
     def __init__(self, ports: int, classes: int) -> None:
         self.values: Floats = np.empty((0, ports, classes))
         self._contents: object = None
-        self._flags: tuple[bool, ...] = ()
+        self._flags: tuple[int, ...] = ()
 
-    def take(self, arrays: tuple[Any, ...], *flags: bool) -> Flags | None:
+    def take(self, arrays: tuple[Any, ...], *flags: int) -> Flags | None:
         """Which values are new; None if none is. An array without a port axis holds for every port."""
         try:  # by a copy, since a law may alter an array in place
             contents: object = [array.tobytes() for array in arrays], flags
@@ -100,6 +101,8 @@ class Actuator:
         self._sharings: dict[tuple[float, ...], _Sharing] = {}
         self._queues: dict[int, tuple[QueueSetting, ...]] = {}  # by port
         self._entries: dict[tuple[str, int, int], list[TableEntry]] = {}  # by kind, position and class
+        self._marked: tuple[int, ...] = ()
+        self._flushes: tuple[int, ...] = ()
 
     def carry_out(self, decision: Decision, commands: Commands) -> None:
         guard = decision._guard
@@ -109,20 +112,28 @@ class Actuator:
             self._set_queues(_positions(new), commands)
         treatment = _treatment_arrays(decision) + (_guarding_arrays(guard) if guard else ())
         flags = decision.mark_ecn, decision.precedence_limits
-        if (new := self._take(self._treatment, treatment, *flags)) is not None:
+        self._marked = decision._marked
+        if (new := self._take(self._treatment, treatment, *flags, *self._marked)) is not None:
             self._set_profiles(new, *flags, commands)
         limits = decision.flow_limit_bps
         if limits is not None or len(self._flows.values):
             rules = (decision.queue, np.full(len(self._slots), np.inf) if limits is None else limits)
-            if (new := self._take(self._flows, rules)) is not None:
-                self._set_flow_rules(_positions(new), commands)
+            if (new := self._take(self._flows, rules, decision._counts_every_flow)) is not None:
+                self._set_flow_rules(_positions(new), decision._counts_every_flow, commands)
+        if decision._flushes != self._flushes:
+            self._flushes = decision._flushes
+            serials = list(zip(self._slots, self._flushes, strict=False))
+            entries = [
+                tables.flush(row, slot, serial) for row in self._rows for slot, serial in serials if serial
+            ]
+            self._write(("flushing", 0, 0), entries, commands)
 
     def restate(self, commands: Commands) -> None:
         """Adds all that is in force."""
         commands.queues.update(self._queues)
         commands.writes.extend(entry for entries in self._entries.values() for entry in entries)
 
-    def _take(self, part: _Part, arrays: tuple[Any, ...], *flags: bool) -> Flags | None:
+    def _take(self, part: _Part, arrays: tuple[Any, ...], *flags: int) -> Flags | None:
         try:
             return part.take(arrays, *flags)
         except (TypeError, ValueError):
@@ -132,14 +143,16 @@ class Actuator:
         self._entries[key] = entries
         commands.writes += entries
 
-    def _set_flow_rules(self, positions: list[int], commands: Commands) -> None:
+    def _set_flow_rules(self, positions: list[int], counts_all: bool, commands: Commands) -> None:
         """The classes in the first one's queue have one timestamp vector, and all others the second."""
         for position in positions:
             queues, limits = self._flows.values[:, position].tolist()
             if not all(limit >= 0 for limit in limits):
                 raise self._refusal(position, f"flow_limit_bps {limits}")
             rules = [
-                tables.flow_rule(self._rows[position], slot, int(queue != queues[0]), limit)
+                tables.flow_rule(
+                    self._rows[position], slot, int(queue != queues[0]), limit, counts_all=counts_all
+                )
                 for slot, queue, limit in zip(self._slots, queues, limits, strict=True)
             ]
             self._write(("flow_rule", position, 0), rules, commands)
@@ -212,12 +225,16 @@ class Actuator:
         thresholds = [level.threshold for level in traffic_class.precedences] or [math.inf]
         for precedence, threshold in enumerate(thresholds):
             limit = threshold * self.buffers[position] if precedence_limits else math.inf
+            ranks = len(thresholds)
+            if self._marked:
+                is_spared = 0 < self._marked[index] < ranks - precedence
+                ranks = precedence + 1 + _UNMARKED_RANKS * is_spared
             yield tables.profile(
                 self._rows[position],
                 self._slots[index],
                 treatment._replace(limit=limit) if limit < treatment.limit else treatment,
                 precedence=precedence,
-                precedences=len(thresholds),
+                precedences=ranks,
                 set_dscp=traffic_class.set_dscp,
             )
 

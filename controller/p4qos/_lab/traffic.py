@@ -177,7 +177,8 @@ class TrafficPlan:
             if source.kind == "web":
                 self.lines.append(f"transfer {words} {flow.transfer_bytes}")
             elif source.burst_packets:
-                self.lines.append(f"bursts {words} {mean_burst_bytes(source)} {source.off_s} {seed}")
+                pauses = f"{source.off_s} {source.period_shape or 0}"
+                self.lines.append(f"bursts {words} {mean_burst_bytes(source)} {pauses} {seed}")
             else:
                 self.lines.append(f"greedy {words}")
             self.tcp.append(flow)

@@ -121,6 +121,11 @@ class Decision:
     #: For the record: the parts of the path budgets that the port holds. NaN for a class that has none.
     _path_delay_s: Floats | None = None
     _path_loss: Floats | None = None
+    _counts_every_flow: bool = False  # also one of a single packet
+    #: By class. When its number changes, all that the class holds is dropped. It needs a deadline.
+    _flushes: tuple[int, ...] = ()
+    #: By class, how many of its worst precedences the drop weight takes first and alike. Empty: each in turn.
+    _marked: tuple[int, ...] = ()
 
 
 class Law:

@@ -1,4 +1,4 @@
-"""Early drops from one FIFO, and RED in its gentle form. Several services build on them."""
+"""Early drops from one FIFO, and RED. Several services build on them."""
 
 from __future__ import annotations
 
@@ -70,7 +70,9 @@ class Red(EarlyDropping):
         self.average = kept * self.average + (1 - kept) * backlog
 
         low, high = settings.thresholds
-        if self.average >= high:
+        if self.average >= high and not settings.gentle:
+            probability = 1.0
+        elif self.average >= high:
             probability = min(settings.max_p + (1 - settings.max_p) * (self.average / high - 1), 1.0)
         elif self.average > low:
             probability = settings.max_p * (self.average - low) / (high - low)

@@ -167,6 +167,7 @@ class _Port:
             prompt_bytes=np.maximum(kept_bytes - overdue_bytes, 0),
             left_bytes=left_bytes,
             delay_sum_s=sums["delay_sum_s"],
+            delay_squares=np.full_like(kept_bytes, np.nan),
             delay_min_s=least_bytes * 8 / self.policy.link.rate_bps,
             delay_max_s=np.array([each.delay_max_s for each in self.slices]),
         )

@@ -47,6 +47,7 @@ def arrival_spec(scenario: Scenario, index: int) -> str:
         peak_bps, off_s = _bursts(source, mean_bits, scenario.policy.link.rate_bps)
         words += ["rate", source.flows * peak_bps]
         words += ["bursts", source.burst_packets or 0, source.on_s or 0, off_s]
+        words += ["periods", source.period_shape or 0]
     else:
         words += ["rate", source.rate_bps]
     if source.wave:

@@ -120,15 +120,21 @@ def framing(row: int, charges: Framing) -> TableEntry:
     return TableEntry("framing", (("row", row),), "charge", params)
 
 
-def flow_rule(row: int, slot: int, vector: int, limit_bps: float, *, counts_all: bool = False) -> TableEntry:
-    """Unless all count, a flow must send more than a frame a period, and not only acknowledgements."""
+def flow_rule(
+    row: int, slot: int, vector: int, limit_bps: float, *, counts_all: bool = False, counts_acks: bool = False
+) -> TableEntry:
+    """Unless all count, a flow must send more than a frame a period."""
     params = (
         ("vector", vector),
         ("limit_bytes", int(min(limit_bps / 8 * FLOW_PERIOD_S, _LARGEST))),
         ("uncounted_bytes", 0 if counts_all else _LEAST_FLOW_BYTES - 1),
-        ("counts_acks", int(counts_all)),
+        ("counts_acks", int(counts_acks)),
     )
     return TableEntry("flow_rule", (("row", row), ("traffic_class", slot)), "set_flow_rule", params)
+
+
+def flush(row: int, slot: int, serial: int) -> TableEntry:
+    return TableEntry("flushing", (("slot", slot_of(row, slot)),), "set_flush", (("serial", serial % _WORD),))
 
 
 def pace(row: int, pipe: int, tick_shift: int, drain_bytes: int, elsewhere_bytes: int = 0) -> TableEntry:

@@ -149,7 +149,8 @@ def policy_settings(policy: Policy) -> dict[str, str]:
         "relax": ", then ".join(policy.relax),
         "tolerance": f"late {late}; {'; '.join(others)}",
     }
-    shown = {"heavy_hitters": policy.heavy_hitters} | {
+    marker = policy.marker if policy.marking != "off" else None
+    shown = {"heavy_hitters": policy.heavy_hitters, "marker": marker} | {
         name: policy.settings(name)
         for name in CONFIGURED
         if name == policy.service or policy.settings(name) != registry.load(name, "settings").DEFAULT
@@ -183,9 +184,9 @@ def source_phrases(source: Source) -> Iterator[str]:
         "tcp": ("cc",),
         "web": ("cc", "shape"),
         "pareto": ("shape",),
-        "voip": ("codec", "jitter_buffer_s"),
+        "voip": ("codec", "adaptive_playout" if source.adaptive_playout else "jitter_buffer_s"),
     }.get(source.kind, ())
     headers = ("ecn", "vlan", "pcp", "pppoe", "exp", "ipv6", "sport", "dport")
-    given = ("flows", "stagger_s", *headers, "on_s", "off_s", "burst_packets")
+    given = ("flows", "stagger_s", *headers, "on_s", "off_s", "burst_packets", "period_shape")
     for name in (*(name for name in given if getattr(source, name) != getattr(Source, name)), *always):
         yield _show_field(name, getattr(source, name))

@@ -40,6 +40,8 @@ def find_ignored(policy: Policy, section: PolicySection) -> Iterator[Ignored]:
             yield Ignored(next(iter(places.values())).note(text))
         elif section.source.get(key) is not None:
             yield Ignored(section.place(key).note(f"service {name} ignores `{key}`; {outcome}"))
+    if section.marker and section.source.get("marking") is None:
+        yield Ignored(section.place("marker").note("`marker` does nothing without `marking`"))
     yield from _other_services(policy, section)
 
 

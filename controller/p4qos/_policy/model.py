@@ -169,6 +169,15 @@ class HeavyHitters:
     threshold_bytes: int = 25_000
     period_s: float = 1.0
     rounds: Literal["timestamps", "gaps"] = "timestamps"
+    gaps_per_round: float = 10.0  # the marking paper's K
+    smoothing: float = 0.9  # and its alpha
+
+
+@dataclass(frozen=True)
+class MarkerSettings:
+    # The rest of the buffer takes what no forecast sees: first windows, and slow start until a mark acts.
+    target: float = 0.25
+    forecast: Literal["changes", "windows"] = "changes"
 
 
 class Settings:
@@ -212,6 +221,7 @@ class Policy:
     untrusted: bool = False  # set under `ports`: the DSCP of what comes in by that port is cleared
     ports: tuple[tuple[str, Policy], ...] = ()
     notes: tuple[str, ...] = field(default=(), compare=False)  # warnings, each "file:line: text"
+    marker: MarkerSettings = MarkerSettings()
 
     @property
     def names(self) -> tuple[str, ...]:

@@ -59,7 +59,10 @@ class Wave:
 
 @dataclass(frozen=True)
 class Source:
-    """One entry of `traffic`. `rate_bps` is the mean of all its flows together, in Ethernet frame bytes."""
+    """One entry of `traffic`. `rate_bps` is the mean of all its flows together, in Ethernet frame bytes.
+
+    A `telnet` source is of the kind `tcp`.
+    """
 
     kind: str
     src: str
@@ -94,6 +97,8 @@ class Source:
     pcp: int = 0  # in the VLAN tag
     pppoe: bool = False
     exp: int | None = None  # of an MPLS label, which stands behind any PPPoE header
+    period_shape: float | None = None  # onoff, tcp: the periods are Pareto of this shape, not exponential
+    adaptive_playout: bool = False  # voip: in place of the fixed jitter buffer
 
     @property
     def wrapping_bytes(self) -> int:

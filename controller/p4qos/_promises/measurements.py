@@ -29,6 +29,10 @@ def full_frame_s(link: Link, rate_bps: float | None = None) -> float:
     return link.full_frame_bytes * 8 / (rate_bps or link.rate_bps)
 
 
+def _deviation_s(sums: Windows | Measurements) -> Floats:
+    return np.sqrt(np.maximum(quotient(sums.delay_squares, sums.sent_packets) - sums.delay_mean_s**2, 0.0))
+
+
 @dataclass(frozen=True)
 class _Rows:
     """Every field has a row for each window."""
@@ -63,6 +67,7 @@ class Windows(_Rows):
     prompt_bytes: Floats  # those of them that waited no longer than a window
     left_bytes: Floats  # these count in the window in which they left
     delay_sum_s: Floats
+    delay_squares: Floats  # the sum of each wait squared; NaN from registers
     delay_min_s: Floats
     delay_max_s: Floats
 
@@ -73,6 +78,10 @@ class Windows(_Rows):
     @property
     def loss(self) -> Floats:
         return quotient(self.dropped_packets, self.offered_packets)
+
+    @property
+    def delay_sd_s(self) -> Floats:
+        return _deviation_s(self)
 
 
 @dataclass(frozen=True)
@@ -130,6 +139,7 @@ class Measurements:
     sent_bytes = _Total()
     left_bytes = _Total()
     delay_sum_s = _Total()
+    delay_squares = _Total()
 
     def during(self, chosen: Flags) -> Measurements:
         """The same of some of the windows. It has no `delays`, whose quantiles are of them all."""
@@ -217,6 +227,10 @@ class Measurements:
     @property
     def delay_mean_s(self) -> Floats:
         return quotient(self.delay_sum_s, self.sent_packets)
+
+    @property
+    def delay_sd_s(self) -> Floats:
+        return _deviation_s(self)
 
     @property
     def delay_max_s(self) -> Floats:

@@ -108,6 +108,7 @@ class PortRecord:
             "throughput_bps": throughput_bps[index],
             "charged_bps": seen.throughput_bps[index],
             "delay_mean_s": seen.delay_mean_s[index],
+            "delay_sd_s": seen.delay_sd_s[index],
             "delay_p50_s": wires.delay_quantile_s(index, 0.5),
             "delay_p99_s": wires.delay_quantile_s(index, 0.99),
             "delay_p999_s": wires.delay_quantile_s(index, 0.999),

@@ -32,6 +32,7 @@ class ClassFigures(TypedDict):
         Annotated[Amount, Field(description="The throughput with the link's framing, as floors count it.")]
     ]
     delay_mean_s: Amount | None
+    delay_sd_s: NotRequired[Annotated[Amount | None, Field(description="The standard deviation: jitter.")]]
     delay_p50_s: Amount | None
     delay_p99_s: Amount | None
     delay_p999_s: Amount | None

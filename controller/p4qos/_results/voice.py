@@ -4,11 +4,13 @@ from __future__ import annotations
 
 import math
 from collections.abc import Sequence
+from statistics import fmean
 from typing import NamedTuple
 
 import numpy as np
 
 from p4qos._control.witness import Flow
+from p4qos._laws.base import Floats
 from p4qos._policy.scenario import Source
 from p4qos._results.schema import Calls
 from p4qos._results.wires import Wires
@@ -21,6 +23,7 @@ _UNNOTICED_MS = 100
 
 _PACKET_S = 0.020
 _QUANTILES = (np.arange(1000) + 0.5) / 1000
+_SPURTS = (np.arange(20) + 0.5) / 20  # an adaptive playout is scored at these quantiles of its delay
 
 
 class Codec(NamedTuple):
@@ -70,26 +73,45 @@ def late_share(way: Sequence[Wires], class_name: str, jitter_buffer_s: float) ->
     return float(np.mean(waits_s > waits_s.mean() + jitter_buffer_s))
 
 
+def longest_beyond_mean_s(way: Sequence[Wires], class_name: str) -> Floats:
+    """For each window, by how much a class's longest waits at these ports exceed its mean ones."""
+    beyond_s = np.zeros(1)
+    for wires in way:
+        if class_name in wires.policy.names:
+            here_s = wires.longest_beyond_mean_s(wires.policy.names.index(class_name))
+            beyond_s = beyond_s + here_s if len(beyond_s) in (1, len(here_s)) else beyond_s + here_s.mean()
+    return np.quantile(beyond_s, _SPURTS)
+
+
 class CallLog:
     """Rates each call of one `voip` source, and keeps their sums."""
 
     def __init__(self, position: int, source: Source, way: Sequence[Wires]) -> None:
         """`way` is the managed ports that its calls cross."""
         self._position, self._source, self._way = position, source, way
-        self._late: dict[str, float] = {}  # by class
+        self._playouts: dict[str, tuple[Floats, float]] = {}  # by class
         self._calls: list[tuple[float, float, float, float]] = []
 
     def rate(self, flow: Flow) -> float:
         """The call's mean opinion score. A packet that misses the jitter buffer is as good as lost."""
-        codec, buffer_s = CODECS[self._source.codec], self._source.jitter_buffer_s
-        if flow.traffic_class not in self._late:
-            self._late[flow.traffic_class] = late_share(self._way, flow.traffic_class, buffer_s)
+        codec = CODECS[self._source.codec]
+        if flow.traffic_class not in self._playouts:
+            self._playouts[flow.traffic_class] = self._playout(flow.traffic_class)
+        buffers_s, missed = self._playouts[flow.traffic_class]
         loss = flow.loss or 0.0
-        late = (1 - loss) * self._late[flow.traffic_class]
-        delay_s = (flow.delay_mean_s or 0.0) + _PACKET_S + codec.look_ahead_s + buffer_s
-        score = 1.0 if flow.delay_mean_s is None else mos(rating(codec, delay_s, loss + late))
+        late = (1 - loss) * missed
+        delays_s = ((flow.delay_mean_s or 0.0) + _PACKET_S + codec.look_ahead_s + buffers_s).tolist()
+        scores = [mos(rating(codec, each_s, loss + late)) for each_s in delays_s]
+        score, delay_s = 1.0 if flow.delay_mean_s is None else fmean(scores), fmean(delays_s)
         self._calls.append((score, delay_s, loss, late))
         return score
+
+    def _playout(self, class_name: str) -> tuple[Floats, float]:
+        """How long after the mean delay packets are played, and the share that comes too late for that."""
+        if self._source.adaptive_playout:
+            return longest_beyond_mean_s(self._way, class_name), 0.0
+        buffer_s = self._source.jitter_buffer_s
+        return np.array([buffer_s]), late_share(self._way, class_name, buffer_s)
 
     def figures(self) -> Calls:
         score, delay_s, loss, late = np.mean(self._calls, axis=0).tolist()

@@ -70,6 +70,7 @@ class Wires:
         is_weighted = any(each.is_weighted for each in in_force.policies)
         self._lulls = Lulls(self._windows.edges_s, classes) if is_weighted else None
         self._delay_min_s = np.full_like(self._late_packets, np.inf)
+        self._delay_squares = np.zeros_like(self._late_packets)
         self._frame_bytes = np.zeros(classes)
         self._histogram = np.zeros((len(rows), _DELAY_BINS))
 
@@ -94,6 +95,7 @@ class Wires:
             self._lulls.add(cells, arrival)
         rows = classes if len(self._rows) == 1 else self._rows[self._in_force.stage_at(arrival), classes]
         count(self._late_packets, cells, delay > self._bounds_s[rows])
+        count(self._delay_squares, cells, delay * delay)
         count(self._prompt_bytes, cells, size * (sent & (delay <= self._prompt_s)))
         np.minimum.at(self._delay_min_s.reshape(-1), cells[sent], delay[sent])
         np.maximum.at(self._frame_bytes, classes, size)
@@ -121,6 +123,7 @@ class Wires:
             prompt_bytes=self._prompt_bytes[:-1],
             left_bytes=bins.left_bytes[:-1],
             delay_sum_s=_folded(bins.delay_sum_s),
+            delay_squares=_folded(self._delay_squares),
             delay_min_s=self._delay_min_s[:-1],
             delay_max_s=_folded(bins.delay_max_s, np.maximum),
         )
@@ -146,6 +149,13 @@ class Wires:
         return bins.bytes[judged].sum(axis=(0, 2)) * 8 / seconds, bins.left_bytes[judged].sum(
             axis=0
         ) * 8 / seconds
+
+    def longest_beyond_mean_s(self, index: int) -> Floats:
+        """For each judged window, a class's longest wait less its mean of the run; 0 if none was sent."""
+        windows = self.history()[self._windows.first :]
+        sent = windows.sent_packets[:, index]
+        mean_s = windows.delay_sum_s[:, index].sum() / max(sent.sum(), 1)
+        return np.where(sent > 0, windows.delay_max_s[:, index] - mean_s, 0.0)
 
     def _longest_s(self) -> Floats:
         longest_s = self._timeline.delay_max_s[self._timeline.first :].max(axis=0)

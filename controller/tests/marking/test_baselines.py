@@ -45,3 +45,11 @@ def test_pi_holds_its_target():
 @pytest.mark.parametrize("service", ["red", "pi"])
 def test_a_light_load_is_left_alone(service):
     assert overloaded(service, "5Mbit", ecn=False, duration="2s")[2] < 0.001
+
+
+@pytest.mark.parametrize(("gentle", "level"), [(True, 0.72), (False, 0.5)])
+def test_red_that_is_not_gentle_holds_a_flood_at_its_upper_threshold(gentle, level):
+    flood = {"kind": "poisson", "rate": "20Mbit", "size": "500B"}
+    policy = {"service": "red", "interval": "2ms", "red": {"gentle": gentle, "weight": 0.02}}
+    samples = record(scenario_of(flood, buffer="150kB", policy=policy)).samples["s1:3"][500:]
+    assert np.mean([each.backlog_bytes.sum() for each in samples]) / 150e3 == pytest.approx(level, abs=0.04)

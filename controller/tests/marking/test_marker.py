@@ -6,10 +6,10 @@ import pytest
 from p4qos._laws import law_for
 from p4qos._laws.base import Sample
 from p4qos._laws.marking.forecast import Flows
-from p4qos._laws.marking.marker import AIM, Marker
+from p4qos._laws.marking.marker import Marker
 from support.watched import policy
 
-AIM_BYTES = AIM * 150e3
+AIM_BYTES = 0.25 * 150e3
 LINK = 10e6 / 8
 TWO = {"gold": {"match": {"dscp": 1}}, "bulk": {"default": True}}
 
@@ -93,3 +93,16 @@ def test_a_flood_that_ignores_marks_cannot_have_a_floor_marked_away():
     gold = flows([30] * 5)
     assert marked(gold, [10_000, 110_000], sent=[LINK * 0.62, LINK * 0.38], **case) == []
     assert len(marked(gold, [10_000, 110_000], sent=[LINK * 0.74, LINK * 0.26], **case)) == 2
+
+
+def test_the_target_is_a_setting():
+    three = flows([10, 40, 20])
+    assert marked(three, 70e3, marker={"target": "50%"}) == []
+    assert marked(three, 80e3, marker={"target": "50%"}) == [1]
+
+
+def test_as_published_each_next_window_counts_whole_against_all_that_the_link_sends():
+    settings = {"marker": {"target": "100%", "forecast": "windows"}}
+    room = 150e3 + 0.1 * LINK - 500 * (201 + 301)
+    assert marked(flows([200, 300]), room - 1000, **settings) == []
+    assert marked(flows([200, 300]), room + 1000, **settings) == [1]

@@ -94,3 +94,11 @@ def test_only_a_flow_that_never_slows_down_is_taken_to_ignore_marks():
     marks = range(1, 16, 4)
     assert not rounds_of([40] * 16, marks=marks).heeds_marks
     assert rounds_of([40, 40, 28, 34] * 4, marks=marks).heeds_marks
+
+
+def test_the_gap_that_opens_a_round_and_the_smoothing_are_settings():
+    def seen(rounds, **settings):
+        return play(watched(rounds="gaps", **settings), bursts(rounds, 0.064), 0.064).seen
+
+    assert seen(30, gaps_per_round=5000)[0] == 1
+    assert seen(8, smoothing=0.99)[1] > 0.095 > 0.085 > seen(8)[1]  # both start from 0.1 s

@@ -13,7 +13,6 @@ SCENARIOS = {
 
 #: The kinds of guarantee that a scenario is known to miss. Its other guarantees must hold.
 MISSED = {
-    "abe-one-flow": {"blue_rate"},
     "guarantees-load-wave": {"delay"},
     "marking-as-published": {"max_loss"},
 }

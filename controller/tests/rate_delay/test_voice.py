@@ -57,3 +57,10 @@ def test_packets_that_miss_the_jitter_buffer_count_as_lost():
     assert voice["late"] > 0.1
     assert voice["mos"] < 3
     assert calls("fifo", jitter_buffer="250ms").summary["voice"][0]["late"] == 0
+
+
+def test_an_adaptive_playout_waits_for_every_packet_and_no_longer():
+    short, long = (calls(each, playout="adaptive").summary["voice"][0] for each in ("rate-delay", "fifo"))
+    assert short["late"] == long["late"] == 0
+    assert short["mouth_to_ear_s"] == pytest.approx(0.075 + 0.025, abs=0.003)
+    assert 0.2 < long["mouth_to_ear_s"] < 0.1 + 0.25

@@ -60,6 +60,7 @@ CASES = {
     "loss": (case(b={"loss": "2x a"}), Static),
     "rate": (case(b={"rate": "2x a"}), Static),
     "green_delay": (case(service="abe", abe={"green": "a"}), static(priority=[1, 0])),
+    "green_jitter": (case(service="abe", abe={"green": "a"}), static(priority=[1, 0])),
     "blue_rate": ("abe-15-flows", Static),
     "share": (case(service="random-drop"), Lapse),
     "delay_order": (case(LIKE, LIKE, service="random-drop"), Static),

@@ -68,7 +68,7 @@ def test_losses_follow_the_target_corrected_for_round_trips_and_sizes(dropper, r
 
 def test_fifo_misses_the_low_delay_and_fixed_rates_leave_the_ratio_unexercised():
     guarantees = p4qos.run(scenario("policy.service=fifo", "duration=2s")).summary["guarantees"]
-    assert [each["verdict"] for each in guarantees] == ["fail", "not_exercised"]
+    assert [each["verdict"] for each in guarantees] == ["fail", "fail", "not_exercised"]
 
 
 @pytest.mark.parametrize("silent", [0, 1])
@@ -117,3 +117,25 @@ def test_the_rate_ratio_is_that_of_single_flows(green_flows, verdict):
     together = stream(0, 1000, 0.01, stop_s=6), stream(2, 1000, 0.01, stop_s=6)
     judged = bench.finish(*together, stream(0, 2000, 0.01, start_s=6)).guarantee("c", "blue_rate")
     assert (judged["measured"], judged["verdict"]) == (pytest.approx(green_flows / 2, rel=0.01), verdict)
+
+
+@pytest.mark.parametrize("correction", ["peak", "balance"])
+def test_either_correction_finds_a_steady_rate_and_raises_it_after_losses(correction):
+    def rate(overflow_bytes):
+        estimate = Estimate(0.01, correction, backlog_bytes=1000)
+        rates = []
+        for _ in range(3000):
+            estimate.update(1000, overflow_bytes, 0.01)
+            rates.append(estimate.rate)
+        return np.mean(rates[2000:])
+
+    assert rate(0) == pytest.approx(100_000, rel=0.02)
+    assert rate(100) > 1.2 * rate(0)
+
+
+def test_published_steering_gives_the_ratio_of_the_losses_that_eq_7_asks_for():
+    loss = [
+        each["loss"]
+        for each in p4qos.run(scenario("policy.abe.steering=published"), target="sim").classes.values()
+    ]
+    assert loss[0] / loss[1] == pytest.approx(target_alpha(3, loss[1]), rel=0.15)

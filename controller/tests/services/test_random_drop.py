@@ -119,3 +119,45 @@ def test_the_upper_threshold_holds_without_the_controller():
     simulation.finish()
     packets = seen.at()
     assert 0.03 < np.nanmax(packets.delay_s[packets.traffic_class == 0]) < 0.131  # 32 kB at 2 Mbit/s
+
+
+def precedence_losses(flow_thresholds, *percentages):
+    """Of three like sources in one class, which holds a little over 20 % of the buffer."""
+    levels = dict(zip(("af11", "af12", "af13"), percentages, strict=True))
+    af = {"match": {"dscp": list(levels)}, "thresholds": ["20%", "60%"], "precedences": levels}
+    policy = {"link": {"rate": "10Mbit", "buffer": "160kB"}, "service": "random-drop"}
+    policy |= {
+        "random-drop": {"flow_thresholds": flow_thresholds},
+        "classes": {"af": af, "rest": {"default": True}},
+    }
+    traffic = [{"kind": "poisson", "dscp": each, "rate": "4Mbit", "size": "500B"} for each in levels]
+    document = {"policy": policy, "duration": "5s", "warmup": "1s", "traffic": traffic}
+    return p4qos.run(document, target="sim").table("flows")["loss"].tolist()
+
+
+@pytest.mark.parametrize(
+    ("flow_thresholds", "percentages", "losses"),
+    [
+        ("order", ("100%", "10%", "5%"), [0, 0, 1 / 2]),
+        ("mark", ("100%", "80%", "5%"), [0, 0, 1 / 2]),
+        ("mark", ("100%", "10%", "5%"), [0, 1 / 4, 1 / 4]),
+        ("mark", ("100%", "90%", "80%"), [1 / 6] * 3),
+    ],
+)
+def test_marked_precedences_lose_first_and_alike(flow_thresholds, percentages, losses):
+    assert precedence_losses(flow_thresholds, *percentages) == pytest.approx(losses, abs=0.03)
+
+
+def test_a_flow_threshold_that_drops_keeps_the_queue_from_growing():
+    document = ("policy.random-drop.flow_thresholds=drop", "policy.classes.best-effort.precedences={0: 10%}")
+    results = p4qos.run(scenario("virtual", *document), target="sim")
+    assert results.classes["best-effort"]["loss"] > 0.7
+
+
+def test_published_steering_leaves_more_drops_to_full_queues():
+    def tail_drops(steering):
+        results = p4qos.run(scenario("virtual", f"policy.random-drop.steering={steering}"), target="sim")
+        accounts = [each["registers"] for each in results.summary["ports"]["s1:3"]["accounting"].values()]
+        return sum(each["dropped"] - each["weight_drops"] for each in accounts)
+
+    assert tail_drops("published") > tail_drops("corrected") + 20

@@ -27,6 +27,8 @@ def offered_bps(packets, start_s, stop_s):
         {"kind": "pareto", "flows": 100_000},
         {"kind": "onoff", "flows": 200, "on": "5ms", "off": "15ms"},
         {"kind": "onoff", "flows": 200, "burst": "4 packets", "off": "20ms"},
+        {"kind": "onoff", "flows": 500, "on": "5ms", "off": "15ms", "shape": 1.9},
+        {"kind": "onoff", "flows": 500, "burst": "4 packets", "off": "20ms", "shape": 1.9},
     ],
     ids=str,
 )
@@ -114,3 +116,19 @@ def test_a_capture_is_replayed_with_its_times_lengths_and_fields(tmp_path):
     assert list(packets.arrival_s) == [1, 1.25]
     assert list(packets.size_bytes) == [900, 100]
     assert [(flow.traffic_class, flow.loss) for flow in recording.flows] == [("a", 0), ("b", 0)]
+
+
+def test_pareto_pauses_have_their_least_value_and_their_tail():
+    source = {"kind": "onoff", "rate": "8Mbit", "size": "1000B", "on": "1ms", "off": "3ms", "shape": 2}
+    gaps = np.diff(run(source, duration="20s").at().arrival_s)
+    pauses = gaps[gaps > 0.0003] - 0.00025
+    assert pauses.min() == approx(0.0015, rel=0.01)
+    assert [np.mean(pauses > k * 0.0015) for k in (2, 4)] == approx([1 / 4, 1 / 16], rel=0.15)
+
+
+def test_telnet_sends_small_segments_with_pareto_pauses():
+    packets = run({"kind": "telnet", "rtt": "10ms", "off": "60ms", "shape": 2}, duration="100s").at()
+    assert packets.size_bytes.max() == 142
+    gaps = np.diff(packets.arrival_s)
+    pauses = gaps[gaps > 0.001]
+    assert (pauses.mean(), np.quantile(pauses, 0.02)) == approx((0.065, 0.035), rel=0.15)

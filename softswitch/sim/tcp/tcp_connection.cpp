@@ -100,7 +100,7 @@ void TcpConnection::on_segment(const Message& segment, bool congested, double no
   if (receiver_.due_s() <= now_s) send_ack(now_s, outbox);
   if (had_all || receiver_.expected() < written_.end) return;
   if (settings_.burst_bytes > 0) {
-    burst_s_ = now_s + draws_.pause_s(settings_.pause_s);
+    burst_s_ = now_s + draws_.pause_s(settings_.pause_s, settings_.pause_shape);
     return;
   }
   // Both ends close at once, as the lab's do. A FIN that is lost is not sent again.

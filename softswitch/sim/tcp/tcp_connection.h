@@ -14,6 +14,7 @@ struct Settings {
   std::uint32_t segment_bytes = 0;  // of payload
   double burst_bytes = 0;           // the mean; 0 for a flow that sends once
   double pause_s = 0;
+  double pause_shape = 0;
   double jitter_s = 0;
 };
 

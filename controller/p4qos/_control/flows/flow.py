@@ -4,8 +4,9 @@ from __future__ import annotations
 
 from dataclasses import dataclass
 
-from p4qos._control.flows.rounds import GAPS_PER_ROUND, Rounds
+from p4qos._control.flows.rounds import Rounds
 from p4qos._pipeline.flows import ROUND, SIGNAL, TCP, WORD, FlowEvent, FlowKey
+from p4qos._policy.model import HeavyHitters
 
 # A flow that sends this much, for this long, without a round has no timestamps that can be followed.
 _PATIENCE_PACKETS, _PATIENCE_S = 32, 1.0
@@ -32,7 +33,8 @@ class Totals:
 
 
 class Flow:
-    def __init__(self, key: FlowKey, port: int, slot: int, now_s: float, *, by_gaps: bool) -> None:
+    def __init__(self, key: FlowKey, port: int, slot: int, now_s: float, settings: HeavyHitters) -> None:
+        self._settings = settings
         self.key = key
         self.port = port
         self.slot = slot
@@ -45,7 +47,9 @@ class Flow:
         self.is_heavy = False
         self.takes_marks = False
         self.packet_bytes = 0.0
-        self.rounds = Rounds(by_gaps=by_gaps and key.proto == TCP)
+        self.rounds = Rounds(
+            by_gaps=settings.rounds == "gaps" and key.proto == TCP, smoothing=settings.smoothing
+        )
         self.gap_us = self._wanted_gap_us()
         #: Since the period began.
         self.totals = Totals()
@@ -90,7 +94,7 @@ class Flow:
         if now_s - since_s < _PATIENCE_S + 2 * (self.rounds.rtt_s or 0.0):
             return False
         self._waiting = (now_s, 0)
-        self.rounds = Rounds(by_gaps=self.rounds.rtt_s is None)
+        self.rounds = Rounds(by_gaps=self.rounds.rtt_s is None, smoothing=self._settings.smoothing)
         return True
 
     def needs_another_gap(self) -> bool:
@@ -103,4 +107,4 @@ class Flow:
     def _wanted_gap_us(self) -> int:
         if not self.rounds.by_gaps:
             return 0
-        return max(round(self.rounds.seen[1] * 1e6 / GAPS_PER_ROUND), _LEAST_GAP_US)
+        return max(round(self.rounds.seen[1] * 1e6 / self._settings.gaps_per_round), _LEAST_GAP_US)

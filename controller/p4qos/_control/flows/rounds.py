@@ -6,12 +6,13 @@ import math
 
 from p4qos._laws.marking.forecast import FLAGGED_ROUNDS, LEAST_WINDOW_PACKETS
 from p4qos._pipeline.flows import WORD, FlowEvent
+from p4qos._policy.model import HeavyHitters
 
-GAPS_PER_ROUND = 10  # the paper's K
 FIRST_GUESS_S = 0.1  # the paper's first estimate is a round trip only if it spans the handshake
 
-# The weight of the old estimate: the paper's for gaps, and less for timestamps, whose samples are true ones.
-_KEPT_BY_GAPS, _KEPT_BY_TIMESTAMPS = 0.9, 0.5
+_KEPT_BY_TIMESTAMPS = (
+    0.5  # the weight of the old estimate; less than by gaps, since these samples are true ones
+)
 _LEAST_BURST = 4
 _PAUSE_S = 0.2  # beyond the round trip. Linux then starts again from its initial window
 _MOST_PAUSES = 2  # in a row; more, and the round trip has grown
@@ -25,8 +26,8 @@ _MOST_UNHEEDED = 4
 class Rounds:
     """Windows are in packets. `rtt_s` is None until a whole round has been seen."""
 
-    def __init__(self, *, by_gaps: bool) -> None:
-        self.by_gaps = by_gaps
+    def __init__(self, *, by_gaps: bool, smoothing: float = HeavyHitters.smoothing) -> None:
+        self.by_gaps, self._kept = by_gaps, smoothing
         self.rtt_s: float | None = None
         self.start_s = -math.inf
         self.measured = 0.0  # in the last whole round
@@ -87,8 +88,8 @@ class Rounds:
 
     def _from_gaps(self, window: float, sample_s: float) -> tuple[float, float]:
         """Where packets come singly or in pairs, each gap opens a round. Only their rate can then be used."""
-        rtt_s = _KEPT_BY_GAPS * self.seen[1] + (1 - _KEPT_BY_GAPS) * sample_s
-        self._mean_window += (1 - _KEPT_BY_GAPS) * (window - self._mean_window)
+        rtt_s = self._kept * self.seen[1] + (1 - self._kept) * sample_s
+        self._mean_window += (1 - self._kept) * (window - self._mean_window)
         self.seen, self.has_collapsed = (window, rtt_s), self._mean_window < _LEAST_BURST
         return (self._mean_window / rtt_s * FIRST_GUESS_S, FIRST_GUESS_S) if self.has_collapsed else self.seen
 

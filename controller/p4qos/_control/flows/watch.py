@@ -154,7 +154,7 @@ class FlowWatch:
                 return
             self._counts["evictions"] += 1
             self._remove(next(p for p in self.ports.values() if p.number == weaker.port), weaker, commands)
-        flow = Flow(report.key, port.number, report.slot, now_s, by_gaps=port.settings.rounds == "gaps")
+        flow = Flow(report.key, port.number, report.slot, now_s, port.settings)
         flow.rate = 1.0 if port.follows_all else rate
         self.table.add(flow, commands)
         port.flows[flow.cell] = flow

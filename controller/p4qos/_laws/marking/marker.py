@@ -8,9 +8,6 @@ from p4qos._laws.base import TINY, Decision, Floats, Ints, Sample
 from p4qos._laws.marking.forecast import Flows, Forecast
 from p4qos._policy.model import FULL_FRAME_BYTES, Policy
 
-# The forecast is held under this part of the buffer. The rest takes what no forecast sees: new flows'
-# first windows, and slow start until a mark has gone round.
-AIM = 0.25
 _RATE_MEMORY_S = 0.1
 
 
@@ -19,6 +16,7 @@ class Marker:
 
     def __init__(self, policy: Policy) -> None:
         self._capacity = policy.link.rate_bps / 8
+        self._settings = policy.marker
         self._in_packets = policy.link.in_packets
         self._regulates = policy.service == "guarantees"
         self._floor = np.array([each.min_rate_bps or 0.0 for each in policy.classes]) / 8
@@ -38,7 +36,7 @@ class Marker:
             return []
         if len(self._bounded):
             self._regulate(forecast, sample, decision)
-        self._prevent_overflow(forecast, sample, decision)
+        self._prevent_overflow(forecast, sample, decision, correction)
         return forecast.marked
 
     def _regulate(self, forecast: Forecast, sample: Sample, decision: Decision) -> None:
@@ -68,19 +66,24 @@ class Marker:
                 candidates[needy[candidates]],
             )
 
-    def _prevent_overflow(self, forecast: Forecast, sample: Sample, decision: Decision) -> None:
+    def _prevent_overflow(
+        self, forecast: Forecast, sample: Sample, decision: Decision, correction: float | None
+    ) -> None:
         """Eq. 7. A mark cannot act at once, so the limit comes down to the aim only by the last instant."""
         sent = float(self._sent.sum())
         frame_bytes = sent / self._packets_per_s if self._packets_per_s > TINY else FULL_FRAME_BYTES
         unit_bytes = frame_bytes if self._in_packets else 1.0
         buffer = float(decision.limit.max()) * unit_bytes
-        aim = AIM * buffer
+        aim = self._settings.target * buffer
         if self._regulates:  # the law starts to drop at its gate, which can be far below the limit
             buffer = min(buffer, float(decision.gate.max()) * unit_bytes)
             aim = min(aim, buffer / 2)
         until_s = forecast.until_s
         allowed = buffer - (buffer - aim) * (until_s + TINY) / (until_s[-1] + TINY)
         room = allowed - sample.backlog_bytes.sum() + max(self._capacity - sent, 0.0) * until_s
+        if self._settings.forecast == "windows":
+            present = np.cumsum(forecast.window_bytes * (correction or 1.0) - forecast.change_bytes)
+            room = aim - sample.backlog_bytes.sum() + self._capacity * until_s - present[forecast.instants]
 
         def holds(changes: Floats) -> bool:
             return bool((np.cumsum(changes)[forecast.instants] <= room).all())

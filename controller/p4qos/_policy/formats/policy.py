@@ -12,7 +12,7 @@ from pydantic import BeforeValidator, create_model
 from p4qos._policy import model, registry
 from p4qos._policy.fields import INNER_FIELDS, TABLE, Field
 from p4qos._policy.formats import values
-from p4qos._policy.formats.heavy_hitters import HeavyHittersSection
+from p4qos._policy.formats.heavy_hitters import HeavyHittersSection, MarkerSection
 from p4qos._policy.formats.values import Dscp, Flag, Format, Name, Percentage, RateOrPart, Remark, Thresholds
 from p4qos._policy.framing import CELLS, PRESETS, Cells
 from p4qos._policy.reading import header_fields, units
@@ -275,6 +275,7 @@ class _CommonKeys(Section):
     )
     tolerance: ToleranceSection | None = key("How far a measurement may be from its promise.")
     heavy_hitters: HeavyHittersSection | None = key("Turns on the filter that finds large flows.")
+    marker: MarkerSection | None = key("Settings of `marking`.")
 
 
 def _service_key(service: str) -> Any:

@@ -119,7 +119,9 @@ class SourceSection(Section):
         "delay": "use `rtt` for the delay there and back, or `start` to begin later",
     }
 
-    kind: Annotated[str, values.choice(*OPEN_LOOP_KINDS, *CLOSED_LOOP_KINDS)] = key("The traffic model.", ...)
+    kind: Annotated[str, values.choice(*OPEN_LOOP_KINDS, *CLOSED_LOOP_KINDS, "telnet")] = key(
+        "The traffic model.", ...
+    )
     src: Name | None = key("The sending host. The first host if left out.", name="from")
     dst: Name | None = key("The receiving host. The last host if left out.", name="to")
     start: Moment = key("From the start of the run.", "0 s")
@@ -150,7 +152,7 @@ class SourceSection(Section):
         | None
     ) = key(
         "The Ethernet frame: one size, a list of equally likely ones, `{64B: 60%, 1514B: 40%}` or `imix`. "
-        "If left out, 1514 B for TCP and 1024 B otherwise."
+        "If left out, 1514 B for TCP, the least for `telnet`, and 1024 B otherwise."
     )
     rtt: Annotated[
         tuple[float, float], Value(_ROUND_TRIP.title, _round_trips, {"type": ["string", "integer", "array"]})
@@ -161,10 +163,13 @@ class SourceSection(Section):
     )
     wave: WaveSection | None = key("Swings the rate as a sine.")
     shape: Annotated[float, values.number(1.01, 100)] | None = key(
-        f"The Pareto shape: of the gaps for `pareto` ({Source.shape}), of the transfers for `web` (1.3)."
+        f"The Pareto shape: of the gaps for `pareto` ({Source.shape}), of the transfers for `web` (1.3). "
+        "Given to `onoff` or `tcp`, it makes `on` and `off` Pareto too. `telnet`'s pauses have 1.2."
     )
-    on: Period | None = key("The mean of the exponential on period. 100 ms if there is no `burst`.")
-    off: Period | None = key("The mean pause between bursts. 100 ms for `onoff` if left out.")
+    on: Period | None = key("The mean on period. 100 ms if there is no `burst`.")
+    off: Period | None = key(
+        "The mean pause between bursts. If left out, 100 ms for `onoff` and 1.1 s for `telnet`."
+    )
     burst: (
         Annotated[int, values.bounded("packets", units.packets, units.show_number, 1, 1e9, values.SCALAR)]
         | None
@@ -183,6 +188,10 @@ class SourceSection(Section):
     jitter_buffer: Annotated[float, values.time(1e-3, 10)] | None = key(
         "How much later than the mean a call's packet may come. It counts only for the MOS. 60 ms if "
         "left out."
+    )
+    playout: Annotated[str, values.choice("fixed", "adaptive")] = key(
+        "For the MOS: a call has the `jitter_buffer`, or one that just covers the waits of each half second.",
+        "fixed",
     )
     file: Text | None = key("A pcap or pcapng file, relative to the scenario.")
     mtu: Annotated[int, _MTU] | None = key(

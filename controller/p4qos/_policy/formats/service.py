@@ -3,10 +3,16 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from typing import Annotated, Literal
 
+from p4qos._policy.formats import values
 from p4qos._policy.model import Policy, Settings
 from p4qos._policy.reading.sections import Section
 from p4qos._policy.reading.tree import Place, Problem, quote, suggest
+
+#: Whether a law follows its paper to the letter.
+Steering = Literal["corrected", "published"]
+SteeringKey = Annotated[Steering, values.choice("corrected", "published")]
 
 
 class ServiceSection(Section):

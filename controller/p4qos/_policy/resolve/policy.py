@@ -103,6 +103,7 @@ class _Resolver:
             marking=section.marking,
             tolerance=model.Tolerance(**dict(section.tolerance or {})),
             heavy_hitters=section.heavy_hitters.settings() if section.heavy_hitters else None,
+            marker=section.marker.settings() if section.marker else model.MarkerSettings(),
             untrusted=section.untrusted,
             **{name: keys.settings(names) for name, keys in written.items() if keys},
         )

@@ -23,10 +23,11 @@ KIND_KEYS: dict[str, tuple[tuple[str, ...], tuple[str, ...]]] = {
     "cbr": (("rate",), ("size", "wave")),
     "poisson": (("rate",), ("size", "wave")),
     "pareto": (("rate",), ("size", "wave", "shape")),
-    "onoff": ((), ("rate", "size", "wave", "on", "off", "burst")),
+    "onoff": ((), ("rate", "size", "wave", "on", "off", "burst", "shape")),
     "capture": (("file",), ("mtu",)),
-    "voip": ((), ("codec", "jitter_buffer")),
-    "tcp": ((), ("size", "cc", "burst", "off")),
+    "voip": ((), ("codec", "jitter_buffer", "playout")),
+    "tcp": ((), ("size", "cc", "burst", "off", "shape")),
+    "telnet": ((), ("size", "cc", "off", "shape")),
     "web": (("arrivals",), ("size", "cc", "burst", "shape")),
     "green": ((), ("size",)),
 }
@@ -34,6 +35,7 @@ KIND_KEYS: dict[str, tuple[tuple[str, ...], tuple[str, ...]]] = {
 _ON_OFF_S = 0.1
 _WEB_BURST_PACKETS = 30
 _WEB_SHAPE = 1.3
+_TELNET_PAUSE_S, _TELNET_SHAPE = 1.1, 1.2
 
 
 def resolve_source(section: SourceSection, topology: Topology, duration_s: float) -> Source:
@@ -44,7 +46,7 @@ def resolve_source(section: SourceSection, topology: Topology, duration_s: float
     if section.start + section.stagger >= stop_s:
         cause = f"the source does not start before its end at {show_time(stop_s)}"
         raise section.place("start").error(cause, "start it earlier, or raise `stop` and `duration`")
-    return Source(
+    source = Source(
         kind=kind,
         src=src,
         dst=dst,
@@ -75,7 +77,13 @@ def resolve_source(section: SourceSection, topology: Topology, duration_s: float
         jitter_buffer_s=section.jitter_buffer or Source.jitter_buffer_s,
         file=_capture(section),
         mtu_bytes=section.mtu,
+        period_shape=section.shape if kind in ("onoff", "tcp") else None,
+        adaptive_playout=section.playout == "adaptive",
     )
+    if kind != "telnet":
+        return source
+    pause_s, shape = section.off or _TELNET_PAUSE_S, section.shape or _TELNET_SHAPE
+    return replace(source, kind="tcp", burst_packets=1, off_s=pause_s, period_shape=shape)
 
 
 def under_load(source: Source, load: float) -> Source:
@@ -99,7 +107,7 @@ def _vlan(section: SourceSection) -> int | None:
 
 
 def _is_tcp(section: SourceSection) -> bool:
-    return section.kind in ("tcp", "web")
+    return section.kind in ("tcp", "web", "telnet")
 
 
 def _check_keys(section: SourceSection) -> None:
@@ -114,7 +122,7 @@ def _check_keys(section: SourceSection) -> None:
             raise section.place(name).error(f"does not apply to a {kind} source", fix)
     if kind == "onoff" and (section.wave or not section.burst):
         needed = ("rate",)
-    if kind == "tcp" and (section.burst or section.off):
+    if kind == "tcp" and (section.burst or section.off or section.shape):
         needed = ("burst", "off")
     examples = {
         "rate": "2Mbit",
@@ -133,6 +141,8 @@ def _check_keys(section: SourceSection) -> None:
             raise section.place(second).error(
                 f"`{first}` and `{second}` set the same thing", "keep one of the two"
             )
+    if section.playout == "adaptive" and section.jitter_buffer:
+        raise section.place("jitter_buffer").error("an adaptive playout sets its own", "keep one of the two")
     if section.proto and (section.proto == "tcp") != _is_tcp(section):
         raise section.place("proto").error(f"a {kind} source does not send {section.proto}", "change `kind`")
     if section.wave and section.wave.low > section.wave.high:
@@ -165,6 +175,8 @@ def _sizes(section: SourceSection) -> tuple[tuple[int, float], ...]:
     least = 14 + 4 * (_vlan(section) is not None) + 4 * (section.exp is not None) + 8 * section.pppoe
     least += 40 if section.ipv6 else 20
     least += 20 + 88 if _is_tcp(section) else 8
+    if section.kind == "telnet" and not section.size:
+        return ((least, 1.0),)
     if min(sizes)[0] < least:
         raise section.place("size").error(
             f"{min(sizes)[0]} B is too small for this source", f"use {least} B or more"

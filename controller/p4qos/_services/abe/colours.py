@@ -13,6 +13,7 @@ GREEN, BLUE = 0, 1
 Pair = list[float]
 
 _STEADY_S, _RECENT_S = 5.0, 0.25  # in which a sum fades to 1/e
+_MANY_LOSSES, _LONGEST_S = 20, 30.0
 
 
 class Counts(NamedTuple):
@@ -32,6 +33,8 @@ class Colours:
         self.is_green = np.array([name == green for name in names])
         self._members = np.array([self.is_green, ~self.is_green], dtype=float).T
         self._recent = self._steady = np.zeros((len(Counts._fields), 2))
+        #: The arrivals of the time in which many were lost. Those just before a loss are mostly blue's peak.
+        self.over_many_losses = [0.0, 0.0]
         self.latest = self.recent = self.steady = Counts._make(self._steady.tolist())
 
     def update(self, sample: Sample) -> None:
@@ -50,6 +53,10 @@ class Colours:
         self.latest = Counts._make(latest.tolist())
         self.recent = Counts._make(self._recent.tolist())
         self.steady = Counts._make(self._steady.tolist())
+        fading = min(max(self.losses_per_s / _MANY_LOSSES, 1 / _LONGEST_S), 1 / _RECENT_S)
+        kept = math.exp(-sample.interval_s * fading)
+        pairs = zip(self.over_many_losses, self.latest.offered_packets, strict=True)
+        self.over_many_losses = [old * kept + new for old, new in pairs]
 
     @property
     def green_part(self) -> float:

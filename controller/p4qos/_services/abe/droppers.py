@@ -26,7 +26,7 @@ _WINDOW_S, _MOST_WINDOW_SAMPLES = 0.5, 256
 _SMOOTHING_S = 0.05
 _GREEN_DELAY_OF_OFFSET = 0.25
 _REVIEW_S = 0.25
-_LOSS_GAIN, _BACKLOG_GAIN_PER_S = 0.5, 0.5  # its K1 and K2
+_LOSS_GAIN, _BACKLOG_GAIN_PER_S = 0.5, 0.5  # its K1, and K2 and K3
 _MOST_CORRECTION = 2.0
 
 
@@ -38,7 +38,7 @@ class Dropping(NamedTuple):
 class RedDropper:
     def __init__(self, policy: Policy, settings: Abe) -> None:
         self._policy, self._rtt_s = policy, settings.rtt_s
-        self._red = Red(policy)
+        self._red, self._is_plain = Red(policy), settings.steering == "published"
         self._filled = self._growth_per_s = 0.0  # of the buffer
         self._paused_until_s = -math.inf
 
@@ -46,6 +46,8 @@ class RedDropper:
         plain, green = self._red.step(sample), colours.green_part
         # With RED's count shared, a drop comes every 1 / (p * (mean multiplier + 1)) arrivals.
         fraction = float(plain.drop_weight[0]) * (2 - green + alpha * green)
+        if self._is_plain:
+            return Dropping(fraction, plain.mark_ecn)
         start, end = _MOSTLY_GREEN
         blend = min(max((green - start) / (end - start), 0), 1)
         fraction += (self._projected(sample, colours) - fraction) * blend
@@ -79,8 +81,8 @@ class EstimatesDropper:
         self._link_bps = policy.link.rate_bps
         delay_s = max(settings.blue_offset_s * _GREEN_DELAY_OF_OFFSET, policy.interval_s)
         self._estimates = (
-            Estimate(policy.interval_s, delay_s=delay_s),
-            Estimate(policy.interval_s, backlog_bytes=policy.link.buffer_bytes / 2),
+            Estimate(policy.interval_s, settings.correction, delay_s=delay_s),
+            Estimate(policy.interval_s, settings.correction, backlog_bytes=policy.link.buffer_bytes / 2),
         )
 
     def step(self, sample: Sample, colours: Colours, alpha: float) -> Dropping:
@@ -94,16 +96,19 @@ class EstimatesDropper:
 
 
 class Estimate:
-    """The least rate that keeps a colour within a delay (Eq. 8) or a backlog (Eq. 9), with correction 1."""
+    """The least rate that keeps a colour within a delay (Eq. 8) or a backlog (Eq. 9), corrected."""
 
-    def __init__(self, interval_s: float, *, delay_s: float = 0.0, backlog_bytes: float = 0.0) -> None:
+    def __init__(
+        self, interval_s: float, correction: str = "peak", *, delay_s: float = 0.0, backlog_bytes: float = 0.0
+    ) -> None:
         self.rate = 0.0  # bytes per second
         self._delay_s, self._backlog_bytes = delay_s, backlog_bytes
         # For each sample in the window: the bytes and the time since, and the most that a stretch needed.
         self._stretches = np.zeros((3, min(max(round(_WINDOW_S / interval_s), 1), _MOST_WINDOW_SAMPLES)))
         self._oldest = 0
         self._smoothed, self._correction = 0.0, 1.0
-        self._queue = self._peak = self._lost = self._unreviewed_s = 0.0
+        self._queue = self._peak = self._lost = self._unreviewed_s = self._slack = 0.0
+        self._correct = self._correct_by_peak if correction == "peak" else self._correct_by_balance
 
     def update(self, offered_bytes: float, overflow_bytes: float, interval_s: float) -> None:
         self._stretches[:, self._oldest] = 0
@@ -116,16 +121,34 @@ class Estimate:
         self._correct(offered_bytes, overflow_bytes, interval_s)
         self.rate = self._correction * self._smoothed
 
-    def _correct(self, offered_bytes: float, overflow_bytes: float, interval_s: float) -> None:
-        """By the losses, and by the peak of a queue that is served at the estimate."""
+    def _correct_by_balance(self, offered_bytes: float, overflow_bytes: float, interval_s: float) -> None:
+        """Method 2: by the losses, by a queue that is served at the estimate, and by its mirror image.
+
+        Neither may pass what is allowed, or the correction would swing for as long as they took to empty.
+        """
+        allowed = self._backlog_bytes + self.rate * self._delay_s
+        excess = offered_bytes - self.rate * interval_s
+        self._queue = min(max(self._queue + excess, 0.0), allowed)
+        self._slack = min(max(self._slack - excess, 0.0), allowed)
+        per_review = _LOSS_GAIN * overflow_bytes / interval_s + _BACKLOG_GAIN_PER_S * (
+            self._queue - self._slack
+        )
+        self._adjust(per_review * interval_s / _REVIEW_S)
+
+    def _adjust(self, rate: float) -> None:
+        if self.rate > 1:
+            self._correction = min(
+                max(self._correction + rate / self.rate, 1 / _MOST_CORRECTION), _MOST_CORRECTION
+            )
+
+    def _correct_by_peak(self, offered_bytes: float, overflow_bytes: float, interval_s: float) -> None:
+        """Method 1: by the losses, and by the peak of a queue that is served at the estimate."""
         allowed = self._backlog_bytes + self.rate * self._delay_s
         self._queue = min(max(self._queue + offered_bytes - self.rate * interval_s, 0.0), 2 * allowed)
         self._peak = max(self._peak, self._queue)
         self._lost += overflow_bytes
         self._unreviewed_s += interval_s
         if self._unreviewed_s >= _REVIEW_S:
-            if self.rate > 1:
-                loss = _LOSS_GAIN * self._lost / self._unreviewed_s
-                change = (loss + _BACKLOG_GAIN_PER_S * (self._peak - allowed)) / self.rate
-                self._correction = min(max(self._correction + change, 1 / _MOST_CORRECTION), _MOST_CORRECTION)
+            loss = _LOSS_GAIN * self._lost / self._unreviewed_s
+            self._adjust(loss + _BACKLOG_GAIN_PER_S * (self._peak - allowed))
             self._peak = self._lost = self._unreviewed_s = 0.0

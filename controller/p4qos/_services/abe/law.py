@@ -56,13 +56,28 @@ class Abe(Law):
     def step(self, sample: Sample) -> Decision:
         colours = self._colours
         colours.update(sample)
-        target = min(self._target(), self._ceiling())
+        target, alpha = self._published() if self._settings.steering == "published" else self._corrected()
         fraction, mark_ecn = self._dropper.step(sample, colours, target)
-        alpha = max(target * self._correction(target), 1.0)
         self._set_weights(split(min(fraction, 1.0), colours.green_part, alpha), mark_ecn=mark_ecn)
         if self._settings.blue_offset_s:
             self._set_shares(sample)
         return self._decision
+
+    def _published(self) -> tuple[float, float]:
+        """Eqs. 7 and 2. The loss is each colour's own over the last seconds, and alpha is at least 1."""
+        steady = self._colours.steady
+        green, blue = (
+            lost / max(offered, 1.0)
+            for lost, offered in zip(steady.lost_packets, steady.offered_packets, strict=True)
+        )
+        target = target_alpha(self._settings.beta, min(blue, 1.0))
+        alpha = max(target**2 * blue / green, 1.0) if green and blue else target
+        return alpha, alpha
+
+    def _corrected(self) -> tuple[float, float]:
+        """The ratio of the losses to aim at, and that of the weights which leads there."""
+        target = min(self._target(), self._ceiling())
+        return target, max(target * self._correction(target), 1.0)
 
     def _target(self) -> float:
         """Eq. 7 relates windows: a flow's bit rate times its round trip, over its frame size."""
@@ -84,8 +99,8 @@ class Abe(Law):
 
     def _correction(self, target: float) -> float:
         """In place of Eq. 2, which at best halves an error: keeps count of the drops that green is owed."""
-        green, lost = self._colours.green_part, self._colours.latest.lost_packets
-        due = target * green / (1 - green + target * green)
+        (green, blue), lost = self._colours.over_many_losses, self._colours.latest.lost_packets
+        due = target * green / (blue + target * green or 1)
         scale = max(self._colours.losses_per_s * _DEBT_SCALE_S, 1.0)
         debt = self._debt + (due * sum(lost) - lost[GREEN]) / scale
         self._debt = min(max(debt, -_MOST_DEBT), _MOST_DEBT)

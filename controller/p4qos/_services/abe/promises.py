@@ -1,4 +1,4 @@
-"""Green waits less than blue, and a blue flow gets beta times a green one's rate."""
+"""Green waits less than blue and more evenly, and a blue flow gets beta times a green one's rate."""
 
 from __future__ import annotations
 
@@ -46,6 +46,24 @@ def _green_delay(promise: Promise, seen: Measurements) -> Finding:
     return with_its_loss(finding, promise, seen)
 
 
+@while_both_offer
+def _green_jitter(promise: Promise, seen: Measurements) -> Finding:
+    if (delay := _green_delay(promise, seen)).verdict == "not_exercised" or math.isnan(delay.measured):
+        return unexercised(delay.reason)
+    if math.isnan(seen.delay_sd_s[promise.to]):
+        return unavailable("registers do not show how the waits vary")
+    assert seen.policy.abe is not None
+    finding = judge_less(promise, seen, "delay_sd_s")
+    green_s, blue_s = seen.delay_sd_s[promise.pair]
+    if finding.verdict == "fail" and seen.delay_mean_s[promise.of] >= seen.policy.abe.blue_offset_s:
+        return unexercised(
+            "blue waited beyond its offset, so green's waits followed blue's", finding.measured
+        )
+    if max(green_s, blue_s) < _LEAST_FRAME_TIMES * seen.frame_time_s:
+        return unexercised(f"both varied by under {_LEAST_FRAME_TIMES} frame times", finding.measured)
+    return finding
+
+
 def _blue_rates(policy: Policy) -> Iterator[Promise]:
     if policy.abe is not None:
         yield from (Promise(blue, policy.abe.beta, green) for green, blue in _colour_pairs(policy))
@@ -67,5 +85,6 @@ def _blue_rate(promise: Promise, seen: Measurements) -> Finding:
 
 KINDS = {
     "green_delay": Kind("delay ≤ {value} {of}", "factor", _green_delays, _green_delay),
+    "green_jitter": Kind("jitter ≤ {value} {of}", "factor", _green_delays, _green_jitter),
     "blue_rate": Kind("a flow's rate {value} {of}", "factor", _blue_rates, _blue_rate),
 }

@@ -61,6 +61,11 @@ class RandomDrop(Law):
         super().__init__(policy)
         link, count = policy.link, len(policy.classes)
         self._scheduler = policy.random_drop.scheduler
+        self._is_published = policy.random_drop.steering == "published"
+        self._marks = policy.random_drop.flow_thresholds == "mark"
+        self._flow_thresholds = [
+            [level.threshold * link.buffer for level in each.precedences] for each in policy.classes
+        ]
         low, high = np.array([each.thresholds or DEFAULT_THRESHOLDS for each in policy.classes]).T
         weights = np.array([each.weight for each in policy.classes])
         self._shares = weights / weights.sum()
@@ -83,7 +88,7 @@ class RandomDrop(Law):
             gate=spared,
             reserve=np.maximum(spared, self._low * _SPARED_OF_LOW),
             cap_bytes=np.where(high < 1, high * link.buffer_bytes, np.inf),
-            precedence_limits=False,
+            precedence_limits=policy.random_drop.flow_thresholds == "drop",
         )
 
     def step(self, sample: Sample) -> Decision:
@@ -93,7 +98,7 @@ class RandomDrop(Law):
         if self._scheduler == "virtual":
             drawn_by = self._virtual.lengths(self._admitted(sample), total)
             # By its virtual length alone a queue never learns that it is empty, or full.
-            tested = (drawn_by + real) / 2
+            tested = drawn_by if self._is_published else (drawn_by + real) / 2
 
         arrivals = float(sample.offered_packets.sum())
         kept = (1 - LENGTH_WEIGHT) ** arrivals if total else 0.0
@@ -102,16 +107,26 @@ class RandomDrop(Law):
         self._offered = self._offered * kept + sample.offered_packets
         self._sent = self._sent * kept + sample.sent_bytes
         self._scale_shares()
+        if self._marks:
+            self._mark(total)
 
         free = 1 - total / self.policy.link.buffer
-        scale = min(max(free / _FREE_AT_FULL_SIZE, TINY), 1.0)
+        scale = 1.0 if self._is_published else min(max(free / _FREE_AT_FULL_SIZE, TINY), 1.0)
         ramp = (self._average / scale - self._low) / self._width
         # A queue is drawn at every arrival to the port, and its weight acts only on its own arrivals.
         weight = selection(drawn_by) * ramp * (self._offered.sum() / np.maximum(self._offered, 1.0))
+        if self._is_published:
+            return self._decide(clamp(weight, 0.0, 1.0))
         if self._scheduler == "fcfs":  # in one FIFO, a class's part of the backlog is its part of the link
             weight *= real > self._shares * total
         guard = (real - self._guard_from) / self._guard_width
         return self._decide(clamp(np.maximum(weight, guard), 0.0, 1.0))
+
+    def _mark(self, held: float) -> None:
+        """A packet that comes while the buffer holds more than its flow's threshold is marked."""
+        marked = tuple(sum(held > threshold for threshold in own) for own in self._flow_thresholds)
+        if marked != self._decision._marked:
+            self._decision = replace(self._decision, _marked=marked)
 
     def _admitted(self, sample: Sample) -> Floats:
         if not self.policy.link.in_packets:

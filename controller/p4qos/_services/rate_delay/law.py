@@ -26,6 +26,7 @@ _LEAST_LIMIT_BPS = 128e3  # so that no call, and no first window of TCP, is ever
 _GATE_FRAMES = 4  # above D's buffer
 _RESERVE = 0.5  # of D's cap: the rest is kept for flows within their limit
 _SIZE_GAIN = 0.1
+_NEVER_S = 2000.0  # as a deadline; the switch flushes only a class that has one
 
 
 def flows_in(live_cells: float) -> float:
@@ -37,7 +38,7 @@ class RateDelay(Law):
     def __init__(self, policy: Policy) -> None:
         super().__init__(policy)
         assert policy.rate_delay is not None
-        self._k = policy.rate_delay.k
+        self._settings, self._k = policy.rate_delay, policy.rate_delay.k
         self._d = policy.names.index(policy.rate_delay.delay_class)
         self._is_d = np.arange(len(policy.classes)) == self._d
         self._bound_s = self._deadline_s = policy.delay_bounds_s[self._d] or policy.rate_delay.max_delay_s
@@ -53,7 +54,12 @@ class RateDelay(Law):
 
         queue = np.where(self._is_d, self._d, np.argmin(self._is_d))
         # Within its assured rate D goes first. All the rest is R's, and what R leaves is D's again.
-        self.standing = replace(self.standing, queue=queue, priority=self._is_d.astype(np.int64))
+        self.standing = replace(
+            self.standing,
+            queue=queue,
+            priority=self._is_d.astype(np.int64),
+            _counts_every_flow=self._settings.cheating == "unchecked",
+        )
         self._divide(*_FIRST_COUNTS)
         self.standing = self._decision = self._serving(self._admitting(self.standing, math.inf))
 
@@ -99,26 +105,46 @@ class RateDelay(Law):
         counts = (max(r_flows, 1.0), max(d_flows, 1.0)) if r_flows or d_flows else _FIRST_COUNTS
 
         self._deadline_s = self._bound_s - min(sample.latency_s, MOST_LATENCY * self._bound_s)
+        before_bytes = self._cap_bytes()
         self._divide(*counts)
         is_needed = r_flows > 0 and self._demand.fills_share and self._share_bps < self._rate_bps
         self._thinning.update(self._share_bps, is_needed=is_needed)
         # No D flow may send more than it would get in R, which includes the share that D leaves unused.
         r_bps = max(self._link_bps - self._rate_bps, 8 * sent_rates[~self._is_d].sum())
-        self._limit_bps = max(r_bps / counts[0], _LEAST_LIMIT_BPS) if r_flows else math.inf
+        is_limited = r_flows and self._settings.cheating == "stopped"
+        self._limit_bps = max(r_bps / counts[0], _LEAST_LIMIT_BPS) if is_limited else math.inf
         self._decision = self._admitting(self._decision, self._limit_bps)
 
-        # The paper flushes D when its share falls. Here the old rate stays until its packets are gone.
-        if self._rate_bps < self._decision.assured_bps[self._d]:
+        shrinking = self._settings.shrinking
+        if shrinking == "flush" and self._cap_bytes() < before_bytes:
+            serial = max(self._decision._flushes, default=0) + 1
+            self._decision = replace(self._decision, _flushes=tuple((self._is_d * serial).tolist()))
+        if shrinking == "linger" and self._rate_bps < self._decision.assured_bps[self._d]:
             self._lower_at_s = self._now_s + self._bound_s + self.policy.interval_s
         else:
             self._decision = self._serving(self._decision)
 
     def _divide(self, r_flows: float, d_flows: float) -> None:
-        """Eq. 7. Where D's share cannot clear a frame in time, the paper shuts D out; here it goes faster."""
+        """Eq. 7. Where D's share cannot clear a frame in time, a fitted buffer has it go faster."""
         self._d_flows = d_flows
         self._share_bps = self._link_bps * d_flows / (d_flows + self._k * r_flows)
         one_frame_bps = 8 * self._full_bytes / max(self._clearing_s(), TINY)
-        self._rate_bps = max(self._share_bps, min(one_frame_bps, self._link_bps / (1 + self._k)))
+        self._rate_bps = self._share_bps
+        if self._settings.buffer == "fitted":
+            self._rate_bps = max(self._share_bps, min(one_frame_bps, self._link_bps / (1 + self._k)))
+
+    def _cap_bytes(self) -> float:
+        """D admits a frame while it holds less than this. With a cap under 1 it is shut out."""
+        settings, link = self._settings, self.policy.link
+        if (
+            settings.buffer == "fitted"
+        ):  # its last frame may have overdrawn its rate, so this is one frame less
+            return max(self._rate_bps / 8 * self._clearing_s() - self._full_bytes, 1.0)
+        d_bytes, r_bytes = link.charged(settings.d_frame_bytes), link.charged(settings.r_frame_bytes)
+        allowance_s = (
+            16 / self._link_bps * (d_bytes * (self._link_bps / self._rate_bps - 1) + r_bytes)
+        )  # Eq. 9
+        return max(self._rate_bps / 8 * (self._deadline_s - allowance_s) - d_bytes + 1, 0.0)
 
     def _clearing_s(self) -> float:
         """What is left of the bound after one frame of R that has just started."""
@@ -132,9 +158,9 @@ class RateDelay(Law):
         )
 
     def _admitting(self, decision: Decision, limit_bps: float) -> Decision:
-        """Eqs. 8 to 11. D's last frame may have overdrawn its rate, so the cap is one frame less."""
-        link = self.policy.link
-        cap_bytes = max(self._rate_bps / 8 * self._clearing_s() - self._full_bytes, 1.0)
+        """Eqs. 8 to 11."""
+        link, cap_bytes = self.policy.link, self._cap_bytes()
+        deadline_s = {"linger": self._deadline_s, "flush": _NEVER_S, "keep": np.inf}[self._settings.shrinking]
         unit_bytes = self._frame_bytes if link.in_packets else 1
         d_buffer = min((cap_bytes + self._full_bytes) / unit_bytes, link.buffer / 2)
         # A port that holds more than D's buffer has R waiting. Only then is a flow held to its limit.
@@ -148,8 +174,8 @@ class RateDelay(Law):
             drop_weight=self._is_d * weight,
             reserve=self._is_d * float(reserve),
             cap_bytes=np.where(self._is_d, cap_bytes, np.inf),
-            deadline_s=np.where(self._is_d, self._deadline_s, np.inf),
-            limit=np.where(self._is_d, link.buffer, link.buffer - d_buffer),
+            deadline_s=np.where(self._is_d, deadline_s, np.inf),
+            limit=np.where(self._is_d, link.buffer * (cap_bytes >= 1), link.buffer - d_buffer),
             gate=np.where(self._is_d, gate, link.buffer),
             flow_limit_bps=np.where(self._is_d, limit_bps, np.inf),
         )

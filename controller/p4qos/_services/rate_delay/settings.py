@@ -4,14 +4,16 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Annotated, ClassVar
+from typing import Annotated, ClassVar, Literal
 
 from p4qos._policy.formats import values
 from p4qos._policy.formats.service import ServiceSection, refer
 from p4qos._policy.formats.values import Name
-from p4qos._policy.model import Settings
+from p4qos._policy.model import FULL_FRAME_BYTES, Settings
 from p4qos._policy.reading.sections import key
-from p4qos._policy.reading.units import show_time
+from p4qos._policy.reading.units import show_size, show_time, size_bytes
+
+_Frame = Annotated[int, values.bounded("size", size_bytes, show_size, 60, 65535)]
 
 
 @dataclass(frozen=True)
@@ -19,6 +21,11 @@ class RateDelay(Settings):
     delay_class: str
     k: float = 2.0
     max_delay_s: float = 0.010
+    cheating: Literal["stopped", "unchecked"] = "stopped"
+    shrinking: Literal["linger", "flush", "keep"] = "linger"
+    buffer: Literal["fitted", "published"] = "fitted"
+    r_frame_bytes: int = FULL_FRAME_BYTES
+    d_frame_bytes: int = FULL_FRAME_BYTES
 
     @property
     def delay_bounds_s(self) -> dict[str, float]:
@@ -33,10 +40,25 @@ class RateDelaySection(ServiceSection):
     max_delay: Annotated[float, values.time(1e-9, 60)] = key(
         "Bound on the wait of a D packet.", show_time(RateDelay.max_delay_s)
     )
+    cheating: Annotated[Literal["stopped", "unchecked"], values.choice("stopped", "unchecked")] = key(
+        "`unchecked` counts every flow and limits none, as published.", RateDelay.cheating
+    )
+    shrinking: Annotated[Literal["linger", "flush", "keep"], values.choice("linger", "flush", "keep")] = key(
+        "When D's buffer shrinks: the old rate lingers; or as published D's queue is flushed; or it is kept, "
+        "and may be late. Only the first has a deadline.",
+        RateDelay.shrinking,
+    )
+    buffer: Annotated[Literal["fitted", "published"], values.choice("fitted", "published")] = key(
+        "`published` sizes D's buffer by the paper's equations, which shut D out of a slow link.",
+        RateDelay.buffer,
+    )
+    r_frame: _Frame = key("For a `published` buffer: R's largest frame.", show_size(FULL_FRAME_BYTES))
+    d_frame: _Frame = key("And D's.", show_size(FULL_FRAME_BYTES))
 
     def settings(self, classes: Sequence[str]) -> RateDelay:
         delay_class = refer(self.delay_class, classes, self.place("delay_class"))
-        return RateDelay(delay_class, self.k, self.max_delay)
+        rules = self.cheating, self.shrinking, self.buffer, self.r_frame, self.d_frame
+        return RateDelay(delay_class, self.k, self.max_delay, *rules)
 
 
 SECTION = RateDelaySection

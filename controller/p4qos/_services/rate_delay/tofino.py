@@ -12,3 +12,8 @@ def limits(policy: Policy, tick_s: float) -> Iterator[tuple[str, str]]:
     """The first packet of a tick is never refused, and under an overload of D it is mostly one of D."""
     least = show_rate(rounded(8 * FULL_FRAME_BYTES / tick_s))
     yield "rate-delay k", f"a rough ratio under overload, where D's share is below {least}"
+
+
+def lacks(policy: Policy) -> Iterator[tuple[str, str]]:
+    if policy.settings("rate-delay").shrinking == "flush":
+        yield "rate-delay shrinking flush", "the Tofino program has no flush"

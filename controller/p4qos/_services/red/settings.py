@@ -19,6 +19,7 @@ class Red(Settings):
     max_p: float = 0.1
     weight: float = 0.002
     ecn: bool = True
+    gentle: bool = True
 
 
 class RedSection(ServiceSection):
@@ -28,9 +29,12 @@ class RedSection(ServiceSection):
     max_p: Probability = key("The drop probability at the upper threshold.", Red.max_p)
     weight: Probability = key("The weight of one packet in the mean queue.", Red.weight)
     ecn: Flag = key("Marks ECN-capable packets instead of dropping them.", Red.ecn)
+    gentle: Flag = key(
+        "Above the upper threshold the ramp goes on rising. Otherwise all is dropped.", Red.gentle
+    )
 
     def settings(self, classes: Sequence[str]) -> Red:
-        return Red(self.thresholds, self.max_p, self.weight, self.ecn)
+        return Red(self.thresholds, self.max_p, self.weight, self.ecn, self.gentle)
 
 
 SECTION = RedSection

@@ -71,7 +71,8 @@ class ClosedLoopSource:
             network.add_green(source.ecn, sizes, *common)
         else:
             model, burst_bytes = TCP_MODELS.index(source.cc), mean_burst_bytes(source) if source.off_s else 0
-            network.add_tcp(model, source.ecn, sizes[0][0], burst_bytes, source.off_s or 0, *common)
+            pause_s, shape = source.off_s or 0, source.period_shape or 0
+            network.add_tcp(model, source.ecn, sizes[0][0], burst_bytes, pause_s, shape, *common)
 
     def groups(self, policies: Iterable[Policy]) -> NDArray[np.uint32]:
         return port_groups(self._flows["sport"], self._flows["dport"], 0, policies)

@@ -175,8 +175,11 @@ def _limits(policy: Policy) -> Iterator[Finding]:
     if policy.service in having("tofino"):
         link = policy.link
         tick_s = 2 ** tick_shift(link.rate_bps, link.buffer_bytes, FULL_FRAME_BYTES) * CLOCK_UNIT_US * 1e-6
-        for value, detail in load(policy.service, "tofino").limits(policy, tick_s):
+        own = load(policy.service, "tofino")
+        for value, detail in own.limits(policy, tick_s):
             yield Finding(value, "rounded", detail)
+        for value, detail in own.lacks(policy) if hasattr(own, "lacks") else ():
+            yield Finding(value, "unsupported", detail)
 
 
 def _interval(policy: Policy) -> Finding:
