@@ -101,4 +101,6 @@ def test_the_gap_that_opens_a_round_and_the_smoothing_are_settings():
         return play(watched(rounds="gaps", **settings), bursts(rounds, 0.064), 0.064).seen
 
     assert seen(30, gaps_per_round=5000)[0] == 1
-    assert seen(8, smoothing=0.99)[1] > 0.095 > 0.085 > seen(8)[1]  # both start from 0.1 s
+    assert seen(60)[1] == pytest.approx(0.064, rel=0.05)
+    left_s = [seen(rounds, smoothing=0.99)[1] - 0.064 for rounds in (30, 60)]
+    assert left_s[1] / left_s[0] == pytest.approx(0.99**30, rel=0.01)

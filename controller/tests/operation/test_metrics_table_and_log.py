@@ -144,7 +144,11 @@ def test_a_controller_shows_every_promise_that_a_run_judges(name):
 
 
 def test_what_registers_cannot_show_is_unavailable():
-    assert watching("abe").states() == {"green green_delay": "held", "blue blue_rate": "unavailable"}
+    assert watching("abe").states() == {
+        "green green_delay": "held",
+        "green green_jitter": "unavailable",
+        "blue blue_rate": "unavailable",
+    }
     assert watching("abe").values("guarantee_state", kind="blue_rate", state="unavailable") == [1]
     assert watching("abe").values("measured_ratio", kind="blue_rate") == []
     assert watching("abe", delay_sum_s=[9, 9]).states()["green green_delay"] == "missed"

@@ -10,9 +10,8 @@ from p4qos._policy.model import HeavyHitters
 
 FIRST_GUESS_S = 0.1  # the paper's first estimate is a round trip only if it spans the handshake
 
-_KEPT_BY_TIMESTAMPS = (
-    0.5  # the weight of the old estimate; less than by gaps, since these samples are true ones
-)
+# The weight of the old estimate. It is less than by gaps, since these samples are true ones.
+_KEPT_BY_TIMESTAMPS = 0.5
 _LEAST_BURST = 4
 _PAUSE_S = 0.2  # beyond the round trip. Linux then starts again from its initial window
 _MOST_PAUSES = 2  # in a row; more, and the round trip has grown
