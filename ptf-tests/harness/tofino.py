@@ -62,6 +62,7 @@ class TofinoTarget:
     lacks: Mapping[str, str] = {
         "forgeries": "the stamp never leaves the chip, and there are no probes",
         "ceilings": "the program has no policer",
+        "flush": "the program has no flush",
         "framing": "the chip charges Ethernet's framing, and no other",
         "sixteen_classes": "a port has eight classes",
         "neighbours": "ARP and neighbour discovery have no queue of their own",
