@@ -142,7 +142,8 @@ def _distinct(scenario: Scenario, frames: Iterable[Frame]) -> list[Headers]:
 
 def _untested_classes(scenario: Scenario) -> Iterator[tuple[str, str]]:
     promised: dict[str, TrafficClass] = {}
-    stages = [replace(scenario, policy=policy, changes=()) for policy in scenario.policies]
+    policies = (scenario.policy, *(each.policy for each in scenario.changes if not each.links_only))
+    stages = [replace(scenario, policy=policy, changes=()) for policy in policies]
     for policy in (stage.policy_at(end) for stage in stages for end in scenario.topology.managed):
         for promise in (each for kind in kinds().values() for each in kind.promises(policy)):
             for index in {promise.to, promise.to if promise.of is None else promise.of}:
