@@ -31,7 +31,6 @@ class ModelSwitch(StandIn):
         self.schema = Schema(json.loads(self.program_json), json.loads(self.fixed_json))
         self.model = ModelChip(program / "pipe")
         self._changed: dict[str, Table] = {}
-        self._used_pipes: set[int] = set()
 
     def send(self, dev_port: int, frame: bytes) -> Passage:
         while self._changed:

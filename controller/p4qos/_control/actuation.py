@@ -101,7 +101,6 @@ class Actuator:
         self._sharings: dict[tuple[float, ...], _Sharing] = {}
         self._queues: dict[int, tuple[QueueSetting, ...]] = {}  # by port
         self._entries: dict[tuple[str, int, int], list[TableEntry]] = {}  # by kind, position and class
-        self._marked: tuple[int, ...] = ()
         self._flushes: tuple[int, ...] = ()
 
     def carry_out(self, decision: Decision, commands: Commands) -> None:
@@ -112,9 +111,8 @@ class Actuator:
             self._set_queues(_positions(new), commands)
         treatment = _treatment_arrays(decision) + (_guarding_arrays(guard) if guard else ())
         flags = decision.mark_ecn, decision.precedence_limits
-        self._marked = decision._marked
-        if (new := self._take(self._treatment, treatment, *flags, *self._marked)) is not None:
-            self._set_profiles(new, *flags, commands)
+        if (new := self._take(self._treatment, treatment, *flags, *decision._marked)) is not None:
+            self._set_profiles(new, *flags, decision._marked, commands)
         limits = decision.flow_limit_bps
         if limits is not None or len(self._flows.values):
             rules = (decision.queue, np.full(len(self._slots), np.inf) if limits is None else limits)
@@ -187,7 +185,9 @@ class Actuator:
         self._sharings[queues] = _Sharing(leaders, [self._slots[whole[at]] for at in leaders], ceilings)
         return self._sharings[queues]
 
-    def _set_profiles(self, new: Flags, mark_ecn: bool, precedence_limits: bool, commands: Commands) -> None:
+    def _set_profiles(
+        self, new: Flags, mark_ecn: bool, precedence_limits: bool, marked: tuple[int, ...], commands: Commands
+    ) -> None:
         changed, count = _either(new), len(_TREATMENT_FIELDS)
         positions, indexes = changed.nonzero()
         lines = self._treatment.values[:, changed].T
@@ -206,7 +206,7 @@ class Actuator:
             limit, queue, *others = values[:count]
             treatment = tables.Treatment._make((limit, self._slots[int(queue)], *others, mark_ecn))
             if len(values) == count:
-                entries = list(self._profiles(position, index, treatment, precedence_limits))
+                entries = list(self._profiles(position, index, treatment, precedence_limits, marked))
                 self._write(("profile", position, index), entries, commands)
                 continue
             cap_bytes, worst_part, *guarding = values[count:]
@@ -219,15 +219,20 @@ class Actuator:
                 self._write(("guard", position, index), entries, commands)
 
     def _profiles(
-        self, position: int, index: int, treatment: tables.Treatment, precedence_limits: bool
+        self,
+        position: int,
+        index: int,
+        treatment: tables.Treatment,
+        precedence_limits: bool,
+        marked: tuple[int, ...],
     ) -> Iterator[TableEntry]:
         traffic_class = self._policy.classes[index]
         thresholds = [level.threshold for level in traffic_class.precedences] or [math.inf]
         for precedence, threshold in enumerate(thresholds):
             limit = threshold * self.buffers[position] if precedence_limits else math.inf
             ranks = len(thresholds)
-            if self._marked:
-                is_spared = 0 < self._marked[index] < ranks - precedence
+            if marked:
+                is_spared = 0 < marked[index] < ranks - precedence
                 ranks = precedence + 1 + _UNMARKED_RANKS * is_spared
             yield tables.profile(
                 self._rows[position],

@@ -75,9 +75,7 @@ class VirtualQueues:
         self._pipes = Pipes(len(pipes), shape, self._capacity, self._settling_s) if len(pipes) > 1 else None
         self._has_loss_bound = np.array([each.max_loss is not None for each in policy.classes])
 
-        self._is_weighted = (
-            policy.is_weighted
-        )  # then the reserves' meters divide the link, and no drop weight
+        self._is_weighted = policy.is_weighted  # then the reserves' meters divide the link
         self._has_precedences = any(each.precedences for each in policy.classes) and not policy.is_weighted
         self._offered = self._dropped = np.zeros(shape)  # packets, with the older ones faded
         self._weight_scale = np.full(port, _MOST_WEIGHT)

@@ -26,11 +26,11 @@ def test_one_packet_flows_count_only_when_unchecked(cheating, mbit):
     assert d_mbit(results) == pytest.approx(mbit, rel=0.15)
 
 
-@pytest.mark.parametrize(("cheating", "mbit"), [("stopped", 0.7 + 0.9), ("unchecked", 20 * 41 / 81)])
+@pytest.mark.parametrize(("cheating", "mbit"), [("stopped", 1.4 + 0.9), ("unchecked", 20 * 41 / 81)])
 def test_a_greedy_flow_takes_what_calls_leave_only_when_unchecked(cheating, mbit):
     calls = {"kind": "voip", "flows": 40, "dscp": "ef"}
     results = run(flows(20, "25Mbit"), flows(1, "15Mbit", dscp="ef"), calls, cheating=cheating)
-    assert d_mbit(results) == pytest.approx(mbit + 0.7 * (cheating == "stopped"), rel=0.15)
+    assert d_mbit(results) == pytest.approx(mbit, rel=0.15)
 
 
 @pytest.mark.parametrize(("shrinking", "is_late"), [("linger", False), ("flush", False), ("keep", True)])

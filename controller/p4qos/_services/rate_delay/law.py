@@ -134,16 +134,12 @@ class RateDelay(Law):
             self._rate_bps = max(self._share_bps, min(one_frame_bps, self._link_bps / (1 + self._k)))
 
     def _cap_bytes(self) -> float:
-        """D admits a frame while it holds less than this. With a cap under 1 it is shut out."""
+        """D admits a frame while it holds less than this. With a cap under 1 it is shut out. Eqs. 8 to 10."""
         settings, link = self._settings, self.policy.link
-        if (
-            settings.buffer == "fitted"
-        ):  # its last frame may have overdrawn its rate, so this is one frame less
+        if settings.buffer == "fitted":  # one frame less, since its last may have overdrawn its rate
             return max(self._rate_bps / 8 * self._clearing_s() - self._full_bytes, 1.0)
         d_bytes, r_bytes = link.charged(settings.d_frame_bytes), link.charged(settings.r_frame_bytes)
-        allowance_s = (
-            16 / self._link_bps * (d_bytes * (self._link_bps / self._rate_bps - 1) + r_bytes)
-        )  # Eq. 9
+        allowance_s = 16 / self._link_bps * (d_bytes * (self._link_bps / self._rate_bps - 1) + r_bytes)
         return max(self._rate_bps / 8 * (self._deadline_s - allowance_s) - d_bytes + 1, 0.0)
 
     def _clearing_s(self) -> float:
