@@ -73,15 +73,16 @@ def tied_to(start: str, among: Sequence[Tie]) -> dict[str, tuple[float, tuple[Ti
 
 
 def _short_bounds(policy: Policy) -> Iterator[Conflict]:
-    bounds = [(each.name, "max_delay", each.max_delay_s) for each in policy.classes if each.max_delay_s]
+    bounds = [(c.name, "max_delay", c.max_delay_s, FULL_FRAME_BYTES) for c in policy.classes if c.max_delay_s]
     if settings := policy.settings(policy.service):
-        bounds += [(name, policy.service, bound_s) for name, bound_s in settings.delay_bounds_s.items()]
-    frame = show_time(rounded(frame_time_s(policy)))
-    for name, key, bound_s in bounds:
-        if bound_s < frame_time_s(policy):
+        largest = settings.largest_frame_bytes
+        bounds += [(name, policy.service, own_s, largest) for name, own_s in settings.delay_bounds_s.items()]
+    for name, key, bound_s, frame_bytes in bounds:
+        if bound_s < (frame_s := policy.link.charged(frame_bytes) * 8 / policy.link.rate_bps):
+            frame = show_time(rounded(frame_s))
             yield Conflict(
                 (Guarantee(name, key, f"max_delay {show_time(bound_s)}"),),
-                f"a packet may have to wait for one frame of {FULL_FRAME_BYTES} B, "
+                f"a packet may have to wait for one frame of {frame_bytes} B, "
                 f"which takes {frame} at {show_rate(policy.link.rate_bps)}",
                 f"raise the bound above {frame}, or the link's rate",
             )

@@ -188,6 +188,11 @@ class Settings:
         """The bounds that these settings promise, by class."""
         return {}
 
+    @property
+    def largest_frame_bytes(self) -> int:
+        """The longest frame that those bounds allow for."""
+        return FULL_FRAME_BYTES
+
 
 def _default_settings(service: str) -> Callable[[], Any]:
     return lambda: registry.load(service, "settings").DEFAULT

@@ -31,6 +31,10 @@ class RateDelay(Settings):
     def delay_bounds_s(self) -> dict[str, float]:
         return {self.delay_class: self.max_delay_s}
 
+    @property
+    def largest_frame_bytes(self) -> int:
+        return max(self.r_frame_bytes, self.d_frame_bytes) if self.buffer == "published" else FULL_FRAME_BYTES
+
 
 class RateDelaySection(ServiceSection):
     example: ClassVar[str] = "{delay_class: voice, k: 2, max_delay: 10ms}"
