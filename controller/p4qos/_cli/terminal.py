@@ -6,6 +6,7 @@ import os
 import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from datetime import timedelta
 
 from rich import box
 from rich.console import Console
@@ -41,20 +42,21 @@ def progress(label: str, total: float, unit: str) -> Iterator[Callable[[float], 
     """Gives a function that takes how much is done. Shows a bar, or in a log a line every ten seconds."""
     out = console(stderr=True)
     if not out.is_terminal:
-        last = time.monotonic()
+        started = last = time.monotonic()
 
         def log(done: float) -> None:
             nonlocal last
-            if time.monotonic() - last >= 10:
-                last = time.monotonic()
-                out.print(f"{label}: {min(done, total):.3g} of {total:g} {unit}")
+            if done and time.monotonic() - last >= 10:
+                last, done = time.monotonic(), min(done, total)
+                left = timedelta(seconds=round((last - started) * (total / done - 1)))
+                out.print(f"{label}: {done:.4g} of {total:g} {unit}, {left} left")
 
         yield log
         return
 
     from rich.progress import BarColumn, Progress, TextColumn, TimeRemainingColumn
 
-    counts = TextColumn(f"{{task.completed:.3g}} of {total:g} {unit}", markup=False)
+    counts = TextColumn(f"{{task.completed:.4g}} of {total:g} {unit}", markup=False)
     columns = (TextColumn("{task.description}", markup=False), BarColumn(), counts, TimeRemainingColumn())
     # No refresh thread: a run may fork, or enter a user namespace, and both need a single thread.
     with Progress(*columns, console=out, transient=True, auto_refresh=False) as bar:

@@ -17,7 +17,7 @@ if TYPE_CHECKING:
 DEFAULT = "guarantees"
 _PACKAGE = "p4qos._services"
 
-Part = Literal["settings", "checks", "law", "promises", "experiments", "tofino"]
+Part = Literal["settings", "checks", "law", "promises", "tofino"]
 
 
 @dataclass(frozen=True)

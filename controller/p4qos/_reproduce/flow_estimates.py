@@ -4,19 +4,20 @@ from __future__ import annotations
 
 import struct
 from collections import Counter
-from collections.abc import Iterator
-from dataclasses import replace
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any, cast
 
 import numpy as np
 
 from p4qos._control.commands import Commands
+from p4qos._figures import figure
 from p4qos._pipeline.flows import NewFlow, read_digest, watch, whole_buckets
 from p4qos._pipeline.program import load_program
 from p4qos._policy.load import load_policy, load_scenario
 from p4qos._policy.model import HeavyHitters
-from p4qos._reproduce.experiment import Experiment, Row, Trial, at_least, at_most, percent
+from p4qos._reproduce.experiment import Experiment, Row, Trial
 from p4qos._results.recorder import Recorder
 from p4qos._results.tables import LAYOUTS, MemorySink
 from p4qos._runs.classify import LOOP_IN, Place
@@ -93,8 +94,8 @@ def _filter(trial: Trial) -> Iterator[Row]:
             "none",
             not missed,
         )
-        row = at_least(f"{form}: reported flows over half the threshold", "", share, 0.95)
-        yield row if settings is parallel else Row(row.measure, "", row.ours)
+        row = Row(f"{form}: reported flows over half the threshold", "", figure(share, "share"))
+        yield replace(row, goal="at least 95 %", met=share >= 0.95) if settings is parallel else row
         yield Row(f"{form}: second reports in one period", "", f"{repeats} of {len(reported)}")
 
 
@@ -113,15 +114,14 @@ def _errors(trial: Trial, rounds: str, algorithms: tuple[str, ...]) -> dict[str,
     tcp = {"kind": "tcp", "flows": 6, "ecn": True, "size": "500B", "rtt": "24ms-180ms", "stagger": "1s"}
     traffic = [tcp | {"cc": name, "dport": 6000 + index} for index, name in enumerate(algorithms)]
     document = {"policy": policy, "duration": "20s", "warmup": "5s", "traffic": traffic}
-    scenario = load_scenario(document, trial.lasting(6, 3))
-    recorder = Recorder(scenario, trial.target, lambda name: MemorySink(LAYOUTS[name]), clock=trial.clock)
-    if trial.target == "sim":
+    scenario = load_scenario(document, ("duration=6s", "warmup=3s") if trial.quick else ())
+    target, clock = trial.venue
+    recorder = Recorder(scenario, target, lambda name: MemorySink(LAYOUTS[name]), clock=clock)
+    if target == "sim":
         Simulation(scenario, recorder, tcp_sample_s=_SAMPLE_S).finish()
     else:
         impatient = trial.spare is not None
-        emulate(
-            scenario, trial.target, recorder, clock=trial.clock, impatient=impatient, tcp_sample_s=_SAMPLE_S
-        )
+        emulate(scenario, target, recorder, clock=clock, impatient=impatient, tcp_sample_s=_SAMPLE_S)
     summary = cast(dict[str, Any], recorder.finish(load_program().hash, None, None))
     trial.invalid += summary["invalid"]
 
@@ -140,35 +140,49 @@ def _errors(trial: Trial, rounds: str, algorithms: tuple[str, ...]) -> dict[str,
 def _round_trips(trial: Trial) -> Iterator[Row]:
     runs = [("timestamps", ("reno", "cubic")), ("gaps", ("reno", "cubic")), ("timestamps", ("bbr",))]
     has_bbr = _ALGORITHMS.exists() and "bbr" in _ALGORITHMS.read_text(encoding="ascii").split()
-    for rounds, algorithms in runs[: 3 if has_bbr and trial.target != "sim" else 2]:
+    for rounds, algorithms in runs[: 3 if has_bbr and trial.venue.target != "sim" else 2]:
         for name, errors in _errors(trial, rounds, algorithms).items():
             rtt, window = np.median(np.abs(errors), axis=1) if errors.size else (np.nan, np.nan)
-            row = at_most(f"{name}, by {rounds}: median error of the round trip", "", rtt, _MOST_ERROR, 1)
-            yield row if rounds == "timestamps" and name != "bbr" else Row(row.measure, "", row.ours)
-            yield Row(f"{name}, by {rounds}: median error of the window", "", percent(window))
+            row = Row(f"{name}, by {rounds}: median error of the round trip", "", figure(rtt, "share"))
+            judged = replace(
+                row, goal=f"at most {figure(_MOST_ERROR, 'share')}", met=bool(rtt <= _MOST_ERROR)
+            )
+            yield judged if rounds == "timestamps" and name != "bbr" else row
+            yield Row(f"{name}, by {rounds}: median error of the window", "", figure(window, "share"))
 
 
-FILTER = Experiment(
-    "marking-filter",
-    "The multistage filter under 100,000 flows",
-    ("sim",),
-    (
+@dataclass(frozen=True, kw_only=True)
+class _Program(Experiment):
+    """These look inside the switch, so no scenario describes them."""
+
+    measure: Callable[[Trial], Iterator[Row]]
+    paper: str = "The heavy-hitter filter and its estimates"
+
+    def rows(self, trial: Trial) -> Iterator[Row]:
+        return self.measure(trial)
+
+
+FILTER = _Program(
+    name="marking-filter",
+    title="The multistage filter under 100,000 flows",
+    targets=("sim",),
+    assumptions=(
         "Each of three periods fills 1 Gbit/s for a second. Flow sizes are Pareto, with shape 1.1.",
         "The threshold is 0.1 % of that, and 80 kB hold 4 stages of 2,500 buckets.",
         "Tofino's form has no conservative update, and takes the power of two below: 2,048 buckets.",
         "The frames go straight through the compiled program, and no controller answers its reports.",
     ),
-    _filter,
+    measure=_filter,
 )
 
-ROUND_TRIPS = Experiment(
-    "marking-round-trips",
-    "Round-trip times and windows against the senders' TCP_INFO",
-    ("embedded", "bmv2", "sim"),
-    (
+ROUND_TRIPS = _Program(
+    name="marking-round-trips",
+    title="Round-trip times and windows against the senders' TCP_INFO",
+    targets=("embedded", "bmv2", "sim"),
+    assumptions=(
         "Six flows of each kind share 10 Mbit/s, with round trips of 24 to 180 ms and 500-byte packets.",
         "Each round's estimate is compared with the sender's smoothed round trip and congestion window.",
         "The paper's estimator, by gaps, runs under drop-tail, so that its errors do not steer the senders.",
     ),
-    _round_trips,
+    measure=_round_trips,
 )

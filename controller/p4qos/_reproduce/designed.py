@@ -1,0 +1,101 @@
+"""An experiment that is data: its runs, its rows and its plots all follow from its design."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from functools import cache
+
+import numpy as np
+
+from p4qos._figures import Unit
+from p4qos._reproduce.claims import Expression, Lookup, judge
+from p4qos._reproduce.design import Design, Point, filled
+from p4qos._reproduce.experiment import Experiment, Row, Trial
+from p4qos._reproduce.figures import Figures
+from p4qos._reproduce.runs import Run
+from p4qos._results.charts import Axis, Chart, Line, has_points
+from p4qos._results.intervals import estimate
+
+_LABELS: dict[Unit, str] = {
+    "s": "time",
+    "bps": "rate",
+    "bytes": "size",
+    "share": "share",
+    "factor": "ratio",
+    "count": "",
+}
+
+
+@dataclass(frozen=True, kw_only=True)
+class Designed(Experiment):
+    design: Design
+    more: str | None  # the module with the paper's own figures
+
+    def runs(self, trial: Trial) -> list[Run]:
+        return list(self._runs(trial).values())
+
+    def rows(self, trial: Trial) -> Iterator[Row]:
+        design, lookup = self.design, self._lookup(trial)
+        points = design.points(trial.form)
+        for claim in design.claims:
+            chosen = [point for point in points if claim.at is None or design.x_of(point) in claim.at]
+            if len(chosen) > (claim.trend is not None and isinstance(claim.of, str)):
+                row = judge(claim, chosen, lookup)
+                at = ", ".join(str(design.x_of(point)) for point in chosen)
+                yield replace(row, measure=f"{row.measure} ({next(iter(design.sweep))} {at})") if at else row
+
+    def charts(self, trial: Trial) -> list[Chart]:
+        lookup, points = self._lookup(trial), self.design.points(trial.form)
+        drawn = [self._chart(title, lines, points, lookup) for title, lines in self.design.plots.items()]
+        return [chart for chart in drawn if has_points(chart)]
+
+    def _chart(self, title: str, texts: dict[str, str], points: list[Point], lookup: Lookup) -> Chart:
+        """Curves are of the first seed, and a label with a `$name` gives one for each point."""
+        first = next(iter(texts.values()))
+        unit = Expression(first).unit
+        x, y = Axis("time", "s"), Axis(_LABELS[unit], unit)
+        lines: list[Line] = []
+        for label, expression in ((label, Expression(text)) for label, text in texts.items()):
+            if "@time" in first or "@cdf" in first:
+                for point in points if "$" in label else points[-1:]:
+                    across, values = expression.by_seed(point, lookup)
+                    lines.append(Line(str(filled(label, point)), len(lines), across, values[0]))
+            else:
+                means = [estimate(expression.by_seed(point, lookup)[1].tolist())[1:] for point in points]
+                mean, margin = np.array(means, dtype=np.float64).T
+                lines.append(
+                    Line(label, len(lines), np.arange(len(points), dtype=np.float64), mean, margin=margin)
+                )
+                names = tuple(str(self.design.x_of(point)) for point in points)
+                x = Axis(next(iter(self.design.sweep), ""), "count", names=names)
+        if "@cdf" in first:
+            x, y = Axis("delay", "s"), Axis("packets within it", "share")
+        return Chart(self.name, title, x, y, tuple(lines))
+
+    def _runs(self, trial: Trial) -> dict[tuple[str, str, int], Run]:
+        """Of each scenario's runs, the first seed's keeps its files."""
+        design, runs = self.design, {}
+        numbers: dict[str, int] = {}
+        for point, case, seed in design.grid(trial.form):
+            document = {"name": self.name.partition("-")[0]} | design.document(
+                point, case, trial.form, trial.venue
+            )
+            run = Run(document, seed, trial.venue, design.packets, self.more, trial.spare)
+            if trial.out and seed == 1:
+                run = replace(run, out=trial.out / str(numbers.setdefault(run.key, len(numbers) + 1)))
+            runs[str(point), case, seed] = run
+        return runs
+
+    def _lookup(self, trial: Trial) -> Lookup:
+        runs, first = self._runs(trial), next(iter(self.design.cases))
+
+        @cache
+        def of(point: str, case: str) -> list[Figures]:
+            found = [
+                trial.store.figures(runs[point, case, seed]) for seed in self.design.seeds_in(trial.form)
+            ]
+            trial.invalid += [why for each in found for why in each["invalid"] if why not in trial.invalid]
+            return found
+
+        return lambda point, case: of(str(point), case or first)
