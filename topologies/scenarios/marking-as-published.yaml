@@ -5,7 +5,7 @@ policy:
   marking: heuristic
   heavy_hitters: {form: serial, stages: 3, buckets: 8, threshold: 25kB, period: 1s}
   classes:
-    all: {default: true}
+    all: {default: true, max_loss: 0.1%}
 duration: 30s
 warmup: 10s
 traffic:

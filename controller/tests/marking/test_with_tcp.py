@@ -17,3 +17,12 @@ def test_marks_keep_reno_and_cubic_from_the_losses_and_the_queue_of_drop_tail():
     assert marked.summary["utilization"] > 0.98
     round_trips_s = sorted(flow["rtt_s"] for flow in marked.summary["heavy_hitters"])
     assert round_trips_s[4] == pytest.approx(0.03 + marked.classes["all"]["delay_mean_s"], rel=0.25)
+
+
+@pytest.mark.parametrize("marking", ["heuristic", "reference"])
+def test_240_flows_of_a_packet_or_two_lose_nothing_and_queue_about_40_kb(marking):
+    overrides = ["traffic.*.cc=newreno", "duration=18s", f"policy.marking={marking}"]
+    results = p4qos.run("marking-as-published", overrides=overrides)
+    figures = results.classes["all"]
+    assert figures["loss"] == 0 and results.summary["utilization"] > 0.97
+    assert figures["delay_mean_s"] * figures["throughput_bps"] / 8 == pytest.approx(40e3, rel=0.25)

@@ -11,13 +11,6 @@ SCENARIOS = {
     path.stem: p4qos.load_scenario(path) for path in sorted(shipped("topologies/scenarios").glob("*.yaml"))
 }
 
-#: The kinds of guarantee that a scenario is known to miss. Its other guarantees must hold.
-MISSED = {
-    "guarantees-load-wave": {"delay"},
-    "marking-as-published": {"max_loss"},
-}
-#: What a paper claims, for a scenario whose policy promises nothing.
-CLAIMED = {"marking-as-published": ["policy.classes.all.max_loss=0.1%"]}
 NOT_EXERCISED = {
     "abe-open-loop": {"blue_rate"},  # its sources do not adapt
     "home-uplink": {"max_rate", "weight"},  # of the calls and the game, which offer less
@@ -45,21 +38,14 @@ def kinds(results, verdict):
     return {each["kind"] for each in results.summary["guarantees"] if each["verdict"] == verdict}
 
 
-def expect_to_fail(name):
-    pytest.xfail(f"{name} misses its {' and '.join(sorted(MISSED[name]))} guarantees")
-
-
 @pytest.mark.parametrize("tofino_model", [False, True], ids=["v1model", "tofino"])
 @pytest.mark.parametrize("name", SCENARIOS)
 def test_as_shipped_each_guarantee_is_exercised_and_holds(name, tofino_model):
     if tofino_model and name in LONG and not os.environ.get("P4QOS_LONG_TESTS"):
         pytest.skip("set P4QOS_LONG_TESTS=1 to run it")
-    results = p4qos.run(name, target="sim", overrides=CLAIMED.get(name, ()), tofino_model=tofino_model)
-    assert results.verdict != "invalid" and kinds(results, "pass") | MISSED.get(name, set())
+    results = p4qos.run(name, target="sim", tofino_model=tofino_model)
+    assert results.verdict == "pass" and kinds(results, "pass")
     assert kinds(results, "not_exercised") == NOT_EXERCISED.get(name, set())
-    assert kinds(results, "fail") == MISSED.get(name, set())
-    if name in MISSED:
-        expect_to_fail(name)
 
 
 @pytest.mark.parametrize("name", [name for name in SCENARIOS if name not in FIFO_PASSES])
@@ -68,7 +54,7 @@ def test_fifo_fails(name):
     warmup_s = 1 + int(max(source.stagger_s for source in traffic))
     last_s = max(warmup_s, *(source.start_s for source in traffic))
     times = [f"warmup={warmup_s}s", f"duration={min(last_s + 2, SCENARIOS[name].duration_s)}s"]
-    overrides = ["policy.service=fifo", "policy.marking=off", *times, *CLAIMED.get(name, ())]
+    overrides = ["policy.service=fifo", "policy.marking=off", *times]
     results = p4qos.run(name, target="sim", overrides=overrides)
     assert results.verdict == "fail"
     if SCENARIOS[name].policy.service == "guarantees":

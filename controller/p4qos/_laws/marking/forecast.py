@@ -38,8 +38,13 @@ class Flows(NamedTuple):
 class Forecast:
     """Flows are in the order of their next rounds. Those that have fallen silent are left out."""
 
-    def __init__(self, flows: Flows, now_s: float, *, correction: float | None) -> None:
-        """With the correction factor rho, this is the heuristic: every flow has the mean window."""
+    def __init__(
+        self, flows: Flows, now_s: float, *, correction: float | None, pressure: float = 0.0
+    ) -> None:
+        """With the correction factor rho, this is the heuristic: every flow has the mean window.
+
+        `pressure` runs from 0 for an empty queue to 1 for one at its usual peak.
+        """
         until_s = flows.round_start_s + flows.rtt_s - now_s
         order = np.argsort(until_s)
         #: Each flow's position in `flows`.
@@ -52,7 +57,10 @@ class Forecast:
         self.window_bytes = window = flows.window_bytes[order]
         self.rtt_s = flows.rtt_s[order]
         growth, cut = flows.growth_bytes[order], flows.cut_bytes[order]
-        rounds_left = FLAGGED_ROUNDS - (now_s - flows.signal_s[order]) / self.rtt_s
+        # A window that cannot be halved has no round of slowing down to wait for. A mark in each of its
+        # rounds keeps it from growing or has the sender pause, so the wait shortens as the queue grows.
+        is_least = window <= (LEAST_WINDOW_PACKETS + 1) * flows.packet_bytes[order]
+        rounds_left = FLAGGED_ROUNDS - is_least * pressure - (now_s - flows.signal_s[order]) / self.rtt_s
         flagged = rounds_left > 0
         heeds = flows.heeds_marks[order]
 

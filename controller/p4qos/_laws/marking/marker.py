@@ -4,11 +4,12 @@ from __future__ import annotations
 
 import numpy as np
 
-from p4qos._laws.base import TINY, Decision, Floats, Ints, Sample
+from p4qos._laws.base import TINY, Decision, Floats, Ints, Sample, backlog_of
 from p4qos._laws.marking.forecast import Flows, Forecast
 from p4qos._policy.model import FULL_FRAME_BYTES, Policy
 
 _RATE_MEMORY_S = 0.1
+_PEAK = 2.0  # of the queue, in targets
 
 
 class Marker:
@@ -17,7 +18,7 @@ class Marker:
     def __init__(self, policy: Policy) -> None:
         self._capacity = policy.link.rate_bps / 8
         self._settings = policy.marker
-        self._in_packets = policy.link.in_packets
+        self._link = policy.link
         self._regulates = policy.service == "guarantees"
         self._floor = np.array([each.min_rate_bps or 0.0 for each in policy.classes]) / 8
         bounds = np.array([each.max_delay_s or each.max_path_delay_s or np.inf for each in policy.classes])
@@ -31,7 +32,9 @@ class Marker:
         weight = sample.interval_s / (sample.interval_s + _RATE_MEMORY_S)
         self._sent += weight * (sample.sent_bytes / sample.interval_s - self._sent)
         self._packets_per_s += weight * (sample.sent_packets.sum() / sample.interval_s - self._packets_per_s)
-        forecast = Forecast(flows, sample.time_s, correction=correction)
+        peak = min(_PEAK * self._settings.target, 1.0) * self._link.buffer
+        pressure = min(float(backlog_of(sample, self._link).sum()) / peak, 1.0)
+        forecast = Forecast(flows, sample.time_s, correction=correction, pressure=pressure)
         if not forecast.markable.any():
             return []
         if len(self._bounded):
@@ -72,7 +75,7 @@ class Marker:
         """Eq. 7. A mark cannot act at once, so the limit comes down to the aim only by the last instant."""
         sent = float(self._sent.sum())
         frame_bytes = sent / self._packets_per_s if self._packets_per_s > TINY else FULL_FRAME_BYTES
-        unit_bytes = frame_bytes if self._in_packets else 1.0
+        unit_bytes = frame_bytes if self._link.in_packets else 1.0
         buffer = float(decision.limit.max()) * unit_bytes
         aim = self._settings.target * buffer
         if self._regulates:  # the law starts to drop at its gate, which can be far below the limit

@@ -19,9 +19,13 @@ _HORIZON_INTERVALS = 1.25  # more than 1, since a decision takes effect some tim
 _HORIZON_FRAMES = 4  # a scheduler cannot realise a rate over fewer
 _DAMPING = 0.1  # keeps the Newton step finite while no class follows the level
 _USUAL_S = 2.0
+_LONG_S = 30.0
+_MOST_LEAN = 0.1
 _HIGHEST_LEVEL_S = 100.0
 _MOST_LEVERAGE = 20.0  # by which a step of the trim is multiplied
 _LARGEST_TRIM = 0.5  # of the class's delay, plus the horizon
+# In horizons more. A class whose bursts come and go between two steps needs a rate well above its mean.
+_MOST_LEAD = 3.0
 
 #: A bounded class that is not served first aims at this part of its bound, which leaves room for bursts.
 AIM_WITHIN_BOUND = 0.6
@@ -48,6 +52,10 @@ class DelayLaw:
         self._usual = np.zeros(
             (2, *shape)
         )  # the waits and the factors of a group's packets, summed and faded
+        self._met = np.zeros(
+            (2, 2, *shape)
+        )  # levels and packets, of those sent and offered, summed and faded
+        self._leaning = self.factor
         self.read_bounds()
 
     def read_bounds(self) -> None:
@@ -56,7 +64,7 @@ class DelayLaw:
     def rates(self, sample: Sample, load: Load, floor: Floats) -> Floats:
         """What each steered class should be served at, beyond its floor."""
         arriving = load.recent.admitted_bytes
-        wanted_s = self.factor * self._level_s
+        wanted_s = self._leaning * self._level_s
         self.target_s = np.minimum(wanted_s, self._longest_s)
         aim_s = np.minimum(self.target_s + self._trim_s, self._longest_s * _MOST_AIM)
         coming = arriving * self.horizon_s
@@ -93,8 +101,10 @@ class DelayLaw:
         self._usual *= _USUAL_S / (_USUAL_S + tally.elapsed_s)
         self._usual += (waited_s @ together, (sent * self.factor) @ together)
         sent, waited_s = sent * in_turn, waited_s * in_turn
-        level_s = (waited_s @ together) / ((sent * self.factor) @ together + TINY)
-        excess_s = waited_s - sent * self.factor * level_s
+        level_s = (waited_s @ together) / ((sent * self._leaning) @ together + TINY)
+        excess_s = waited_s - sent * self._leaning * level_s
+        if self._plan.loss.tied.any():
+            self._lean(tally, level_s)
         # A class that aims below zero is served faster than it arrives, and its delay then falls only in
         # inverse proportion to the aim. Either way a step removes about half of the error.
         leverage = clamp(-self._trim_s / (2 * self.target_s + TINY), 1.0, _MOST_LEVERAGE)
@@ -104,4 +114,16 @@ class DelayLaw:
         highest_s = 2 * np.maximum.reduce(littles_s, axis=-1, keepdims=True) + self.horizon_s
         np.minimum(self._level_s, np.minimum(highest_s, _HIGHEST_LEVEL_S), out=self._level_s)
         largest_s = _LARGEST_TRIM * self.factor * self._level_s + self.horizon_s
-        self._trim_s = clamp(self._trim_s, -largest_s, largest_s)
+        self._trim_s = clamp(self._trim_s, -largest_s - _MOST_LEAD * self.horizon_s, largest_s)
+
+    def _lean(self, tally: Tally, level_s: Floats) -> None:
+        """A class that loses more sends fewer of its packets while all wait long. So where overload comes and
+        goes, a ratio that holds at every moment fails over the whole time. The two share that error equally.
+        """
+        self._met *= _LONG_S / (_LONG_S + tally.elapsed_s)
+        packets = np.array([tally.sent_packets, tally.offered_packets])
+        self._met += (packets * level_s, packets)
+        sent_s, offered_s = (self._met[0] + TINY) / (self._met[1] + 1)
+        lean, together = np.log(offered_s / sent_s) / 2, self._plan.delay.together
+        lean -= lean @ together / together.sum(axis=0)
+        self._leaning = self.factor * np.exp(clamp(lean, -_MOST_LEAN, _MOST_LEAN))
