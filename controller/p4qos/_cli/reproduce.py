@@ -45,6 +45,7 @@ def command(
         Path | None, typer.Option(metavar="DIR", help="Write the page here, and keep the runs' results.")
     ] = None,
     jobs: options.Jobs = None,
+    export: options.Export = None,
     only_list: Annotated[bool, typer.Option("--list", help="Name the experiments, and run none.")] = False,
     as_json: options.Json = False,
 ) -> int:
@@ -72,6 +73,9 @@ def command(
                 _show(outcome, quick)
         replace_file(folder / "reproduce.html", report.html(outcomes, charts, quick))
         replace_file(folder / "table.md", report.markdown(outcomes, quick))
+        for outcome in outcomes:
+            plots = folder / "plots"
+            show.export_plots(console(stderr=True), [charts[outcome.name]], plots, export, str(outcome.venue))
         if out is None:  # so that the next command measures the code as it is then
             shutil.rmtree(folder / "runs", ignore_errors=True)
     if as_json:

@@ -17,7 +17,7 @@ _PACKAGE = Path(__file__).parents[1]
 
 
 def experiments(names: list[str]) -> list[Experiment]:
-    """All of them, if no name is given. A name may be the first words of several, or an id that one covers."""
+    """All of them, if no name is given. A name may be the first words of several, or a paper's id."""
     known, chosen = _known(), list[Experiment]()
     for name in names:
         exact = [each for each in known if each.name == name.lower() or name.upper() in each.covers]

@@ -2,14 +2,14 @@
 
 from __future__ import annotations
 
-import operator
+import math
 import re
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 
 import numpy as np
 
-from p4qos._figures import Unit, figure, nearly_all, unit_of
+from p4qos._figures import Unit, figure, unit_of
 from p4qos._laws.base import Floats
 from p4qos._policy.reading import units
 from p4qos._promises.measurements import quotient
@@ -23,16 +23,16 @@ Lookup = Callable[[Point, str | None], Sequence[Figures]]
 _TERM = re.compile(r"(?P<name>[^@ ]+)(?:@(?P<part>time|cdf|[0-9.]+-[0-9.]+))?(?: in (?P<case>.+))?")
 _SETBACK = 0.2  # of a trend's whole change
 _BOUNDS = {
-    "least": ("at least", operator.ge),
-    "most": ("at most", operator.le),
-    "over": ("over", operator.gt),
-    "under": ("under", operator.lt),
+    "least": ("at least", math.inf),
+    "most": ("at most", -math.inf),
+    "over": ("over", math.inf),
+    "under": ("under", -math.inf),
 }
 
 
 @dataclass(frozen=True)
 class Expression:
-    """A figure, or two that are joined by ` / ` or ` - `."""
+    """A figure, or two that are joined by ` / ` or ` - `. docs/reproduce.md has their names."""
 
     text: str
 
@@ -101,11 +101,11 @@ def judge(claim: Claim, points: Sequence[Point], lookup: Lookup) -> Row:
     expressions = [Expression(text) for text in ([claim.of] if isinstance(claim.of, str) else claim.of)]
     unit, is_list = expressions[0].unit, len(expressions) > 1
     values = np.array([[each.value(point, lookup) for each in expressions] for point in points])
-    tests = [dict(_tests(claim, point, unit)) for point in points]
-    goals = ["; ".join(dict.fromkeys(words)) for words in zip(*tests, strict=True)]
-    held = np.array(
-        [all(test(own).all() for test in at.values()) for at, own in zip(tests, values, strict=True)]
-    )
+    ranges = [list(_ranges(claim, point, unit)) for point in points]
+    goals = ["; ".join(dict.fromkeys(words for words, *_ in each)) for each in zip(*ranges, strict=True)]
+    held = np.ones(len(points), dtype=np.bool_)
+    for index, at in enumerate(ranges):
+        held[index] = all(low <= value <= high for _, low, high in at for value in values[index])
     if claim.trend:
         goals.append(claim.trend)
         trends = values if is_list else values.T
@@ -117,20 +117,20 @@ def judge(claim: Claim, points: Sequence[Point], lookup: Lookup) -> Row:
     return Row(claim.says, claim.paper, ours, goal, met, claim.cause if met is False else "")
 
 
-def _tests(claim: Claim, point: Point, unit: Unit) -> Iterator[tuple[str, Callable[[Floats], Floats]]]:
+def _ranges(claim: Claim, point: Point, unit: Unit) -> Iterator[tuple[str, float, float]]:
+    """Each part of the goal in words, and the least and the most that meet it."""
     if claim.near is not None:
         wanted, is_part = quantity(filled(claim.near, point), unit), str(claim.within).endswith("%")
-        reach = quantity(claim.within, unit) * (wanted if is_part else 1)
-        room = figure(reach / wanted, "share") if is_part else figure(reach, unit)
-        yield f"within {room} of {figure(wanted, unit)}", lambda values: np.abs(values - wanted) <= reach
-    for key, (words, holds) in _BOUNDS.items():
+        reach = quantity(claim.within, unit)
+        words = f"within {figure(reach, 'share' if is_part else unit)} of {figure(wanted, unit)}"
+        reach *= wanted if is_part else 1
+        yield words, wanted - reach, wanted + reach
+    for key, (words, side) in _BOUNDS.items():
         if (limit := getattr(claim, key)) is not None:
             bound = quantity(filled(limit, point), unit)
-            yield (
-                f"{words} {_shown(bound, unit)}",
-                lambda values, holds=holds, bound=bound: holds(values, bound),
-            )  # type: ignore[misc]
+            edge = math.nextafter(bound, side) if key in ("over", "under") else bound
+            yield f"{words} {_shown(bound, unit)}", min(edge, side), max(edge, side)
 
 
 def _shown(value: float, unit: Unit) -> str:
-    return nearly_all(value) if unit == "share" and 0.995 < value < 1 else figure(value, unit)
+    return figure(value, unit, 5 if unit == "share" and 0.995 < value < 1 else 3)

@@ -7,6 +7,7 @@ from __future__ import annotations
 
 import itertools
 from collections.abc import Iterator
+from functools import cache
 from pathlib import Path
 from string import Template
 from typing import Any, Literal
@@ -14,6 +15,7 @@ from typing import Any, Literal
 from pydantic import BaseModel, ConfigDict, Field, ValidationError
 
 from p4qos._known_targets import SIM, Clock, Venue
+from p4qos._policy.load import load_scenario
 from p4qos._policy.reading import files
 from p4qos._policy.reading.overrides import set_value
 from p4qos._policy.reading.tree import Budget, Place, adopt, locate, plain
@@ -54,7 +56,7 @@ class Design(_Part):
     targets: tuple[str, ...] = ("sim", "embedded", "bmv2")
     clock: Clock | None = None
     notes: tuple[str, ...] = ()
-    scenario: dict[str, Any]
+    scenario: str | dict[str, Any]
     set: dict[str, Any] = {}
     values: Point = {}
     sweep: dict[str, list[Value]] = {}
@@ -85,7 +87,9 @@ class Design(_Part):
     def document(self, point: Point, case: str, form: Form, venue: Venue) -> dict[str, Any]:
         """The scenario of one run, with its sources still under their names."""
         smaller = {"full": {}, "reduced": self.reduced, "quick": self.reduced | self.quick}[form]
-        root = adopt(self.scenario, Place(), Budget())
+        root = adopt(
+            _shipped(self.scenario) if isinstance(self.scenario, str) else self.scenario, Place(), Budget()
+        )
         values = dict(point)
         for key, value in (*self.set.items(), *smaller.items(), *self.cases[case].items()):
             if key.startswith("$"):
@@ -97,6 +101,13 @@ class Design(_Part):
             if source["kind"] in _TCP_KINDS:
                 source.setdefault("cc", "newreno" if venue.target == SIM.name else "reno")
         return document
+
+
+@cache
+def _shipped(name: str) -> dict[str, Any]:
+    """Its sources are named by their positions."""
+    document = load_scenario(files.shipped_files("scenario")[name]).document
+    return document | {"traffic": {str(index): each for index, each in enumerate(document["traffic"])}}
 
 
 class Paper(_Part):

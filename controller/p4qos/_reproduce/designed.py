@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from functools import cache
+from itertools import product
 
 import numpy as np
 
@@ -17,6 +18,7 @@ from p4qos._reproduce.runs import Run
 from p4qos._results.charts import Axis, Chart, Line, has_points
 from p4qos._results.intervals import estimate
 
+_EACH = " in each"
 _LABELS: dict[Unit, str] = {
     "s": "time",
     "bps": "rate",
@@ -41,9 +43,13 @@ class Designed(Experiment):
         for claim in design.claims:
             chosen = [point for point in points if claim.at is None or design.x_of(point) in claim.at]
             if len(chosen) > (claim.trend is not None and isinstance(claim.of, str)):
-                row = judge(claim, chosen, lookup)
+                row = judge(claim.model_copy(update={"of": self._spelt_out(claim.of)}), chosen, lookup)
                 at = ", ".join(str(design.x_of(point)) for point in chosen)
                 yield replace(row, measure=f"{row.measure} ({next(iter(design.sweep))} {at})") if at else row
+
+    def _spelt_out(self, of: str | list[str]) -> str | list[str]:
+        is_each = isinstance(of, str) and _EACH in of
+        return [str(of).replace(_EACH, f" in {case}") for case in self.design.cases] if is_each else of
 
     def charts(self, trial: Trial) -> list[Chart]:
         lookup, points = self._lookup(trial), self.design.points(trial.form)
@@ -52,26 +58,29 @@ class Designed(Experiment):
 
     def _chart(self, title: str, texts: dict[str, str], points: list[Point], lookup: Lookup) -> Chart:
         """Curves are of the first seed, and a label with a `$name` gives one for each point."""
-        first = next(iter(texts.values()))
+        design, first = self.design, next(iter(texts.values()))
         unit = Expression(first).unit
         x, y = Axis("time", "s"), Axis(_LABELS[unit], unit)
         lines: list[Line] = []
-        for label, expression in ((label, Expression(text)) for label, text in texts.items()):
-            if "@time" in first or "@cdf" in first:
-                for point in points if "$" in label else points[-1:]:
-                    across, values = expression.by_seed(point, lookup)
-                    lines.append(Line(str(filled(label, point)), len(lines), across, values[0]))
-            else:
-                means = [estimate(expression.by_seed(point, lookup)[1].tolist())[1:] for point in points]
-                mean, margin = np.array(means, dtype=np.float64).T
-                lines.append(
-                    Line(label, len(lines), np.arange(len(points), dtype=np.float64), mean, margin=margin)
-                )
-                names = tuple(str(self.design.x_of(point)) for point in points)
-                x = Axis(next(iter(self.design.sweep), ""), "count", names=names)
+        for label, text in texts.items():
+            if "@time" in text or "@cdf" in text:
+                labels = design.cases if _EACH in text else [label]
+                for name, point in product(labels, points if "$" in label else points[-1:]):
+                    across, values = Expression(text.replace(_EACH, f" in {name}")).by_seed(point, lookup)
+                    lines.append(Line(str(filled(name, point)), len(lines), across, values[0]))
+                continue
+            steps = {str(design.x_of(point)): (text, point) for point in points}
+            if _EACH in text:
+                steps = {case: (text.replace(_EACH, f" in {case}"), points[-1]) for case in design.cases}
+            by_seed = (Expression(own).by_seed(point, lookup)[1].tolist() for own, point in steps.values())
+            mean, margin = np.array([estimate(each)[1:] for each in by_seed], dtype=np.float64).T
+            lines.append(
+                Line(label, len(lines), np.arange(len(steps), dtype=np.float64), mean, margin=margin)
+            )
+            x = Axis("" if _EACH in text else next(iter(design.sweep)), "count", names=tuple(steps))
         if "@cdf" in first:
             x, y = Axis("delay", "s"), Axis("packets within it", "share")
-        return Chart(self.name, title, x, y, tuple(lines))
+        return Chart(f"{self.name}-{list(design.plots).index(title) + 1}", title, x, y, tuple(lines))
 
     def _runs(self, trial: Trial) -> dict[tuple[str, str, int], Run]:
         """Of each scenario's runs, the first seed's keeps its files."""

@@ -66,11 +66,11 @@ def measure(run: Run) -> str:
 
 def _make_way(out: Path, key: str) -> None:
     """Removes the files of an earlier try at the same run. Those of any other run are refused later."""
-    label = out.with_name(f".{out.name}-{key}")
+    label = out.parents[1] / "runs" / f"{out.parent.name}-{out.name}-{key}"
     if label.exists():
         remove_run(out)
     elif not out.exists():
-        out.parent.mkdir(parents=True, exist_ok=True)
+        label.parent.mkdir(parents=True, exist_ok=True)
         label.touch()
 
 

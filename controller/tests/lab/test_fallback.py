@@ -119,20 +119,24 @@ def test_a_sweep_starts_again_as_a_whole_and_resumes_where_it_went(host, capsys)
 
 
 def test_an_experiment_starts_again_as_a_whole(host, monkeypatch, capsys):
-    from p4qos._reproduce.experiment import Experiment, Row
+    from p4qos._reproduce.design import Design
+    from p4qos._reproduce.designed import Designed
 
-    def measure(trial):
-        for _ in range(2):
-            yield Row("clock", "", trial.run(UDP).summary["clock"])
-
+    design = Design(
+        title="",
+        scenario=UDP | {"traffic": {"only": UDP["traffic"][0]}},
+        cases={"a": {}, "b": {"load": 2}},
+        claims=[{"says": "use", "of": "utilization in each"}],
+    )
+    words = {"name": "e", "title": "", "paper": "", "targets": ("embedded",), "assumptions": ()}
     host.good_runs = 1
     monkeypatch.setattr(
-        "p4qos._cli.reproduce.experiments", lambda _: [Experiment("e", "", ("embedded",), (), measure)]
+        "p4qos._cli.reproduce.experiments", lambda _: [Designed(**words, design=design, more=None)]
     )
     assert main(["reproduce", "--json", "--out", "a"]) == 0
     (outcome,) = json.loads(capsys.readouterr().out)["experiments"]
-    assert [outcome["clock"], *(row["ours"] for row in outcome["rows"])] == ["virtual"] * 3
-    assert [summary(folder)["clock"] for folder in Path("a/e").iterdir()] == ["virtual"] * 2
+    assert (outcome["clock"], host.runs) == ("virtual", [REAL, REAL, GUEST, GUEST])
+    assert [summary(folder)["clock"] for folder in Path("a/e").glob("[0-9]")] == ["virtual"] * 2
     assert main(["reproduce", "--target", "embedded"]) == 3
 
 

@@ -171,7 +171,7 @@ def _sizes(section: SourceSection) -> tuple[tuple[int, float], ...]:
     sizes = section.size or (((FULL_FRAME_BYTES, 1.0),) if _is_tcp(section) else Source.sizes)
     if _is_tcp(section) and len(sizes) > 1:
         raise section.place("size").error("a TCP flow has one segment size", "give one size, like 1514B")
-    # Linux takes no TCP segment size under 88 bytes. ns-2's model needs room only for its timestamps and data.
+    # Linux takes no TCP segment size under 88 bytes. The model of ns-2 has no such limit.
     least = 14 + 4 * (_vlan(section) is not None) + 4 * (section.exp is not None) + 8 * section.pppoe
     least += 40 if section.ipv6 else 20
     least += 8 if not _is_tcp(section) else 20 + (20 if section.cc == "newreno" else 88)

@@ -47,20 +47,7 @@ experiments:
         that its 300 to 550 sources are 75 % to 137 % of the link, and 5 s, for overload "every few seconds".
       - Each class has 100 Pareto sources whose rate swings, in place of sources that come and go.
       - Ratios are medians of 0.1 s windows. "At once" is taken as within one window.
-    scenario:
-      policy:
-        link: {rate: 1Gbit, buffer: 2000 packets}
-        classes:
-          class1: {match: {dscp: 1}}
-          class2: {match: {dscp: 2}, delay: 4x class1, loss: 2x class1}
-          class3: {match: {dscp: 3}, delay: 4x class2, loss: 2x class2}
-          class4: {default: true, delay: 4x class3, loss: 2x class3}
-      duration: 20s
-      traffic:
-        a: &wave {kind: pareto, dscp: 1, flows: 100, rate: 250Mbit, wave: {low: 0.75, high: 1.375, period: 5s}}
-        b: {<<: *wave, dscp: 2}
-        c: {<<: *wave, dscp: 3}
-        d: {<<: *wave, dscp: 4}
+    scenario: guarantees-load-wave
     quick: {duration: 4s}
     claims:
       - says: Delay ratios in overload
@@ -227,31 +214,14 @@ experiments:
     title: Four Assured Forwarding classes with three drop precedences each
     notes:
       - The paper proposes a class for each drop precedence, which would reorder packets. Here the three share one queue.
-    scenario:
-      policy: assured-forwarding
-      duration: 15s
-      warmup: 3s
-      traffic:
-        af41: {kind: poisson, dscp: af41, rate: 3Mbit}
-        af42: {kind: poisson, dscp: af42, rate: 3Mbit}
-        af43: {kind: poisson, dscp: af43, rate: 3Mbit}
-        af31: {kind: poisson, dscp: af31, rate: 2.5Mbit}
-        af32: {kind: poisson, dscp: af32, rate: 2.5Mbit}
-        af33: {kind: poisson, dscp: af33, rate: 2.5Mbit}
-        af21: {kind: poisson, dscp: af21, rate: 2Mbit}
-        af22: {kind: poisson, dscp: af22, rate: 2Mbit}
-        af23: {kind: poisson, dscp: af23, rate: 2Mbit}
-        af11: {kind: poisson, dscp: af11, rate: 1.5Mbit}
-        af12: {kind: poisson, dscp: af12, rate: 1.5Mbit}
-        af13: {kind: poisson, dscp: af13, rate: 1.5Mbit}
-        rest: {kind: poisson, from: h2, rate: 5Mbit}
+    scenario: assured-forwarding
     packets: true
     quick: *short
     claims:
-      - {says: AF4's loss by precedence, of: [flows.af41.loss, flows.af42.loss, flows.af43.loss], trend: rises}
-      - {says: AF3's, of: [flows.af31.loss, flows.af32.loss, flows.af33.loss], trend: rises}
-      - {says: AF2's, of: [flows.af21.loss, flows.af22.loss, flows.af23.loss], trend: rises}
-      - {says: AF1's, of: [flows.af11.loss, flows.af12.loss, flows.af13.loss], trend: rises}
+      - {says: AF4's loss by precedence, of: [flows.0.loss, flows.1.loss, flows.2.loss], trend: rises}
+      - {says: AF3's, of: [flows.3.loss, flows.4.loss, flows.5.loss], trend: rises}
+      - {says: AF2's, of: [flows.6.loss, flows.7.loss, flows.8.loss], trend: rises}
+      - {says: AF1's, of: [flows.9.loss, flows.10.loss, flows.11.loss], trend: rises}
       - {says: Packets that overtook another of their class, of: overtaking_packets, most: 0}
       - {says: The policy's guarantees that were missed, of: missed_number, most: 0}
 

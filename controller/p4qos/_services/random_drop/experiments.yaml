@@ -185,7 +185,10 @@ experiments:
     values: {one: 533kbit, two: 533kbit, three: 533kbit}
     cases:
       drd: {}
-      red: {policy.service: red, policy.red: {gentle: false}}
+      red:
+        policy.service: red
+        policy.red: {gentle: false}
+        policy.classes: {all: {default: true}}
       published: {policy.random-drop.steering: published}
     claims:
       - &tail {says: Tail drops among all drops, paper: 1.95 %, of: tail_share, under: 2%}

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from p4qos._laws.base import Floats
+from p4qos._laws.base import Flags, Floats
 from p4qos._policy.load import load_policy
 from p4qos._results.charts import rows_of
 from p4qos._results.saved import Results
@@ -32,7 +32,7 @@ def _present(come_s: Floats, go_s: Floats, sizes: Floats, at_s: Floats) -> Float
     return present
 
 
-def _rows(table: Table, chosen: Floats) -> Table:
+def _rows(table: Table, chosen: Flags) -> Table:
     return {name: column[chosen] for name, column in table.items()}
 
 
