@@ -53,3 +53,28 @@ def test_the_published_buffer_is_larger_for_smaller_frames():
         return results.classes["delay"]["delay_max_s"]
 
     assert longest_s("1500B") < 0.008 < longest_s("300B") < 0.010
+
+
+def test_by_the_papers_rules_flows_that_come_late_and_their_acknowledgements_are_not_shut_out():
+    tcp = {"kind": "tcp", "flows": 20, "size": "1000B", "rtt": "50ms", "from": "h1", "to": "h2"}
+    topology = {"hosts": ["h1", "h2"], "switches": ["s1"], "links": [["h1", "s1:1"], ["s1:2", "h2"]]}
+    topology["managed"] = ["s1:2", "s1:1"]
+    traffic = [tcp, tcp | {"from": "h2", "to": "h1"}, tcp | {"dscp": "ef", "start": "2s"}]
+    scenario = {
+        "policy": "rate-delay",
+        "topology": topology,
+        "duration": "8s",
+        "warmup": "4s",
+        "traffic": traffic,
+    }
+    rules = "{delay_class: delay, max_delay: 20ms, cheating: unchecked, buffer: published}"
+    results = p4qos.run(scenario, overrides=["policy.link.rate=20Mbit", f"policy.rate-delay={rules}"])
+    assert d_mbit(results) == pytest.approx(20 * 20 / (20 + 2 * 40), rel=0.15)
+    assert results.summary["ports"]["s1:1"]["classes"]["delay"]["loss"] < 0.01
+
+
+def test_a_published_buffer_allows_for_the_frames_that_it_is_told_of():
+    slow = ["link.rate=1Mbit", "rate-delay.buffer=published"]
+    with pytest.raises(p4qos.InputError, match="one frame of 1514 B"):
+        p4qos.load_policy("rate-delay", slow)
+    assert p4qos.load_policy("rate-delay", [*slow, "rate-delay.r_frame=1000B", "rate-delay.d_frame=1000B"])

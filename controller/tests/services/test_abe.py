@@ -139,3 +139,13 @@ def test_published_steering_gives_the_ratio_of_the_losses_that_eq_7_asks_for():
         for each in p4qos.run(scenario("policy.abe.steering=published"), target="sim").classes.values()
     ]
     assert loss[0] / loss[1] == pytest.approx(target_alpha(3, loss[1]), rel=0.15)
+
+
+def test_under_heavy_loss_counting_the_flows_holds_beta_and_green_is_never_shut_out():
+    slow = ["policy.link.rate=2Mbit", "policy.interval=10ms", "policy.red.max_p=0.2", "traffic.1.cc=newreno"]
+    settings = [*slow, "duration=100s", "warmup=50s", "policy.abe.steering=counted"]
+    results = p4qos.run("abe-15-flows", overrides=settings)
+    assert results.guarantee("blue", "blue_rate")["measured"] == pytest.approx(3, rel=0.1)
+    timeline = results.table("timeline")
+    sent = timeline["sent_packets"][timeline["class"] == "green"]
+    assert sent[:200].reshape(-1, 4).sum(axis=1).min() > 0

@@ -24,6 +24,7 @@ class Counts(NamedTuple):
     overflow_drops: Pair
     sent_packets: Pair
     delay_sum_s: Pair
+    flow_time_s: Pair
 
 
 class Colours:
@@ -46,6 +47,7 @@ class Colours:
             sample.overflow_drops,
             sample.sent_packets,
             sample.delay_sum_s,
+            sample.flow_time_s,
         )
         latest = np.array(by_class) @ self._members
         self._recent = self._recent * math.exp(-sample.interval_s / _RECENT_S) + latest

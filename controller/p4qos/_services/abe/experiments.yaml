@@ -25,6 +25,9 @@ parts:
     quick: {duration: 4s}
   - &flat {policy.service: red, $offset: 100ms}
   - &papers {policy.abe.steering: published}
+  - &counted {policy.abe.steering: counted}
+  - &by-counts
+    {says: With the flows counted, of: blue.throughput_bps in counted / green.throughput_bps in counted, near: 3}
   - &ratio {says: Blue over green, paper: "2.384", of: blue.throughput_bps / green.throughput_bps, near: 3}
 
 experiments:
@@ -51,9 +54,10 @@ experiments:
     <<: *base
     covers: [A2]
     title: Fifteen flows of each colour
-    cases: {abe: {}, flat: *flat, papers: *papers}
+    cases: {abe: {}, flat: *flat, papers: *papers, counted: *counted}
     claims:
       - *ratio
+      - *by-counts
       - {says: By the paper's rules, paper: "2.384", of: blue.throughput_bps in papers / green.throughput_bps in papers, near: 2.384, within: 25%}
       - {says: Under flat best effort, paper: "1.014", of: blue.throughput_bps in flat / green.throughput_bps in flat, near: 1.014, within: 25%}
       - &use {says: Link use, of: utilization}
@@ -77,9 +81,10 @@ experiments:
     covers: [A4]
     title: The ratio as the offset grows
     sweep: {offset: [0ms, 100ms, 200ms, 300ms]}
-    cases: {abe: {}, papers: *papers}
+    cases: {abe: {}, papers: *papers, counted: *counted}
     claims:
       - {<<: *ratio, paper: 2.384 at 100 ms}
+      - *by-counts
       - says: By the paper's rules
         paper: blue stays ahead, by less and less
         of: blue.throughput_bps in papers / green.throughput_bps in papers
@@ -88,6 +93,7 @@ experiments:
     plots:
       Fig. 10, blue over green:
         ours: blue.throughput_bps / green.throughput_bps
+        ours with the flows counted: blue.throughput_bps in counted / green.throughput_bps in counted
         the paper's rules: blue.throughput_bps in papers / green.throughput_bps in papers
 
   abe-usual-red:

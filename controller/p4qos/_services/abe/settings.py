@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from typing import Annotated, ClassVar, Literal
 
 from p4qos._policy.formats import values
-from p4qos._policy.formats.service import ServiceSection, Steering, SteeringKey, refer
+from p4qos._policy.formats.service import ServiceSection, refer
 from p4qos._policy.formats.values import Name
 from p4qos._policy.model import Settings
 from p4qos._policy.reading.sections import key
@@ -21,7 +21,7 @@ class Abe(Settings):
     blue_offset_s: float = 0.2
     dropper: Literal["red", "estimates"] = "red"
     rtt_s: float = 0.1
-    steering: Steering = "corrected"
+    steering: Literal["corrected", "published", "counted"] = "corrected"
     correction: Literal["peak", "balance"] = "peak"
 
 
@@ -41,8 +41,12 @@ class AbeSection(ServiceSection):
     rtt: Annotated[float, values.time(1e-6, 60)] = key(
         "The flows' usual round trip without queueing.", show_time(Abe.rtt_s)
     )
-    steering: SteeringKey = key(
-        "`published` takes the ratio of the losses from the paper's equations alone.", Abe.steering
+    steering: Annotated[
+        Literal["corrected", "published", "counted"], values.choice("corrected", "published", "counted")
+    ] = key(
+        "`published` takes the ratio of the losses from the paper's equations alone. `counted` also counts "
+        "the flows, and steers by their rates.",
+        Abe.steering,
     )
     correction: Annotated[Literal["peak", "balance"], values.choice("peak", "balance")] = key(
         "How the dropper `estimates` corrects itself: the appendix's first method, or its second.",

@@ -20,7 +20,7 @@ _HORIZON_FRAMES = 4  # a scheduler cannot realise a rate over fewer
 _DAMPING = 0.1  # keeps the Newton step finite while no class follows the level
 _USUAL_S = 2.0
 _LONG_S = 30.0
-_MOST_LEAN = 0.1
+_MOST_LEAN, _LEAN_S = 0.1, 1.0  # it comes slowly, so that a single step of the load settles first
 _HIGHEST_LEVEL_S = 100.0
 _MOST_LEVERAGE = 20.0  # by which a step of the trim is multiplied
 _LARGEST_TRIM = 0.5  # of the class's delay, plus the horizon
@@ -126,4 +126,5 @@ class DelayLaw:
         sent_s, offered_s = (self._met[0] + TINY) / (self._met[1] + 1)
         lean, together = np.log(offered_s / sent_s) / 2, self._plan.delay.together
         lean -= lean @ together / together.sum(axis=0)
-        self._leaning = self.factor * np.exp(clamp(lean, -_MOST_LEAN, _MOST_LEAN))
+        wanted = self.factor * np.exp(clamp(lean, -_MOST_LEAN, _MOST_LEAN))
+        self._leaning = wanted + (self._leaning - wanted) * (_LEAN_S / (_LEAN_S + tally.elapsed_s))

@@ -120,6 +120,8 @@ experiments:
     <<: *base
     covers: [D3]
     title: The virtual scheduler
+    notes: ["Pareto bursts leave the classes' loads unequal within one run, so there are five."]
+    seeds: 5
     sweep: *to-200
     claims:
       - {says: The delays of AF1 to AF3, paper: AF3 waits least, of: *delays, trend: falls, at: [150%, 200%]}
@@ -139,6 +141,7 @@ experiments:
     covers: [D4]
     title: The distribution of delays at 200 %
     notes: ["A normal distribution has a skewness of 0 and a kurtosis of 3, and its 99.9th percentile is 3.09 deviations out."]
+    seeds: 5
     values: {one: 667kbit, two: 667kbit, three: 667kbit}
     claims:
       - says: The deviation of AF3's delay, of AF1's and AF2's
@@ -205,6 +208,7 @@ experiments:
     covers: [D7]
     title: The tags that the virtual scheduler needs
     notes: ["p4qos keeps sums, and no tags. These are the tags that the paper's scheduler would hold for the packets that were sent."]
+    seeds: 5
     sweep: *to-200
     claims:
       - {says: The most tags for each queued packet, paper: at most 2, of: tags_max_ratio, most: 2}

@@ -67,7 +67,8 @@ def _tags(results: Results) -> Iterator[tuple[str, float]]:
     frame_s = 8 * sent["bytes"] / next(iter(results.summary["ports"].values()))["link_bps"]
     before_s = frame_s.cumsum() - frame_s
     real_s, virtual_s = come_s + sent["delay_s"], before_s + np.maximum.accumulate(come_s - before_s)
-    real, tags = (_present(come_s, go_s, ones, come_s) for go_s in (real_s, np.maximum(real_s, virtual_s)))
+    at_s = come_s[come_s >= results.summary["warmup_s"]]
+    real, tags = (_present(come_s, go_s, ones, at_s) for go_s in (real_s, np.maximum(real_s, virtual_s)))
     yield "tags_max_ratio", (tags / np.maximum(real, _LEAST_QUEUE_PACKETS)).max(initial=0)
     for name in results.classes:
         extra_s = np.maximum(virtual_s - real_s, 0)[sent["class"] == name].sum()

@@ -3,7 +3,7 @@ title: >-
   University in St. Louis, WUCSE-2009-70
 notes:
   - >-
-    The law has the paper's rules, unless a row says "with our rules": every flow counts, D's buffer is Eq. 10's, and D is
+    The law has the paper's rules, unless a row says "with our rules": every flow counts, also one of ACKs, D's buffer is Eq. 10's, and D is
     flushed when it shrinks. It samples every 100 ms, and updates every 400 ms as published.
   - Only the bottlenecks have a rate. Long flows start within a second, and web arrivals are per class. An ACK is in its flow's class.
   - '"Near 2:1" is taken as within 10 %, "the same" as within 5 %, a full link as 97 %, and "almost throughout" as 75 % of the points.'
@@ -216,12 +216,12 @@ experiments:
     covers: [R6]
     title: Fig. 15. A legacy provider feeds one that runs the service
     claims:
-      - {says: An R flow's goodput, paper: rises, of: flows.r.goodput_bps, trend: rises}
-      - {says: A D flow's goodput, paper: rises, of: flows.d.goodput_bps, trend: rises}
+      - {says: An R flow's goodput, paper: rises, of: rate.flow_bps, trend: rises}
+      - {says: A D flow's goodput, paper: rises, of: delay.flow_bps, trend: rises}
       - {says: D's loss, paper: falls, of: delay.loss, trend: falls}
       - {says: D's loss at the low end, paper: 25 %, of: delay.loss, near: 25%, within: 25%, at: [5%]}
       - *held
-    plots: {<<: *three-plots, A flow's goodput: {R: flows.r.goodput_bps, D: flows.d.goodput_bps}}
+    plots: {<<: *three-plots, A flow's goodput: {R: rate.flow_bps, D: delay.flow_bps}}
 
   rate-delay-round-trips:
     <<: *both-isps

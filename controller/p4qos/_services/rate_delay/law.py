@@ -106,7 +106,8 @@ class RateDelay(Law):
 
         self._deadline_s = self._bound_s - min(sample.latency_s, MOST_LATENCY * self._bound_s)
         before_bytes = self._cap_bytes()
-        self._divide(*counts)
+        if self._settings.buffer == "fitted" or (r_flows and d_flows):  # else the paper's division stays
+            self._divide(*counts)
         is_needed = r_flows > 0 and self._demand.fills_share and self._share_bps < self._rate_bps
         self._thinning.update(self._share_bps, is_needed=is_needed)
         # No D flow may send more than it would get in R, which includes the share that D leaves unused.

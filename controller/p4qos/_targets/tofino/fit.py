@@ -176,7 +176,7 @@ def _limits(policy: Policy) -> Iterator[Finding]:
         link = policy.link
         tick_s = 2 ** tick_shift(link.rate_bps, link.buffer_bytes, FULL_FRAME_BYTES) * CLOCK_UNIT_US * 1e-6
         own = load(policy.service, "tofino")
-        for value, detail in own.limits(policy, tick_s):
+        for value, detail in own.limits(policy, tick_s) if hasattr(own, "limits") else ():
             yield Finding(value, "rounded", detail)
         for value, detail in own.lacks(policy) if hasattr(own, "lacks") else ():
             yield Finding(value, "unsupported", detail)
