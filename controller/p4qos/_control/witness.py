@@ -41,6 +41,9 @@ class Flow:
     loss: float | None
     delay_mean_s: float | None
     completion_s: float | None
+    start_s: float | None = None  # these two are known of closed-loop flows
+    stop_s: float | None = None  # when its source stops; a transfer has until then
+    transfer_bytes: int | None = None
 
 
 class Witness(Protocol):

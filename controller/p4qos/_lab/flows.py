@@ -12,7 +12,7 @@ from p4qos._lab.reports import Reports
 from p4qos._lab.traffic import PlannedFlow, TrafficPlan
 from p4qos._packets.frames import flow_name
 from p4qos._policy import paths
-from p4qos._policy.scenario import Scenario
+from p4qos._policy.scenario import CLOSED_LOOP_KINDS, Scenario
 from p4qos._targets.layout import class_at
 
 
@@ -60,8 +60,13 @@ class _Way:
             headers = replace(flow.headers, port=self._ingress)
             policy, end = self._scenario.policy_when(nextafter(flow.stop_s, 0)), self._managed[0]
             name = policy.at(end.node, end.port).names[class_at(policy, end, headers)]
-        return Flow(
+        found = Flow(
             flow.source, self._kind, flow_name(flow.headers), name, goodput_bps, loss, delay_s, completion_s
+        )
+        if self._kind not in CLOSED_LOOP_KINDS:
+            return found
+        return replace(
+            found, start_s=flow.start_s, stop_s=flow.stop_s, transfer_bytes=flow.transfer_bytes or None
         )
 
 

@@ -131,6 +131,11 @@ class Comparison:
             page.note(wording.method(self._summaries[0])),
             page.table(self.figures()),
             *(page.charts(title, charts) for title, charts in self.charts().items()),
+            *(
+                page.commands(f"{label}: Linux's queue at {port}", lines)
+                for label, results in self.runs.items()
+                for port, lines in results.summary.get("tc", {}).items()
+            ),
         ]
         rows = [
             (

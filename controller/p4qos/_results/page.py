@@ -44,6 +44,11 @@ def listing(title: str, text: str) -> str:
     return f"<details><summary>{escape(title)}</summary><pre>{escape(text)}</pre></details>"
 
 
+def commands(title: str, lines: Sequence[str]) -> str:
+    text = "\n".join(lines)
+    return f"<h2>{escape(title)}</h2><pre>{escape(text)}</pre>"
+
+
 def table(rows: Rows) -> str:
     if not rows.rows:
         return ""

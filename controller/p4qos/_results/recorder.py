@@ -240,13 +240,14 @@ class Recorder:
             return
         self._captured.update((f.source, f.traffic_class) for f in flows if f.kind == "capture")
         texts = {"flow": "name", "kind": "kind", "class": "traffic_class"}
-        numbers = ("source", "goodput_bps", "loss", "delay_mean_s", "completion_s")
+        numbers = ("source", "goodput_bps", "loss", "delay_mean_s", "completion_s", "start_s", "stop_s")
         rows = np.arange(len(flows))
         self._sinks["flows"].append(
             {
                 **{column: Labels(rows, [getattr(f, name) for f in flows]) for column, name in texts.items()},
                 **{name: np.array([getattr(f, name) for f in flows], dtype=np.float64) for name in numbers},
                 "mos": np.array([self._rate_call(f) if f.kind == "voip" else math.nan for f in flows]),
+                "bytes": np.array([f.transfer_bytes for f in flows], dtype=np.float64),
             }
         )
 

@@ -38,6 +38,8 @@ def _parts(results: Results) -> Iterator[str]:
     yield page.table(wording.relaxations(summary, _MOST_ROWS))
     yield page.table(wording.voice(summary))
     yield page.table(wording.heavy_hitters(summary, _MOST_ROWS))
+    for port, lines in summary.get("tc", {}).items():
+        yield page.commands(f"Linux's queue at {port}", lines)
     yield page.table(wording.tolerances(summary))
     yield page.listing(
         "The scenario as it ran", json.dumps(summary["scenario"], indent=2, ensure_ascii=False)

@@ -184,6 +184,9 @@ class Summary(TypedDict):
             dict[str, dict[str, list[float]]], Field(description="By flow, columns of its sender's state.")
         ]
     ]
+    tc: NotRequired[
+        Annotated[dict[str, list[str]], Field(description="By port, the commands that set up Linux's queue.")]
+    ]
     duration_s: Annotated[float, Field(gt=0)]
     warmup_s: Amount
     rates_count: Annotated[str, Field(description="The layer that rates and sizes count.")]

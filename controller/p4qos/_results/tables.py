@@ -45,6 +45,9 @@ LAYOUTS: dict[str, Layout] = {
         "delay_mean_s": 9,
         "completion_s": 6,
         "mos": 3,
+        "bytes": 0,
+        "start_s": 6,
+        "stop_s": 6,
     },
     "series": {
         **_MEASURED,
@@ -63,7 +66,12 @@ LAYOUTS: dict[str, Layout] = {
     "timeline": {**_MEASURED, "charged_bps": 0},
     "delays": {"port": None, "class": None, "delay_s": 9, "share_above": 12},
 }
-_ADDED = ("path_delay_s", "path_loss", "charged_bps")  # results of release 0.1.0 lack these
+#: By table, the columns that older results lack. They are read as empty.
+_ADDED = {
+    "flows": ("bytes", "start_s", "stop_s"),
+    "series": ("path_delay_s", "path_loss"),
+    "timeline": ("charged_bps",),
+}
 
 
 @dataclass(frozen=True)
@@ -118,18 +126,18 @@ def _from_text(cell: str) -> str:
 def read_table(path: Path, layout: Layout) -> Table:
     """Numbers come back as floats, with NaN for an empty field."""
     fix = "repeat the run with `p4qos run summary.json`"
-    chunks = MemorySink(layout)
+    chunks, added = MemorySink(layout), _ADDED.get(path.stem, ())
     try:
         with path.open(encoding="utf-8-sig", newline="") as file:
             reader = csv.reader(file)
             header = next(reader, [])
-            if missing := [name for name in layout if name not in (*header, *_ADDED)]:
+            if missing := [name for name in layout if name not in (*header, *added)]:
                 raise ValueError(f"it has no column {missing[0]}")
             rows = filter(None, reader)
             while block := [row for _, row in zip(range(1 << 16), rows, strict=False)]:
                 if any(len(row) != len(header) for row in block):
                     raise ValueError("a row has the wrong number of fields")
-                fields = dict.fromkeys(_ADDED, ("",) * len(block))
+                fields = dict.fromkeys(added, ("",) * len(block))
                 fields.update(zip(header, zip(*block, strict=True), strict=True))
                 chunks.append({name: _parse(fields[name], places) for name, places in layout.items()})
     except OSError as error:

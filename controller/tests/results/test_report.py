@@ -5,8 +5,11 @@ import numpy as np
 import pytest
 
 from p4qos._results.charts import run_charts
+from p4qos._results.comparison import Comparison
 from p4qos._results.export import export
+from p4qos._results.folder import summary_bytes
 from p4qos._results.report import write_report
+from p4qos._results.saved import read_results
 from support.recorded import PORT, Bench, sample, stream
 
 HOSTILE = "<script>alert(1)</script> $\\oops$"
@@ -43,6 +46,19 @@ def test_the_report_opens_offline_with_the_target_and_verdicts_first(results, tm
     assert places == sorted(places)
     assert not page.tags & {"script", "link", "img"}
     assert all(link.startswith("#") for link in page.links)
+
+
+def test_the_tc_lines_are_saved_and_shown_in_the_report_and_in_a_comparison(results, tmp_path):
+    lines = ["tc qdisc add dev s1-eth3 root handle 1: htb", "tc qdisc add dev <s1> parent 1:20 fq_codel"]
+    bench = Bench()
+    bench.recorder.note("tc", {PORT: lines})
+    linux = bench.finish(stream(0, 100))
+    (tmp_path / "summary.json").write_bytes(summary_bytes(linux.summary))
+    assert read_results(tmp_path).summary["tc"] == {PORT: lines}
+    write_report(linux, tmp_path / "report.html")
+    Comparison({"ours": results, "peer": linux}).write(tmp_path)
+    assert "\n".join([f"Linux's queue at {PORT}", *lines]) in Page(tmp_path / "report.html").text
+    assert "\n".join([f"peer: Linux's queue at {PORT}", *lines]) in Page(tmp_path / "compare.html").text
 
 
 def test_the_plots_show_what_was_measured_against_what_was_promised(results):

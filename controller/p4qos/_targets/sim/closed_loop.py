@@ -112,4 +112,7 @@ class ClosedLoopSource:
                 loss=max(1 - delivered / offered, 0.0) if offered else None,
                 delay_mean_s=delay_sum_s / delivered + beyond_s / 2 if delivered else None,
                 completion_s=completion_s if completion_s >= 0 else None,
+                start_s=start_s,
+                stop_s=source.stop_s,
+                transfer_bytes=transfer_bytes or None,
             )
