@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import json
 from collections.abc import Iterator
 from dataclasses import asdict, fields, is_dataclass
 from pathlib import Path
@@ -14,7 +15,7 @@ from p4qos._policy.reading.header_fields import show_addresses, show_dscp
 from p4qos._policy.reading.units import rounded, show_fraction, show_rate, show_size, show_time
 from p4qos._policy.scenario import Source, Topology
 
-_NOT_VALUES = ("origin", "notes", "document")
+_NOT_VALUES = ("origin", "notes", "document", "_law", "_law_places")
 
 
 def as_data(value: Any) -> Any:
@@ -30,6 +31,7 @@ def as_data(value: Any) -> Any:
     if isinstance(value, Policy):
         classes = {each["name"]: each for each in found["classes"]}
         found |= {"classes": classes, "ports": dict(found["ports"]), "rules": rule_counts(value)}
+        found["law"] = {name: json.loads(text) for name, text in value._law}
     if isinstance(value, Topology):
         found["managed"] = [end.name for end in value.managed]
     return found
@@ -158,6 +160,8 @@ def policy_settings(policy: Policy) -> dict[str, str]:
     for name, section in shown.items():
         if section:
             settings[name] = ", ".join(_show_field(*entry) for entry in asdict(section).items())
+    if policy._law:
+        settings["law"] = ", ".join(f"{name} {json.loads(text)}" for name, text in policy._law)
     if policy.untrusted:
         settings["untrusted"] = "the DSCP of what comes in is cleared"
     counts = rule_counts(policy)

@@ -16,6 +16,10 @@ class Ignored(str):
     """Such a warning. It says nothing about a law of the user's own, which may read any key."""
 
 
+class NoLaw(Ignored):
+    """That nothing reads `law`. It does not apply to a service that is compared with a law."""
+
+
 def under_own_law(notes: Iterable[str]) -> tuple[str, ...]:
     return tuple(note for note in notes if not isinstance(note, Ignored))
 
@@ -42,6 +46,8 @@ def find_ignored(policy: Policy, section: PolicySection) -> Iterator[Ignored]:
             yield Ignored(section.place(key).note(f"service {name} ignores `{key}`; {outcome}"))
     if section.marker and section.source.get("marking") is None:
         yield Ignored(section.place("marker").note("`marker` does nothing without `marking`"))
+    if policy._law:
+        yield NoLaw(section.place("law").note("`law` does nothing without a law of your own; see --law"))
     yield from _other_services(policy, section)
 
 

@@ -12,6 +12,7 @@ from p4qos._policy.framing import Framing, Size
 from p4qos._policy.ranges import AddressRange, Ranges
 
 if TYPE_CHECKING:
+    from p4qos._policy.reading.tree import Place
     from p4qos._services.abe.settings import Abe
     from p4qos._services.pi.settings import Pi
     from p4qos._services.random_drop.settings import RandomDrop
@@ -222,6 +223,9 @@ class Policy:
     ports: tuple[tuple[str, Policy], ...] = ()
     notes: tuple[str, ...] = field(default=(), compare=False)  # warnings, each "file:line: text"
     marker: MarkerSettings = MarkerSettings()
+    #: What stands under `law`: each key with its value as JSON, which can be hashed, and where it is written.
+    _law: tuple[tuple[str, str], ...] = ()
+    _law_places: tuple[Place, ...] = field(default=(), compare=False, repr=False)
 
     @property
     def names(self) -> tuple[str, ...]:

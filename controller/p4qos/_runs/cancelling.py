@@ -21,6 +21,15 @@ def refuse_service_with_law(law: object, settings: Iterable[str], option: str = 
         )
 
 
+def refuse_parameters_without_law(settings: Iterable[str], option: str = "--set") -> None:
+    for each in settings:
+        key = key_of(each)
+        within = key[3:] if key[1:2] == ("ports",) else key[1:]
+        if key[0] == "policy" and within[:1] == ("law",) and value_of(each) != "null":
+            cause = f"{option} {shorten(each)} changes nothing: no law of your own runs"
+            raise InputError(cause, fix="give its file with --law")
+
+
 def refuse_replaced(settings: Sequence[str], later: Sequence[str], option: str, first: str = "--set") -> None:
     """`later` is what `option` stands for, as overrides."""
     for each in settings:
@@ -33,6 +42,7 @@ def refuse_in_sweep(law: object, settings: Sequence[str], axes: Mapping[str, Seq
     varied = [f"{key}={','.join(values)}" for key, values in axes.items()]
     refuse_service_with_law(law, settings)
     refuse_service_with_law(law, varied, "--vary")
+    refuse_parameters_without_law(varied if law is None else (), "--vary")
     refuse_replaced(settings, varied, "--vary")
     for index, each in enumerate(varied):
         refuse_replaced([each], varied[index + 1 :], "--vary", first="--vary")

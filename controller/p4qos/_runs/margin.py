@@ -20,7 +20,6 @@ from p4qos._results.paths import budgeted_classes
 from p4qos._results.schema import Summary
 from p4qos._runs.cancelling import refuse_service_with_law
 from p4qos._runs.load_search import next_loads
-from p4qos._runs.own_law import take_law
 from p4qos._runs.run import Plan, Request, execute, prepare, scenario_of
 from p4qos._runs.workers import run_all
 
@@ -102,9 +101,9 @@ def _try(
 
 
 def _summary_of(run: _Run) -> Summary:
-    """A user's law cannot be sent to a worker, which reads its file again."""
-    law = run.plan.request.law
-    return execute(replace(run.plan, law=None if law is None else take_law(law)[0]), None).summary
+    """A loaded law cannot be sent to a worker, which loads it again."""
+    own = run.plan.own_law
+    return execute(replace(run.plan, law=None if own is None else own.load()[0]), None).summary
 
 
 def _has_bounds(scenario: Scenario) -> bool:

@@ -16,7 +16,7 @@ from p4qos._lab.venue import Choice, advice, choose
 from p4qos._laws.base import Law
 from p4qos._packets.preview import traffic_warnings
 from p4qos._pipeline.program import Program, load_program
-from p4qos._policy.ignored import under_own_law
+from p4qos._policy.ignored import NoLaw, under_own_law
 from p4qos._policy.load import load_scenario
 from p4qos._policy.reading import files
 from p4qos._policy.reading.overrides import replacement
@@ -29,8 +29,13 @@ from p4qos._results.report import write_report
 from p4qos._results.saved import Results, read_results
 from p4qos._results.schema import Fallback, LawFile, Summary, venue_of
 from p4qos._results.tables import LAYOUTS, Columns, MemorySink, Sink
-from p4qos._runs.cancelling import refuse_overridden_service, refuse_service_with_law
-from p4qos._runs.own_law import take_law
+from p4qos._runs import law_parameters
+from p4qos._runs.cancelling import (
+    refuse_overridden_service,
+    refuse_parameters_without_law,
+    refuse_service_with_law,
+)
+from p4qos._runs.own_law import OwnLaw
 
 PathName = str | os.PathLike[str]
 Progress = Callable[[float], None]
@@ -70,6 +75,7 @@ class Plan:
     law: type[Law] | None
     law_file: LawFile | None
     fallback: Fallback | None = None  # set in such a repeat
+    own_law: OwnLaw | None = None  # what `law` was loaded from
 
 
 def run(
@@ -133,18 +139,29 @@ def prepare_all(requests: Sequence[Request]) -> list[Plan]:
     choice = _choose(replace(first, tofino_model=tofino_model), scenarios, earlier)
     own_program = None if first.program is None else os.fspath(first.program)
     program = load_program(None if own_program is None else Path(own_program))
+    laws = {each.law: OwnLaw(each.law) for each in requests if each.law is not None}
+    loaded = {given: own.load() for given, own in laws.items()}
     plans = []
     for request, scenario in zip(requests, scenarios, strict=True):
         refuse_overridden_service(scenario, request.overrides)
-        law, law_file = (None, None) if request.law is None else take_law(request.law)
-        warnings = list(under_own_law(scenario.notes) if law else scenario.notes)
+        if laws:
+            law_parameters.check([parameters for _, parameters in loaded.values()], scenario.policies)
+        else:
+            refuse_parameters_without_law(request.overrides)
+        own_law = None if request.law is None else laws[request.law]
+        law, law_file = (
+            (None, None) if request.law is None else (loaded[request.law][0], laws[request.law].record)
+        )
+        notes = under_own_law(scenario.notes) if law else scenario.notes
+        warnings = [note for note in notes if not (laws and isinstance(note, NoLaw))]
         warnings += traffic_warnings(scenario)
         if tofino_model:
             warnings += _what_tofino_lacks(scenario)
         if earlier is not None:
             warnings += _differences(earlier, str(request.scenario), program, own_program, law_file)
         request = replace(request, tofino_model=tofino_model)
-        plans.append(Plan(request, scenario, *choice, tuple(warnings), program, own_program, law, law_file))
+        plan = Plan(request, scenario, *choice, tuple(warnings), program, own_program, law, law_file)
+        plans.append(replace(plan, own_law=own_law))
     return plans
 
 

@@ -94,6 +94,13 @@ def _ports(value: Any) -> Map:
     return value
 
 
+def _parameters(value: Any) -> Map:
+    if not isinstance(value, Map):
+        fix = "write it like {gain: 0.5}; the law's file goes with --law"
+        raise Problem("takes parameters by name", fix)
+    return value
+
+
 Ratio = Annotated[model.Ratio, Value("ratio", _ratio, {"type": "string", "pattern": "^[0-9.]"})]
 
 
@@ -276,6 +283,9 @@ class _CommonKeys(Section):
     tolerance: ToleranceSection | None = key("How far a measurement may be from its promise.")
     heavy_hitters: HeavyHittersSection | None = key("Turns on the filter that finds large flows.")
     marker: MarkerSection | None = key("Settings of `marking`.")
+    law: Annotated[Map, Value("mapping", _parameters, {"type": "object"})] | None = key(
+        "Parameters for a law of your own."
+    )
 
 
 def _service_key(service: str) -> Any:

@@ -125,7 +125,7 @@ def name(value: Any) -> str:
     return text
 
 
-def _flag(value: Any) -> bool:
+def flag(value: Any) -> bool:
     text = as_text(value).lower()
     if text not in ("true", "yes", "on", "y", "1", "false", "no", "off", "n", "0"):
         raise Problem(f"{quote(value)} is neither true nor false", "write true or false")
@@ -154,7 +154,7 @@ RateOrPart = Annotated[ClassRate, Value("rate, or percentage of the link", _clas
 Probability = Annotated[
     float, bounded("number", partial(units.fraction, bare=True), units.show_number, 1e-6, 1, SCALAR)
 ]
-Flag = Annotated[bool, Value("`true`, `false`", _flag, {"type": ["boolean", "string"]})]
+Flag = Annotated[bool, Value("`true`, `false`", flag, {"type": ["boolean", "string"]})]
 Name = Annotated[str, Value("name", name, {"type": ["string", "number", "boolean"]})]
 Text = Annotated[str, Value("text", as_text, SCALAR)]
 Remark = Annotated[Any, Value("text", lambda value: value, {})]

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import json
 import re
 from collections import Counter
 from collections.abc import Sequence
@@ -94,6 +95,7 @@ class _Resolver:
         classes, notes = self._classes(section, link)
         names = [each.name for each in classes]
         written = {name: getattr(section, name) for name in map(registry.identifier, model.CONFIGURED)}
+        law = {name: value for name, value in (section.law or {}).items() if value is not None}
         policy = model.Policy(
             link=link,
             classes=classes,
@@ -105,6 +107,8 @@ class _Resolver:
             heavy_hitters=section.heavy_hitters.settings() if section.heavy_hitters else None,
             marker=section.marker.settings() if section.marker else model.MarkerSettings(),
             untrusted=section.untrusted,
+            _law=tuple((name, json.dumps(value, ensure_ascii=False)) for name, value in law.items()),
+            _law_places=tuple(section.place("law", name) for name in law),
             **{name: keys.settings(names) for name, keys in written.items() if keys},
         )
         _check_service(policy, section)
