@@ -13,7 +13,7 @@ from p4qos._policy.model import CONFIGURED, Link, Match, Policy, Precedence, Rat
 from p4qos._policy.reading.units import show_fraction, show_number, show_rate, show_size, show_time
 from p4qos._policy.registry import identifier
 
-_KEYS = {"matches": "match", **{identifier(service): service for service in CONFIGURED}}
+_KEYS = {"matches": "match", "_law": "law", **{identifier(service): service for service in CONFIGURED}}
 _UNITS = {"_s": show_time, "_bps": show_rate, "_bytes": show_size}
 _FRACTIONS = ("max_loss", "max_path_loss", "thresholds")
 _LONGEST_VALUE = 120
