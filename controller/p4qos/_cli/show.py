@@ -46,6 +46,8 @@ def show_rows(out: Console, rows: wording.Rows) -> None:
 def show_results(out: Console, results: Results, folder: Path) -> None:
     summary = results.summary
     show_rows(out, wording.classes(summary))
+    show_rows(out, wording.fairness(summary))
+    show_rows(out, wording.completion(summary))
     show_rows(out, wording.paths(summary))
     show_rows(out, wording.voice(summary))
     show_rows(out, wording.heavy_hitters(summary, _MOST_ROWS))

@@ -14,8 +14,9 @@ from p4qos._laws.base import Floats
 from p4qos._policy.budgets import PATH
 from p4qos._promises.measurements import quotient
 from p4qos._promises.path import AS_ONE_PORT
+from p4qos._results.completion import ALL, BANDS
 from p4qos._results.saved import Results
-from p4qos._results.schema import Guarantee
+from p4qos._results.schema import Guarantee, PortFigures
 from p4qos._results.tables import Table
 
 _MOST_POINTS = 250
@@ -58,6 +59,7 @@ def run_charts(results: Results, port: str) -> dict[str, list[Chart]]:
         "Against the promises": list(view.bounds()),
         "Ratios": list(view.ratios()),
         "Delay distributions": list(view.distributions()),
+        "Throughput, delay and completion": list(_outcomes(results.summary["ports"][port])),
         "What the controller decided": list(view.decisions()),
     }
     return {title: [chart for chart in charts if has_points(chart)] for title, charts in sections.items()}
@@ -67,6 +69,37 @@ def path_charts(results: Results, way: str) -> list[Chart]:
     """`way` is a key of the summary's `paths`."""
     view = _Way(results, way)
     return [chart for chart in (*view.budgets(), *view.distributions()) if has_points(chart)]
+
+
+def _outcomes(figures: PortFigures) -> Iterator[Chart]:
+    classes = figures["classes"]
+    spans = (
+        Line(name, index, _floats(c["delay_mean_s"], c["delay_p99_s"]), _floats(*[c["throughput_bps"]] * 2))
+        for index, (name, c) in enumerate(classes.items())
+    )
+    title = "Throughput against delay: mean and 99th pct"
+    yield Chart("rate-against-delay", title, Axis("delay", "s"), Axis("rate", "bps"), tuple(spans))
+    found = {(each["class"], each["size"]): each for each in figures.get("completion", ())}
+    bands = [band for band in BANDS if any(size == band for _, size in found)]
+    x = Axis("flow size", "count", names=tuple(BANDS[band][1] for band in bands))
+    for key, words in (("p50_s", "Median"), ("p99_s", "99th pct of")):
+        lines = (
+            Line(
+                name,
+                index,
+                np.arange(float(len(bands))),
+                _floats(*(dict(found.get((name, band), {})).get(key) for band in bands)),
+            )
+            for index, name in enumerate(classes)
+            if (name, ALL) in found
+        )
+        y = Axis("completion time", "s", log=True)
+        yield Chart(f"completion-{key[:3]}", f"{words} completion time", x, y, tuple(lines))
+
+
+def _floats(*values: object) -> Floats:
+    """None becomes NaN."""
+    return np.array(values, dtype=np.float64)
 
 
 def has_points(chart: Chart) -> bool:

@@ -23,6 +23,7 @@ from p4qos._policy.scenario import Scenario, Source
 from p4qos._promises.measurements import Measurements
 from p4qos._results import verdicts
 from p4qos._results.demand import flows_at
+from p4qos._results.flow_figures import FlowFigures
 from p4qos._results.paths import PathRecords, budgeted_classes
 from p4qos._results.port import PortRecord
 from p4qos._results.schema import Guarantee, InvalidCause, LawFile, Summary
@@ -76,6 +77,7 @@ class Recorder:
         self._step_lock, self._packet_lock = threading.Lock(), threading.Lock()
         self._waiting_steps = 0
         self._flows: list[Flow] = []
+        self._flow_figures = FlowFigures(scenario)
         self._calls: dict[int, CallLog] = {}  # by source
         self._captured: Counter[tuple[int, str]] = Counter()  # flows, by source and class
         self._invalid: list[str] = []
@@ -104,6 +106,7 @@ class Recorder:
     def flow(self, flow: Flow) -> None:
         with self._packet_lock:
             self._flows.append(flow)
+            self._flow_figures.add(flow)
             if len(self._flows) >= _BATCH_FLOWS:
                 self._write_flows()
 
@@ -143,6 +146,7 @@ class Recorder:
         missed = any(guarantee["verdict"] == "fail" for guarantee in guarantees)
         relaxations = [entry for record in records for entry in record.relaxation_entries()]
         ports = {record.name: record.figures(seen[record.name]) for record in records}
+        self._flow_figures.add_to(ports)
         versions = {"p4qos": p4qos.__version__, "python": platform.python_version(), "numpy": np.__version__}
         versions |= cast(dict[str, str], self._notes.pop("versions", {}))
         summary: Summary = {

@@ -26,6 +26,8 @@ def _parts(results: Results) -> Iterator[str]:
     yield page.note(wording.method(summary))
     yield page.table(wording.changes(summary, _MOST_ROWS))
     yield page.table(wording.classes(summary))
+    yield page.table(wording.fairness(summary))
+    yield page.table(wording.completion(summary))
     yield page.table(wording.paths(summary))
     yield page.note(
         wording.link_use(summary) + ". In the plots, promises are dashed and the warm-up is grey."

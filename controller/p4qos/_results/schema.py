@@ -37,6 +37,24 @@ class ClassFigures(TypedDict):
     delay_p99_s: Amount | None
     delay_p999_s: Amount | None
     delay_max_s: Amount | None
+    long_flows: NotRequired[
+        Annotated[Count, Field(description="Greedy flows that ran for over half of the judged time.")]
+    ]
+    fairness: NotRequired[Annotated[Share | None, Field(description="Jain's index of their goodputs.")]]
+
+
+_OfClass = TypedDict("_OfClass", {"class": str})
+
+
+class Completion(_OfClass):
+    """A class's transfers in one band of sizes. A time that the unfinished ones leave open is null."""
+
+    size: Annotated[str, Field(description="`all`, or a band such as `10kB_100kB`.")]
+    transfers: Count
+    unfinished: Count
+    mean_s: Amount | None
+    p50_s: Amount | None
+    p99_s: Amount | None
 
 
 class Accounting(TypedDict):
@@ -56,6 +74,7 @@ class PortFigures(TypedDict):
     service: str
     tolerance: dict[str, float]
     accounting: dict[str, Accounting]
+    completion: NotRequired[list[Completion]]
 
 
 class PathFigures(TypedDict):

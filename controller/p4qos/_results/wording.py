@@ -10,9 +10,11 @@ from math import inf
 from p4qos._figures import MISSING, figure
 from p4qos._policy.budgets import PATH
 from p4qos._results.causes import BUSY
+from p4qos._results.completion import BANDS
 from p4qos._results.schema import Guarantee, RelaxationEntry, Summary, faults_of, venue_of
 from p4qos._results.verdicts import measured_text, promise_text
 
+UNKNOWN = "unfinished"  # in place of a completion time that such transfers leave open
 _VERDICTS = ("pass", "fail", "invalid", "not_exercised")
 _MOST_LOSSES = 3
 
@@ -148,6 +150,30 @@ def classes(summary: Summary) -> Rows:
     ]
     headings = ("class", "offered", "sent", "loss", "mean delay", "99th pct", "longest", *["marked"] * marks)
     return _by_port(summary, "Classes", headings, list(rows))
+
+
+def fairness(summary: Summary) -> Rows:
+    rows: list[tuple[str, ...]] = [
+        (port, name, figure(c["long_flows"], "count"), figure(c["fairness"], "count"))
+        for port, figures in summary["ports"].items()
+        for name, c in figures["classes"].items()
+        if c.get("fairness") is not None
+    ]
+    return _by_port(summary, "Fairness", ("class", "long flows", "Jain's index"), rows)
+
+
+def completion(summary: Summary) -> Rows:
+    rows: list[tuple[str, ...]] = [
+        (
+            *(port, c["class"], BANDS[c["size"]][1] if c["size"] in BANDS else c["size"]),
+            *(figure(c["transfers"], "count"), figure(c["unfinished"], "count")),
+            *(UNKNOWN if s is None else figure(s, "s") for s in (c["mean_s"], c["p50_s"], c["p99_s"])),
+        )
+        for port, figures in summary["ports"].items()
+        for c in figures.get("completion", ())
+    ]
+    headings = ("class", "size", "transfers", "unfinished", "mean", "median", "99th pct")
+    return _by_port(summary, "Completion times", headings, rows)
 
 
 def paths(summary: Summary) -> Rows:

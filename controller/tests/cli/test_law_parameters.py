@@ -71,7 +71,7 @@ def test_a_law_for_control_refuses_a_misspelt_parameter_with_its_line(on_sim):
     Path("p.yaml").write_text("link: {rate: 1Mbit}\nclasses: {all: {default: true}}\nlaw:\n  rom: 5\n")
     policy = p4qos.load_policy("p.yaml")
     assert "does nothing without a law" in policy.notes[0]
-    with pytest.raises(p4qos.InputError, match="p.yaml:4: law.rom: the law has no parameter"):
+    with pytest.raises(p4qos.InputError, match=r"p.yaml:4: law.rom: the law has no parameter"):
         load_law(Path("room.py"))[0](policy)
 
 
