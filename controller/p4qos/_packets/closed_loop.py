@@ -86,10 +86,18 @@ def _transfers(index: int, source: Source, random: np.random.Generator) -> Flows
         )
     flows = np.zeros(random.poisson(expected), FLOW)
     flows["start_s"] = np.sort(random.uniform(source.start_s, source.stop_s, len(flows)))
-    sizes = (1 + random.pareto(source.shape, len(flows))) * mean_burst_bytes(source) * (1 - 1 / source.shape)
-    flows["transfer_bytes"] = np.ceil(np.minimum(sizes, 2**50))
+    flows["transfer_bytes"] = np.ceil(np.clip(_sizes_bytes(source, len(flows), random), 1, 2**50))
     flows["seed"] = random.integers(2**63, size=len(flows))
     return flows
+
+
+def _sizes_bytes(source: Source, count: int, random: np.random.Generator) -> NDArray[np.float64]:
+    given = source.flow_sizes
+    if given is None:
+        return (1 + random.pareto(source.shape, count)) * mean_burst_bytes(source) * (1 - 1 / source.shape)
+    if given.shares:
+        return np.interp(random.random(count), given.shares, given.sizes_bytes)
+    return random.choice(given.sizes_bytes, count)
 
 
 def _take_ports(scenario: Scenario, index: int, count: int, taken: set[int]) -> list[int]:

@@ -29,6 +29,7 @@ _TCP_SAMPLE_S, _MOST_TCP_SAMPLES = 0.25, 2000
 # 20 ms of speech. AMR 12.2 has 31 bytes and the two header bytes of its octet-aligned RTP payload.
 _VOICE_PAYLOAD_BYTES = {"amr": 33, "g711": 160, "g729a": 20}
 _RTP_UDP_BYTES = 12 + 8
+_TCP_HEAD_BYTES = 20 + 12  # with timestamps
 
 
 def arrival_spec(scenario: Scenario, index: int) -> str:
@@ -62,6 +63,9 @@ def mean_rate_bps(scenario: Scenario, index: int) -> float:
     burst_bits = (source.burst_packets or 0) * mean_bits
     if source.kind == "voip":
         return source.flows * mean_bits / VOICE_INTERVAL_S
+    if source.flow_sizes:
+        payload_bits = mean_bits - 8 * (source.head_bytes + _TCP_HEAD_BYTES)
+        burst_bits = 8 * source.flow_sizes.mean_bytes * mean_bits / payload_bits
     if source.kind == "web":
         return (source.arrivals_per_s or 0) * burst_bits
     if source.kind == "onoff" and source.rate_bps is None:

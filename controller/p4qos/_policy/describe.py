@@ -13,7 +13,7 @@ from p4qos._policy.fields import INNER, Field, tested
 from p4qos._policy.model import CONFIGURED, FULL_FRAME_BYTES, Link, Match, Policy, TrafficClass
 from p4qos._policy.reading.header_fields import show_addresses, show_dscp
 from p4qos._policy.reading.units import rounded, show_fraction, show_rate, show_size, show_time
-from p4qos._policy.scenario import Source, Topology
+from p4qos._policy.scenario import FlowSizes, Source, Topology
 
 _NOT_VALUES = ("origin", "notes", "document", "_law", "_law_places")
 
@@ -22,6 +22,8 @@ def as_data(value: Any) -> Any:
     """A policy, a topology or a scenario, or any part of one, as `check --json` prints it."""
     if isinstance(value, Match):
         return match_keys(value)
+    if isinstance(value, FlowSizes):
+        return {"file": str(value.file), "rows": len(value.sizes_bytes), "mean_bytes": value.mean_bytes}
     if isinstance(value, tuple):
         return [as_data(each) for each in value]
     if not is_dataclass(value):
@@ -184,9 +186,12 @@ def source_phrases(source: Source) -> Iterator[str]:
         yield f"wave {source.wave.low:g} to {source.wave.high:g} every {show_time(source.wave.period_s)}"
     if source.arrivals_per_s:
         yield f"{source.arrivals_per_s:g} transfers a second"
+    if sizes := source.flow_sizes:
+        form = f"{'a distribution' if sizes.shares else 'a list'} of {len(sizes.sizes_bytes):,} rows"
+        yield f"of {show_size(rounded(sizes.mean_bytes))} on average, from {form} in {sizes.file}"
     always = {
         "tcp": ("cc",),
-        "web": ("cc", "shape"),
+        "web": ("cc",) if sizes else ("cc", "shape"),
         "pareto": ("shape",),
         "voip": ("codec", "adaptive_playout" if source.adaptive_playout else "jitter_buffer_s"),
     }.get(source.kind, ())

@@ -66,10 +66,12 @@ def _policy(root: Map, overrides: Iterable[str]) -> Policy:
 
 
 def _scenario(root: Map, overrides: Iterable[str], seed: int | None) -> Scenario:
-    from p4qos._policy.formats.scenario import ScenarioSection
+    from p4qos._policy.formats.scenario import ScenarioSection, expand_file_names
     from p4qos._policy.resolve.scenario import resolve_scenario
 
+    expand_file_names(root)  # so that an override can reach `trace.step`
     _take_as(root, "scenario", overrides := tuple(overrides))
+    expand_file_names(root)
     if seed is not None:
         if ("seed",) in map(key_of, overrides) and root.get(root.find("seed") or "") not in (seed, None):
             raise InputError(f"--set seed=... is cancelled by --seed {seed}", fix="give one of the two")

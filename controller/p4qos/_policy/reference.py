@@ -14,7 +14,7 @@ from typing import Any
 
 from p4qos._policy import model
 from p4qos._policy.formats import policy, scenario, topology
-from p4qos._policy.reading import files, parser, text, tree
+from p4qos._policy.reading import columns, files, parser, text, tree
 from p4qos._policy.reading.sections import Section
 from p4qos._policy.resolve.policy import MAX_BUFFER_BYTES, MAX_CLASSIFIERS, MAX_RULES_OF_ALL_PORTS
 from p4qos._policy.resolve.source import KIND_KEYS
@@ -60,6 +60,9 @@ def _add_short_forms(section: str, keys: _Json) -> None:
         also("topology", {"type": "string"})
         also("traffic", {"$ref": "#/$defs/SourceSection"})
         also("changes", {"$ref": "#/$defs/ChangeSection"})
+        also("trace", {"$ref": "#/$defs/TraceSection"}, {"type": "string"})
+    elif section == "SourceSection":
+        also("flow_sizes", {"type": "string"})
     elif section == "TopologySection":
         also("hosts", {"type": "array", "items": {"type": "string"}})
         cable = keys["links"]["items"]
@@ -97,6 +100,7 @@ def _kind_table() -> Iterator[str]:
 def _limit_table() -> Iterator[str]:
     limits = {
         "A file; a run's summary": f"{text.MAX_FILE_BYTES / 1e6:g} MB; {files.MAX_SUMMARY_BYTES / 1e6:g} MB",
+        "A trace, or a file of flow sizes": f"{columns.MAX_DATA_BYTES / 1e6:g} MB",
         "Values in a file, aliases expanded": f"{tree.MAX_VALUES:,}",
         "Nesting; aliases": f"{tree.MAX_DEPTH} levels; {parser.MAX_ALIASES:,}",
         "Classes at a port; precedences in a class": f"{model.MAX_CLASSES}; {model.MAX_PRECEDENCES}",
@@ -104,7 +108,7 @@ def _limit_table() -> Iterator[str]:
         "Buffer": f"one full frame to {MAX_BUFFER_BYTES / 1e9:g} GB",
         "Factor of a ratio": f"1/{policy.MAX_RATIO} to {policy.MAX_RATIO}",
         "Entries under `ports`; different sets of matches": f"{policy.MAX_PORT_OVERRIDES}; {MAX_CLASSIFIERS}",
-        "Sources; changes": f"{scenario.MAX_SOURCES:,}; {scenario.MAX_CHANGES:,}",
+        "Sources; changes, with a trace's": f"{scenario.MAX_SOURCES:,}; {scenario.MAX_CHANGES:,}",
         "Flows; of those, closed-loop": f"{scenario.MAX_FLOWS:,}; {scenario.MAX_CLOSED_LOOP_FLOWS:,}",
         "Hosts; switches; links": f"{topology.MAX_HOSTS}; {topology.MAX_SWITCHES}; {topology.MAX_LINKS:,}",
         "Ports of a switch in a topology": f"{topology.MAX_PORT}",

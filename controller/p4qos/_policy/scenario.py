@@ -4,7 +4,9 @@ from __future__ import annotations
 
 from bisect import bisect_right
 from dataclasses import dataclass, field
+from itertools import pairwise
 from pathlib import Path
+from statistics import fmean
 from typing import Any, Literal
 
 from p4qos._policy.model import Policy
@@ -58,6 +60,22 @@ class Wave:
 
 
 @dataclass(frozen=True)
+class FlowSizes:
+    """Without `shares`, each size is as likely as another. With them, sizes lie evenly between the points."""
+
+    file: Path = field(compare=False)
+    sizes_bytes: tuple[float, ...] = field(repr=False)
+    shares: tuple[float, ...] = field(default=(), repr=False)  # of the flows, up to each size; the last is 1
+
+    @property
+    def mean_bytes(self) -> float:
+        if not self.shares:
+            return fmean(self.sizes_bytes)
+        points = [(self.sizes_bytes[0], 0.0), *zip(self.sizes_bytes, self.shares, strict=True)]
+        return sum((low + high) / 2 * (up_to - below) for (low, below), (high, up_to) in pairwise(points))
+
+
+@dataclass(frozen=True)
 class Source:
     """One entry of `traffic`. `rate_bps` is the mean of all its flows together, in Ethernet frame bytes.
 
@@ -99,6 +117,7 @@ class Source:
     exp: int | None = None  # of an MPLS label, which stands behind any PPPoE header
     period_shape: float | None = None  # onoff, tcp: the periods are Pareto of this shape, not exponential
     adaptive_playout: bool = False  # voip: in place of the fixed jitter buffer
+    flow_sizes: FlowSizes | None = None  # web: in place of `burst_packets` and `shape`
 
     @property
     def wrapping_bytes(self) -> int:

@@ -14,11 +14,12 @@ from p4qos._policy.formats.values import Dscp, Flag, Format, Name, Remark, Text
 from p4qos._policy.model import FULL_FRAME_BYTES
 from p4qos._policy.reading import header_fields, units
 from p4qos._policy.reading.sections import Section, Value, key
-from p4qos._policy.reading.tree import Map, Problem, as_text
+from p4qos._policy.reading.tree import Map, Place, Problem, Seq, as_text
 from p4qos._policy.scenario import CLOSED_LOOP_KINDS, OPEN_LOOP_KINDS, Source
 
 MAX_SOURCES = 1024
 MAX_CHANGES = 10_000
+MAX_TRACES = 64
 LEAST_LOAD, MOST_LOAD = 0.001, 1000
 MAX_FLOWS = 1_000_000
 MAX_CLOSED_LOOP_FLOWS = 10_000
@@ -94,6 +95,54 @@ class WaveSection(Section):
     low: Annotated[float, values.number(0, 1000)] = key("The trough, as a multiple of `rate`.", ...)
     high: Annotated[float, values.number(0.001, 1000)] = key("The crest.", ...)
     period: Period = key("One whole swing, which starts upwards from the middle.", ...)
+
+
+class _FileSection(Section):
+    """The file's name may stand alone."""
+
+    file: Text = key("Relative to the scenario.", ...)
+
+    @classmethod
+    def expand(cls, parent: Map, name: str) -> None:
+        """Gives each name that stands alone under this key its mapping."""
+
+        def whole(value: Any, place: Place) -> Any:
+            if not isinstance(value, str):
+                return value
+            mapping = Map(place)
+            mapping.put("file", value, place)
+            return mapping
+
+        if (own := parent.find(name)) is None:
+            return
+        if isinstance(listed := parent[own], Seq):
+            listed[:] = map(whole, listed, listed.places)
+        else:
+            parent[own] = whole(listed, parent.places[own])
+
+
+class FlowSizesSection(_FileSection):
+    example: ClassVar[str] = "sizes.txt or {file: sizes.txt, unit: 1460B}"
+
+    unit: Annotated[int, values.bounded("size", units.size_bytes, units.show_size, 1, 1e9)] | None = key(
+        "What a bare 1 stands for. If left out, what the heading says, or else 1 B."
+    )
+
+
+class TraceSection(_FileSection):
+    example: ClassVar[str] = "rates.csv or {file: rates.csv, rate_unit: 1Mbit}"
+
+    port: Text | None = key("A managed `SWITCH:PORT`. If left out, the trace sets the policy's `link.rate`.")
+    step: Annotated[float, values.time(1e-3, MAX_DURATION_S)] | None = key(
+        "The rate is averaged over steps this long. If left out, 100 ms for Mahimahi's format, and else none."
+    )
+    min_rate: Annotated[float, values.rate(1e3)] = key("A lower rate is raised to this.", "100 kbit/s")
+    time_unit: Annotated[float, values.time(1e-9, 3600)] | None = key(
+        "What a bare 1 stands for as a time. If left out, what the heading says, or else 1 s."
+    )
+    rate_unit: Annotated[float, values.rate(1)] | None = key(
+        "The same for a rate. Bare rates need this, or a unit in the heading."
+    )
 
 
 class SourceSection(Section):
@@ -182,6 +231,7 @@ class SourceSection(Section):
         Annotated[float, values.bounded("flows a second", units.per_second, lambda n: f"{n:g}/s", 0.001, 1e4)]
         | None
     ) = key("New transfers, as a Poisson process.")
+    flow_sizes: FlowSizesSection | None = key("A file that `web` draws the sizes of its transfers from.")
     codec: Annotated[Literal["amr", "g711", "g729a"], values.choice("amr", "g711", "g729a")] = key(
         "Sets the size and spacing of a call's packets.", Source.codec
     )
@@ -241,3 +291,15 @@ class ScenarioSection(Section):
     changes: Annotated[list[ChangeSection], values.listed("change", MAX_CHANGES)] | None = key(
         "Changes of the policy during the run."
     )
+    trace: Annotated[list[TraceSection], values.listed("trace", MAX_TRACES)] | None = key(
+        "A file that a link's rate follows, or a list with one for each port."
+    )
+
+
+def expand_file_names(root: Map) -> None:
+    """Where a scenario has a file's name alone, writes `{file: NAME}`."""
+    TraceSection.expand(root, "trace")
+    traffic = root.get(root.find("traffic") or "")
+    for source in traffic if isinstance(traffic, list) else [traffic]:
+        if isinstance(source, Map):
+            FlowSizesSection.expand(source, "flow_sizes")

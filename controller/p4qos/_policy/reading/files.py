@@ -34,6 +34,14 @@ def existing_file(name: str, place: Place) -> Path | None:
     return None
 
 
+def data_file(name: str, place: Place) -> Path:
+    """Its whole path, which means the same in a summary as in the scenario."""
+    path = existing_file(name, place)
+    if path is None:
+        raise place.error(f"there is no file {quote(name)}", "give its path, relative to the scenario")
+    return path.resolve()
+
+
 def find(name: str, place: Place, *kinds: Kind) -> Path:
     """A file of that name, or else the shipped document."""
     if path := existing_file(name, place):

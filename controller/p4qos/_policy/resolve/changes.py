@@ -22,17 +22,23 @@ _FIXES = {"traffic": _SOURCES, "load": _SOURCES}
 
 
 def resolve_changes(
-    section: ScenarioSection, first: Policy, resolve: Callable[[PolicySection], Policy]
+    section: ScenarioSection,
+    traced: Sequence[ChangeSection],
+    first: Policy,
+    resolve: Callable[[PolicySection], Policy],
 ) -> Iterator[tuple[Change, Place]]:
     """In order of time. Those of one instant are one change, and only the policy after all is checked."""
     tree, names = section.policy.source, set(_names(first))
-    for at_s, group in groupby(sorted(section.changes or (), key=lambda each: each.at), lambda each: each.at):
+    in_order = sorted((*traced, *(section.changes or ())), key=lambda each: each.at)
+    for at_s, group in groupby(in_order, lambda each: each.at):
         entries = list(group)
         place = entries[-1].place()
         before, (tree, settings) = tree, _apply(tree, entries)
         try:
             policy = resolve(PolicySection.read(tree, place))
         except InputError as error:
+            if any(entries[-1] is each for each in traced):
+                raise _at_the_trace(error, at_s, settings, place) from None
             raise _at_the_change(error, at_s, entries) from None
         if _tolerances(policy) != _tolerances(first):
             raise place.error(
@@ -93,6 +99,14 @@ def _at_the_change(error: InputError, at_s: float, entries: Sequence[ChangeSecti
     return place.error(
         f"the policy from {show_time(at_s)} on cannot be used: {where}{error.cause}",
         f"{error.fix}; one change can set several keys",
+    )
+
+
+def _at_the_trace(error: InputError, at_s: float, settings: dict[str, Any], place: Place) -> InputError:
+    rates = " and ".join(settings.values())
+    return place._replace(path="trace").error(
+        f"at {show_time(at_s)} the link has {rates}, which the policy cannot do with: {error.cause}",
+        "raise the trace's `min_rate`, or give floors as percentages and the buffer in packets or bytes",
     )
 
 

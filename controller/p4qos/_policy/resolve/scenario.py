@@ -4,11 +4,12 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 from dataclasses import replace
+from typing import Any
 
 from p4qos._policy import paths
 from p4qos._policy.doubts import doubt_about_sent_tos
 from p4qos._policy.formats.policy import PolicySection
-from p4qos._policy.formats.scenario import MAX_CLOSED_LOOP_FLOWS, MAX_FLOWS, ScenarioSection
+from p4qos._policy.formats.scenario import MAX_CLOSED_LOOP_FLOWS, MAX_FLOWS, ScenarioSection, SourceSection
 from p4qos._policy.model import Policy
 from p4qos._policy.reading.tree import plain
 from p4qos._policy.reading.units import show_time
@@ -16,6 +17,7 @@ from p4qos._policy.resolve.changes import resolve_changes
 from p4qos._policy.resolve.policy import resolve_policy
 from p4qos._policy.resolve.source import counts_flows, resolve_source, under_load
 from p4qos._policy.resolve.topology import resolve_topology
+from p4qos._policy.resolve.trace import trace_changes, trace_file
 from p4qos._policy.scenario import CLOSED_LOOP_KINDS, Change, Scenario, Source, Topology
 
 _ROUNDING_TOLD = 0.02  # of a source's flows
@@ -34,9 +36,11 @@ def resolve_scenario(section: ScenarioSection) -> Scenario:
     _check_flows(section, traffic)
     document = plain(section.source) | {"seed": section.seed}
     document["traffic"] = [
-        plain(each.source) | ({"file": str(source.file)} if source.file else {})
-        for each, source in zip(section.traffic, traffic, strict=True)
+        _as_written(each, source) for each, source in zip(section.traffic, traffic, strict=True)
     ]
+    if section.trace:
+        traces = [plain(each.source) | {"file": str(trace_file(each))} for each in section.trace]
+        document["trace"] = traces if isinstance(document["trace"], list) else traces[0]
     notes = (*_unmanaged_sources(section, traffic, topology), *_rounded_flows(section, traffic))
     return Scenario(
         name=section.name,
@@ -54,6 +58,16 @@ def resolve_scenario(section: ScenarioSection) -> Scenario:
     )
 
 
+def _as_written(section: SourceSection, source: Source) -> dict[str, Any]:
+    """With the whole path of each file."""
+    keys: dict[str, Any] = plain(section.source)
+    if source.file:
+        keys["file"] = str(source.file)
+    if source.flow_sizes:
+        keys["flow_sizes"]["file"] = str(source.flow_sizes.file)
+    return keys
+
+
 def _policies(section: ScenarioSection, topology: Topology) -> tuple[Policy, tuple[Change, ...], list[str]]:
     """The policy at the start, the changes that fall within the run, and the warnings about them all."""
     notes: list[str] = []
@@ -65,7 +79,11 @@ def _policies(section: ScenarioSection, topology: Topology) -> tuple[Policy, tup
 
     before = first = resolve(section.policy)
     changes, late = [], []
-    for change, place in resolve_changes(section, first, resolve):
+    traced = list(trace_changes(section, topology, notes))
+    written_s, told = {0, *(each.at for each in section.changes or ())}, len(notes)
+    for change, place in resolve_changes(section, traced, first, resolve):
+        if change.at_s not in written_s:  # a doubt about one rate of a trace would come again with each
+            del notes[told:]
         if change.at_s >= section.duration:
             late.append(place)
         elif not change.at_s:
@@ -77,7 +95,7 @@ def _policies(section: ScenarioSection, topology: Topology) -> tuple[Policy, tup
                 _is_alike(before, change.policy, *end, topology) for end in ends
             ):
                 notes.append(place.note("this change reaches no managed port; see what `ports` overrides"))
-        before = change.policy
+        before, told = change.policy, len(notes)
     if late:
         which = "this change comes" if len(late) == 1 else f"this change and {len(late) - 1} more come"
         notes.append(late[0].note(f"{which} too late for a run of {show_time(section.duration)}"))

@@ -4,15 +4,14 @@ from __future__ import annotations
 
 import math
 from dataclasses import replace
-from pathlib import Path
 
 from p4qos._policy.formats.scenario import SourceSection
 from p4qos._policy.model import FULL_FRAME_BYTES
-from p4qos._policy.reading.files import existing_file
-from p4qos._policy.reading.tree import quote
+from p4qos._policy.reading.files import data_file
+from p4qos._policy.reading.flow_sizes import read_flow_sizes
 from p4qos._policy.reading.units import show_time
 from p4qos._policy.resolve.topology import find_node
-from p4qos._policy.scenario import Source, Topology, Wave
+from p4qos._policy.scenario import FlowSizes, Source, Topology, Wave
 
 _ANY_SOURCE = ("kind", "from", "to", "start", "stop")
 _HEADER_KEYS = ("dscp", "tos", "ecn", "vlan", "pcp", "pppoe", "exp", "ipv6", "proto", "sport", "dport")
@@ -28,7 +27,7 @@ KIND_KEYS: dict[str, tuple[tuple[str, ...], tuple[str, ...]]] = {
     "voip": ((), ("codec", "jitter_buffer", "playout")),
     "tcp": ((), ("size", "cc", "burst", "off", "shape")),
     "telnet": ((), ("size", "cc", "off", "shape")),
-    "web": (("arrivals",), ("size", "cc", "burst", "shape")),
+    "web": (("arrivals",), ("size", "cc", "burst", "shape", "flow_sizes")),
     "green": ((), ("size",)),
 }
 
@@ -70,15 +69,17 @@ def resolve_source(section: SourceSection, topology: Topology, duration_s: float
         shape=section.shape or (_WEB_SHAPE if kind == "web" else Source.shape),
         on_s=section.on or (_ON_OFF_S if kind == "onoff" and not section.burst else None),
         off_s=section.off or (_ON_OFF_S if kind == "onoff" else None),
-        burst_packets=section.burst or (_WEB_BURST_PACKETS if kind == "web" else None),
+        burst_packets=section.burst
+        or (_WEB_BURST_PACKETS if kind == "web" and not section.flow_sizes else None),
         cc=section.cc,
         arrivals_per_s=section.arrivals,
         codec=section.codec,
         jitter_buffer_s=section.jitter_buffer or Source.jitter_buffer_s,
-        file=_capture(section),
+        file=data_file(section.file, section.place("file")) if section.file else None,
         mtu_bytes=section.mtu,
         period_shape=section.shape if kind in ("onoff", "tcp") else None,
         adaptive_playout=section.playout == "adaptive",
+        flow_sizes=_flow_sizes(section),
     )
     if kind != "telnet":
         return source
@@ -136,7 +137,7 @@ def _check_keys(section: SourceSection) -> None:
             raise section.place().error(
                 f"this {kind} source needs `{name}`", f"add it, like `{name}: {examples[name]}`"
             )
-    for first, second in (("dscp", "tos"), ("on", "burst")):
+    for first, second in (("dscp", "tos"), ("on", "burst"), ("flow_sizes", "burst"), ("flow_sizes", "shape")):
         if first in given and second in given:
             raise section.place(second).error(
                 f"`{first}` and `{second}` set the same thing", "keep one of the two"
@@ -184,13 +185,6 @@ def _sizes(section: SourceSection) -> tuple[tuple[int, float], ...]:
     return sizes
 
 
-def _capture(section: SourceSection) -> Path | None:
-    if section.file is None:
-        return None
-    place = section.place("file")
-    path = existing_file(section.file, place)
-    if path is None:
-        raise place.error(
-            f"there is no file {quote(section.file)}", "give its path, relative to the scenario"
-        )
-    return path.resolve()
+def _flow_sizes(section: SourceSection) -> FlowSizes | None:
+    given = section.flow_sizes
+    return given and read_flow_sizes(data_file(given.file, given.place("file")), given.unit)
