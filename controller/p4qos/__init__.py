@@ -11,7 +11,9 @@ if TYPE_CHECKING:
     from p4qos._policy.load import load_policy, load_scenario
     from p4qos._policy.model import Policy
     from p4qos._policy.scenario import Scenario
+    from p4qos._results.run_table import Table
     from p4qos._results.saved import Results, read_results
+    from p4qos._runs.api import compare, sweep
     from p4qos._runs.run import run
 
 __version__ = "0.1.0"
@@ -27,10 +29,13 @@ __all__ = [
     "RunError",
     "Sample",
     "Scenario",
+    "Table",
+    "compare",
     "load_policy",
     "load_scenario",
     "read_results",
     "run",
+    "sweep",
 ]
 
 # Each name is imported on first use, so that the command line starts without numpy or pydantic.
@@ -42,6 +47,8 @@ _HOMES = {
     "_policy.model": ("Policy",),
     "_policy.scenario": ("Scenario",),
     "_results.saved": ("Results", "read_results"),
+    "_results.run_table": ("Table",),
+    "_runs.api": ("compare", "sweep"),
 }
 
 

@@ -27,6 +27,14 @@ def command(
             help="Services, or .py files with a law. By default the policy's own, fifo and priority.",
         ),
     ] = None,
+    seeds: Annotated[
+        int,
+        typer.Option(
+            metavar="N", min=1, help="With two or more, gives paired differences from the first service."
+        ),
+    ] = 1,
+    jobs: options.Jobs = None,
+    cluster: options.Cluster = None,
     target: options.Target = options.AUTO,
     clock: options.Clock = None,
     out: options.Out = None,
@@ -43,12 +51,15 @@ def command(
     from p4qos._cli import show, terminal
     from p4qos._results.comparison import Comparison
     from p4qos._results.folder import default_folder
+    from p4qos._runs.cancelling import refuse_jobs_with_cluster
+    from p4qos._runs.cluster import connected
     from p4qos._runs.compare import compare_saved, compare_services, plan_services
-    from p4qos._runs.run import Plan, Request, to_a_verdict
+    from p4qos._runs.run import Plan, Request, for_an_executor, to_a_verdict
 
     console = terminal.console()
     if len(what) > 1:
-        if services or settings or packets or program or clock or seed is not None or target != options.AUTO:
+        runs_any = services or settings or packets or program or clock or jobs or cluster or seeds > 1
+        if runs_any or seed is not None or target != options.AUTO:
             raise InputError(
                 "saved runs are compared as they are, so only --out and --export apply",
                 fix="to run services, name one scenario: p4qos compare quickstart --services fifo,red",
@@ -63,24 +74,35 @@ def command(
         plans = plan_services(
             Request(what[0], target.value, seed, tuple(settings or ()), None, program, clock=clock), names
         )
-        first = next(iter(plans.values()))
-        show.show_plan(console, first)
-        folder = out = out or default_folder(f"compare-{first.scenario.name}")
+        refuse_jobs_with_cluster(jobs, cluster)
+        every = list(plans.values()) if cluster is None else for_an_executor(list(plans.values()))
+        name, total_s = every[0].scenario.name, every[0].scenario.duration_s * len(plans) * seeds
+        show.show_plan(console, every[0])
+        folder = out = out or default_folder(f"compare-{name}")
 
         def work(chosen: list[Plan]) -> Comparison:
-            with terminal.progress(
-                first.scenario.name, first.scenario.duration_s * len(plans), "s"
-            ) as progress:
+            with connected(cluster) as executor, terminal.progress(name, total_s, "s") as progress:
                 by_label = dict(zip(plans, chosen, strict=True))
-                return compare_services(by_label, folder, packets=packets, progress=progress)
+                return compare_services(
+                    by_label,
+                    folder,
+                    packets=packets,
+                    progress=progress,
+                    seeds=seeds,
+                    jobs=jobs,
+                    executor=executor,
+                )
 
-        comparison = to_a_verdict(list(plans.values()), work, show.warn)
+        comparison = to_a_verdict(every, work, show.warn)
     show.show_rows(console, comparison.figures())
+    show.show_rows(console, comparison.differences())
     show.show_rows(console, comparison.guarantees())
+    if method := comparison.method():
+        console.print(f"\n{method}")
     for caution in comparison.cautions():
         show.warn(caution)
     console.print(f"\nReport: {out / 'compare.html'}", soft_wrap=True)
     show.export_plots(
         console, comparison.charts().values(), out / "plots", export, ", ".join(comparison.targets)
     )
-    return 3 if any(results.verdict == "invalid" for results in comparison.runs.values()) else 0
+    return 3 if comparison.proves_nothing else 0

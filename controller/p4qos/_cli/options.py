@@ -62,6 +62,10 @@ Jobs = Annotated[
     int | None,
     typer.Option(metavar="N", min=1, help="Runs at once on a virtual clock; by default one for each core."),
 ]
+Cluster = Annotated[
+    str | None,
+    typer.Option(metavar="ADDRESS", help="Send the runs to the Dask scheduler at this address."),
+]
 Packets = Annotated[bool, typer.Option("--packets", help="Also write packets.csv, with a row per packet.")]
 LawFile = Annotated[
     Path | None, typer.Option(metavar="FILE.py", help="Steer with the law in this Python file.")

@@ -3,15 +3,17 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
 from typing import Literal
 
 import numpy as np
 
+from p4qos._errors import InputError
 from p4qos._figures import Unit, figure
 from p4qos._laws.base import Floats
 from p4qos._policy.budgets import PATH
+from p4qos._policy.reading.tree import quote, suggest
 from p4qos._promises.measurements import quotient
 from p4qos._promises.path import AS_ONE_PORT
 from p4qos._results.completion import ALL, BANDS
@@ -32,6 +34,8 @@ class Line:
     y: Floats
     style: Literal["measured", "promised"] = "measured"
     margin: Floats | None = None  # half the height of each point's error bar
+    x_margin: Floats | None = None  # half its width
+    is_joined: bool = True  # or else only the points are drawn
 
 
 @dataclass(frozen=True)
@@ -63,6 +67,24 @@ def run_charts(results: Results, port: str) -> dict[str, list[Chart]]:
         "What the controller decided": list(view.decisions()),
     }
     return {title: [chart for chart in charts if has_points(chart)] for title, charts in sections.items()}
+
+
+def named_chart(results: Results, name: str, port: str | None, rename: Callable[[str], str]) -> Chart:
+    """At the first bottleneck unless `port` is given."""
+    ports = list(results.summary["ports"])
+    if port not in (None, *ports):
+        raise InputError(f"there is no port {quote(port)}", fix=suggest(str(port), ports))
+    charts = {
+        each.name: each for section in run_charts(results, port or ports[0]).values() for each in section
+    }
+    if name not in charts:
+        raise InputError(f"this run has no plot {quote(name)}", fix=suggest(name, charts))
+
+    def renamed(line: Line) -> Line:
+        own, word, promise = line.label.rpartition(" promised ")
+        return replace(line, label=rename(own) + word + promise if word else rename(line.label))
+
+    return replace(charts[name], lines=tuple(map(renamed, charts[name].lines)))
 
 
 def path_charts(results: Results, way: str) -> list[Chart]:

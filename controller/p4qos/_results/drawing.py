@@ -31,6 +31,7 @@ class Scale:
     log: bool
     label: str
     ticks: list[tuple[float, str]]  # each at a percentage of the axis
+    size: float = 1.0  # of the unit that the label names
 
     def percent(self, values: Floats) -> Floats:
         if self.log:
@@ -56,20 +57,24 @@ def _scale(axis: Axis, values: Floats, *, tight: bool) -> Scale:
         low = min(high - 1, math.floor(math.log10(values.min(initial=largest)) + 1e-9))
         powers = range(high, low - 1, -max(1, (high - low + 3) // 5))
         ticks = [((power - low) / (high - low) * 100, f"{10.0**power / size:g}") for power in powers]
-        return Scale(low, high, True, label, ticks)
+        return Scale(low, high, True, label, ticks, size)
     step = round_step(largest / 5.5)
     full = tight or (axis.unit == "share" and largest > 0.95)
     top = largest if full else math.ceil(largest * 1.02 / step) * step
     ticks = [(n * step / top * 100, f"{n * step / size:g}") for n in range(int(top / step + 0.03) + 1)]
-    return Scale(0, top, False, label, ticks)
+    return Scale(0, top, False, label, ticks, size)
 
 
 def scales(chart: Chart) -> tuple[Scale, Scale]:
-    tops = [line.y if line.margin is None else line.y + np.nan_to_num(line.margin) for line in chart.lines]
-    return (
-        _scale(chart.x, np.concatenate([line.x for line in chart.lines]), tight=True),
-        _scale(chart.y, np.concatenate(tops), tight=False),
+    across = [each for line in chart.lines for each in (line.x, _reach(line.x, line.x_margin))]
+    up = [each for line in chart.lines for each in (line.y, _reach(line.y, line.margin))]
+    return _scale(chart.x, np.concatenate(across), tight=True), _scale(
+        chart.y, np.concatenate(up), tight=False
     )
+
+
+def _reach(values: Floats, margin: Floats | None) -> Floats:
+    return values if margin is None else values + np.nan_to_num(margin)
 
 
 def marked_points(line: Line) -> NDArray[np.intp]:

@@ -19,6 +19,8 @@ class Estimate(NamedTuple):
 
 def estimate(values: Iterable[float | None]) -> Estimate:
     known = [value for value in values if value is not None]
+    if math.inf in known:
+        return Estimate(len(known), math.inf, None)
     if len(known) < 2:
         return Estimate(len(known), known[0] if known else None, None)
     margin = student_95(len(known) - 1) * statistics.stdev(known) / math.sqrt(len(known))

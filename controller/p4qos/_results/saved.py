@@ -5,7 +5,9 @@ from __future__ import annotations
 import json
 import os
 from collections.abc import Mapping
+from dataclasses import replace
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from pydantic import TypeAdapter, ValidationError
 
@@ -14,6 +16,9 @@ from p4qos._policy.budgets import PATH
 from p4qos._promises.path import AS_ONE_PORT
 from p4qos._results.schema import ClassFigures, Guarantee, Summary, venue_of
 from p4qos._results.tables import LAYOUTS, Table, read_table
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
 
 EXIT_STATUS = {"pass": 0, "fail": 1, "invalid": 3}
 
@@ -63,6 +68,27 @@ class Results:
                 raise InputError(f"the run kept no {name}", fix="run it with --packets, or packets=True")
             self._tables[name] = read_table(path, LAYOUTS[name])
         return self._tables[name]
+
+    def plot(
+        self,
+        name: str,
+        *,
+        port: str | None = None,
+        labels: Mapping[str, str] | None = None,
+        title: str | None = None,
+        xlabel: str | None = None,
+        ylabel: str | None = None,
+    ) -> Figure:
+        """One of the report's plots, by the name that `--export` gives its file.
+
+        `labels` gives other words for the entries of its legend.
+        """
+        from p4qos._results.charts import named_chart
+        from p4qos._results.export import figure_of, renaming
+
+        chart = named_chart(self, name, port, renaming(labels))
+        chart = chart if title is None else replace(chart, title=title)
+        return figure_of(chart, f"target: {venue_of(self.summary)}", xlabel, ylabel)
 
 
 def read_results(path: str | os.PathLike[str]) -> Results:

@@ -5,10 +5,12 @@ matplotlib's SVG would shrink its text on a phone, and add seconds to every run:
 
 from __future__ import annotations
 
+from collections.abc import Iterator
 from html import escape
 
 import numpy as np
 
+from p4qos._laws.base import Flags, Floats
 from p4qos._results.charts import Chart, Line
 from p4qos._results.drawing import COLOURS, Scale, marked_points, scales, shape_of
 
@@ -61,20 +63,30 @@ def _line(line: Line, x: Scale, y: Scale) -> str:
     index = line.index % len(COLOURS)
     # After a gap the line starts again, with a stroke of no length so that a lone point is a dot.
     path = "".join(
-        f"L{across[i]:.1f} {down[i]:.1f}" if i and shown[i - 1] else f"M{across[i]:.1f} {down[i]:.1f}h0"
+        f"L{across[i]:.1f} {down[i]:.1f}"
+        if i and shown[i - 1] and line.is_joined
+        else f"M{across[i]:.1f} {down[i]:.1f}h0"
         for i in np.flatnonzero(shown).tolist()
     )
-    if line.margin is not None:
-        reach = line.margin / (y.high - y.low) * 100
-        bars = np.flatnonzero(shown & np.isfinite(reach))
-        tops, bottoms = down - reach, np.minimum(down + reach, 100)
-        path += "".join(f"M{across[i]:.1f} {tops[i]:.1f}V{bottoms[i]:.1f}" for i in bars)
+    for i, low, high in _bars(line.y, line.margin, y, shown):
+        path += f"M{across[i]:.1f} {100 - high:.1f}V{100 - low:.1f}"
+    for i, low, high in _bars(line.x, line.x_margin, x, shown):
+        path += f"M{low:.1f} {down[i]:.1f}H{high:.1f}"
     points = marked_points(line)
     markers = "".join(f'<use href="#m{index}" x="{across[i]:.1f}%" y="{down[i]:.1f}%"/>' for i in points)
     return (
         f'<g><title>{escape(line.label)}</title><svg viewBox="0 0 100 100" preserveAspectRatio="none">'
         f'<path class="{line.style}" stroke="{COLOURS[index]}" d="{path}"/></svg>{markers}</g>'
     )
+
+
+def _bars(
+    values: Floats, margin: Floats | None, scale: Scale, shown: Flags
+) -> Iterator[tuple[int, float, float]]:
+    """Each point that has an error bar, and the bar's ends. It stops at the start of the axis."""
+    if margin is not None:
+        lows, highs = np.fmax(scale.percent(values - margin), 0), scale.percent(values + margin)
+        yield from ((i, lows[i], highs[i]) for i in np.flatnonzero(shown & np.isfinite(margin)).tolist())
 
 
 def _swatch(line: Line) -> str:

@@ -30,6 +30,13 @@ def refuse_parameters_without_law(settings: Iterable[str], option: str = "--set"
             raise InputError(cause, fix="give its file with --law")
 
 
+def refuse_jobs_with_cluster(jobs: int | None, cluster: str | None) -> None:
+    if jobs and cluster is not None:
+        raise InputError(
+            "--jobs is cancelled by --cluster, which has its own workers", fix="give one of the two"
+        )
+
+
 def refuse_replaced(settings: Sequence[str], later: Sequence[str], option: str, first: str = "--set") -> None:
     """`later` is what `option` stands for, as overrides."""
     for each in settings:

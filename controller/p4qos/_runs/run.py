@@ -126,6 +126,17 @@ def on_spare(plans: Sequence[Plan], cause: str) -> list[Plan]:
     return [replace(plan, venue=spare, reason=reason, spare=None, fallback=fallback) for plan in plans]
 
 
+def for_an_executor(plans: Sequence[Plan]) -> list[Plan]:
+    """On a virtual clock, since runs in real time would disturb each other."""
+    venue, spare = plans[0].venue, plans[0].spare
+    if venue.clock != "real":
+        return list(plans)
+    if spare is None:
+        cause = "runs in real time go one at a time on this machine, not on an executor or a cluster"
+        raise InputError(cause, fix="use --target sim, or --clock virtual")
+    return [replace(plan, venue=spare, reason="workers need a virtual clock", spare=None) for plan in plans]
+
+
 def prepare(request: Request) -> Plan:
     return prepare_all([request])[0]
 

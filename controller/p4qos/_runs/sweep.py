@@ -9,25 +9,25 @@ import hashlib
 import itertools
 import json
 import math
-import os
-from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Iterable, Mapping, Sequence
+from concurrent.futures import Executor
+from dataclasses import dataclass
 from pathlib import Path
 
 import p4qos
 from p4qos._errors import InputError
-from p4qos._known_targets import Venue
 from p4qos._lab.probe import HostTooSlow
 from p4qos._policy.reading.overrides import key_of
 from p4qos._results.folder import claimed, file_name, replace_file, summary_bytes, writing
+from p4qos._results.points import Values
 from p4qos._results.saved import read_results
-from p4qos._results.schema import Fallback, Summary, faults_of
-from p4qos._results.sweep_table import SweepTable, Values
+from p4qos._results.schema import Summary, faults_of
+from p4qos._results.sweep_table import SweepTable
 from p4qos._runs.cancelling import refuse_in_sweep, refuse_overridden_axes
-from p4qos._runs.run import Plan, Progress, Request, execute, on_spare, prepare, prepare_all
+from p4qos._runs.parcel import MOST_RUNS, Parcel, seeds_of, workers_for
+from p4qos._runs.run import Plan, Progress, Request, for_an_executor, on_spare, prepare_all
 from p4qos._runs.workers import run_all
 
-MOST_RUNS = 10_000
 _TABLES = ("sweep.csv", "means.csv", "sweep.html")
 _GIVEN_UP = "real-time"
 _EXAMPLE = "write it as in --vary policy.interval=5ms,20ms,100ms"
@@ -36,17 +36,19 @@ _EXAMPLE = "write it as in --vary policy.interval=5ms,20ms,100ms"
 @dataclass(frozen=True)
 class _Run:
     values: Values
-    request: Request
+    parcel: Parcel
+    seed: int
     file: str
-    spare: Venue | None
-    fallback: Fallback | None
 
 
 class Sweep:
     """Every point is loaded and checked here, before anything runs. `plans` has one for each."""
 
-    def __init__(self, request: Request, vary: Sequence[str], seeds: int) -> None:
-        axes = _axes(vary)
+    def __init__(
+        self, request: Request, vary: Sequence[str] | Mapping[str, Sequence[str]], seeds: int
+    ) -> None:
+        """`vary` has values by key, or each key with its values as `--vary` takes them."""
+        axes = _axes(vary.items() if isinstance(vary, Mapping) else map(_key_and_values, vary))
         refuse_in_sweep(request.law, request.overrides, axes)
         if (count := seeds * math.prod(map(len, axes.values()))) > MOST_RUNS:
             raise InputError(f"that is {count:,} runs, and the limit is {MOST_RUNS:,}", fix="split the sweep")
@@ -58,6 +60,7 @@ class Sweep:
         self.plans = prepare_all([request.plus(*overrides) for overrides in self._points.values()])
         scenarios = (plan.scenario for plan in self.plans)
         refuse_overridden_axes(self._keys, dict(zip(self._points, scenarios, strict=True)))
+        seeds_of(self.plans[0], seeds)
 
     def __len__(self) -> int:
         return len(self._points) * self._seeds
@@ -69,56 +72,77 @@ class Sweep:
         digest = hashlib.sha256(f"{points} {scenario.seed}".encode()).hexdigest()[:8]
         return Path("results", f"sweep-{file_name(scenario.name)}-{digest}")
 
-    def plans_for(self, out: Path) -> list[Plan]:
-        """A sweep that has moved to its spare goes on there."""
-        moved = out / "runs" / _GIVEN_UP / "reason.txt"
-        if self.plans[0].spare is not None and moved.is_file():
+    def plans_for(self, out: Path | None, *, elsewhere: bool = False) -> list[Plan]:
+        """A sweep that has moved to its spare goes on there. `elsewhere` is on a caller's executor."""
+        moved = out and out / "runs" / _GIVEN_UP / "reason.txt"
+        if self.plans[0].spare is not None and moved and moved.is_file():
             return on_spare(self.plans, moved.read_text(encoding="utf-8", errors="replace").strip())
-        return self.plans
+        return for_an_executor(self.plans) if elsewhere else self.plans
 
     def missing(self, plans: Sequence[Plan], out: Path) -> list[_Run]:
-        """A run whose figures cannot be trusted is tried again."""
-        return [run for run in self._runs(plans) if not _is_done(out / "runs" / run.file)]
+        return _missing(self._runs(plans), plans[0], out)
 
-    def execute(self, plans: Sequence[Plan], out: Path, jobs: int | None, progress: Progress) -> SweepTable:
+    def execute(
+        self,
+        plans: Sequence[Plan],
+        out: Path | None,
+        jobs: int | None,
+        progress: Progress,
+        executor: Executor | None = None,
+    ) -> SweepTable:
         """After `HostTooSlow`, the runs so far have been set aside, where no table counts them."""
-        saved, runs, first = out / "runs", self._runs(plans), plans[0]
+        runs, first = self._runs(plans, with_captures=executor is not None), plans[0]
+        table, workers = SweepTable(first.scenario.name, first.venue, self._keys), workers_for(first, jobs)
+        if out is None:
+            kept: dict[str, Summary] = {}
+            run_all(
+                _summary_of, runs, lambda run, summary: kept.update({run.file: summary}), workers, executor
+            )
+            for run in runs:
+                table.points.add(run.values, kept[run.file])
+            return table
+        saved = out / "runs"
         with claimed(out, () if saved.is_dir() else _TABLES), claimed(saved):
             if {path.name for path in saved.glob("*.json")} - {run.file for run in runs}:
                 fix = "name another folder with --out; a sweep may only gain values and seeds"
                 raise InputError("holds runs that are not part of this sweep", file=str(out), fix=fix)
-            missing = self.missing(plans, out)
+            missing = _missing(runs, first, out)
             finished = itertools.count(len(self) - len(missing) + 1)
 
             def keep(run: _Run, summary: Summary) -> None:
                 replace_file(saved / run.file, summary_bytes(summary))
                 progress(next(finished))
 
-            # Runs in real time would disturb each other.
-            workers = 1 if first.venue.clock == "real" else jobs or len(os.sched_getaffinity(0))
             try:
-                run_all(_summary_of, missing, keep, workers)
+                run_all(_summary_of, missing, keep, workers, executor)
             except HostTooSlow as failure:
                 _set_aside(out, failure.cause)
                 raise
-            table = SweepTable(first.scenario.name, first.venue, self._keys)
             for run in runs:
-                table.add(run.values, read_results(saved / run.file).summary)
+                table.points.add(run.values, read_results(saved / run.file).summary)
             table.write(out)
         return table
 
-    def _runs(self, plans: Sequence[Plan]) -> list[_Run]:
+    def _runs(self, plans: Sequence[Plan], *, with_captures: bool = False) -> list[_Run]:
         runs = []
         for (values, overrides), plan in zip(self._points.items(), plans, strict=True):
-            digest, (target, clock) = _digest(plan, overrides), plan.venue
-            for seed in range(plan.scenario.seed, plan.scenario.seed + self._seeds):
-                request = replace(plan.request.plus(f"seed={seed}"), seed=seed, target=target, clock=clock)
-                runs.append(_Run(values, request, f"{digest}-seed{seed}.json", plan.spare, plan.fallback))
+            digest, parcel = _digest(plan, overrides), Parcel(plan, with_captures=with_captures)
+            runs += [
+                _Run(values, parcel, seed, f"{digest}-seed{seed}.json")
+                for seed in seeds_of(plan, self._seeds)
+            ]
         return runs
 
 
 def _summary_of(run: _Run) -> Summary:
-    return execute(replace(prepare(run.request), spare=run.spare, fallback=run.fallback), None).summary
+    return run.parcel.run(run.seed)
+
+
+def _missing(runs: list[_Run], plan: Plan, out: Path) -> list[_Run]:
+    """A run whose figures cannot be trusted is tried again. So are all of a class, which may have changed."""
+    if plan.law_file and plan.law_file["sha256"] is None:
+        return runs
+    return [run for run in runs if not _is_done(out / "runs" / run.file)]
 
 
 def _set_aside(out: Path, reason: str) -> None:
@@ -139,19 +163,31 @@ def _is_done(path: Path) -> bool:
 
 def _digest(plan: Plan, overrides: Sequence[str]) -> str:
     document = {key: value for key, value in plan.scenario.document.items() if key != "seed"}
-    law = plan.law_file and plan.law_file["sha256"]
+    law = plan.law_file and (plan.law_file["sha256"] or plan.law_file["file"])
     target = (str(plan.venue), plan.request.tofino_model)
-    parts = [document, sorted(overrides), target, plan.program.hash, law, p4qos.__version__]
+    parts: list[object] = [document, sorted(overrides), target, plan.program.hash, law, p4qos.__version__]
+    # The document only names these files.
+    parts += [
+        (each.sizes_bytes, each.shares) for source in plan.scenario.traffic if (each := source.flow_sizes)
+    ]
+    if document.get("trace"):
+        parts += [
+            plan.scenario.policy.link.rate_bps,
+            [(each.at_s, each.settings) for each in plan.scenario.changes],
+        ]
     return hashlib.sha256(json.dumps(parts).encode()).hexdigest()[:16]
 
 
-def _axes(vary: Sequence[str]) -> dict[str, list[str]]:
+def _key_and_values(text: str) -> tuple[str, list[str]]:
+    key, _, listed = (part.strip() for part in text.partition("="))
+    return key, _split(listed)
+
+
+def _axes(vary: Iterable[tuple[str, Sequence[str]]]) -> dict[str, list[str]]:
     axes: dict[str, list[str]] = {}
-    for text in vary:
-        key, _, listed = (part.strip() for part in text.partition("="))
-        values = _split(listed)
-        if not key or not all(values):
-            raise InputError(f"--vary {text}: a key or a value is missing", fix=_EXAMPLE)
+    for key, values in vary:
+        if not key or not values or not all(values):
+            raise InputError(f"--vary {key}={','.join(values)}: a key or a value is missing", fix=_EXAMPLE)
         if key_of(key) == ("seed",):
             raise InputError(
                 "--vary cannot vary the seed", fix="use --seeds for how many, and --seed for the first"

@@ -7,7 +7,7 @@ import os
 import signal
 import threading
 from collections.abc import Callable, Sequence
-from concurrent.futures import ProcessPoolExecutor, as_completed
+from concurrent.futures import BrokenExecutor, CancelledError, Executor, ProcessPoolExecutor, as_completed
 from concurrent.futures.process import BrokenProcessPool
 from multiprocessing.connection import Connection
 from typing import TypeVar
@@ -19,9 +19,19 @@ Outcome = TypeVar("Outcome")
 
 
 def run_all(
-    work: Callable[[Job], Outcome], jobs: Sequence[Job], done: Callable[[Job, Outcome], None], workers: int
+    work: Callable[[Job], Outcome],
+    jobs: Sequence[Job],
+    done: Callable[[Job, Outcome], None],
+    workers: int,
+    executor: Executor | None = None,
 ) -> None:
-    """Calls `done` in this process as each job ends. `work` must be importable."""
+    """Calls `done` in this process as each job ends. `work` must be importable.
+
+    A caller's `executor` is used in place of the `workers`, and is left open.
+    """
+    if executor is not None:
+        _run_on(executor, work, jobs, done)
+        return
     if min(workers, len(jobs)) <= 1:
         for job in jobs:
             done(job, work(job))
@@ -47,6 +57,27 @@ def run_all(
         held.close()
         pool.shutdown()
         lifeline.close()
+
+
+def _run_on(
+    executor: Executor,
+    work: Callable[[Job], Outcome],
+    jobs: Sequence[Job],
+    done: Callable[[Job, Outcome], None],
+) -> None:
+    pending = {}
+    try:
+        for job in jobs:
+            pending[executor.submit(work, job)] = job
+        for future in as_completed(pending):
+            done(pending.pop(future), future.result())
+    except (BrokenExecutor, CancelledError):
+        raise RunError(
+            "the executor or the cluster gave up a run", fix="see its logs, and start it again"
+        ) from None
+    finally:
+        for future in pending:
+            future.cancel()
 
 
 def _hold_on(lifeline: Connection) -> None:

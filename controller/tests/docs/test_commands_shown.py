@@ -35,6 +35,7 @@ PARSED_ONLY = {
     "p4qos lab grade": "tests/course runs it",
     "p4qos reproduce": "tests/reproduce runs it",
     "p4qos kernel build": "takes minutes; tests/guest runs it on a stand-in",
+    "p4qos sweep --cluster": "needs a scheduler; tests/cli starts one",
     "p4qos bench": "tests/sim runs it",
     "p4qos margin": "tests/cli runs it",
     "p4qos --install-completion": "changes the user's shell",
@@ -144,4 +145,5 @@ def short_form(words):
         late = {"start": source.start_s, "stagger": source.stagger_s}
         settings += [f"traffic.{index}.{key}=0s" for key, time_s in late.items() if time_s]
     more = ["--seeds=1", "--jobs=1"] if words[1] == "sweep" else []
+    more += ["--seeds=2", "--jobs=1"] if words[1] == "compare" and given["seeds"] > 1 else []
     return ["--target=sim", *more, *(f"--set={setting}" for setting in settings)]

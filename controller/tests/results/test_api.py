@@ -12,8 +12,9 @@ ROOT = Path(__file__).parents[3]
 
 
 def test_the_public_names():
-    names = "Decision Error InputError Law Policy Relaxation Results RunError Sample Scenario"
-    assert p4qos.__all__ == [*names.split(), "load_policy", "load_scenario", "read_results", "run"]
+    names = "Decision Error InputError Law Policy Relaxation Results RunError Sample Scenario Table"
+    names += " compare load_policy load_scenario read_results run sweep"
+    assert p4qos.__all__ == names.split()
     assert [getattr(p4qos, name).__name__ for name in p4qos.__all__] == p4qos.__all__
     assert not [path for path in Path(p4qos.__file__).parent.glob("[!_.]*") if path.name != "py.typed"]
 
@@ -22,6 +23,8 @@ def test_the_public_names():
     ("function", "parameters"),
     [
         ("run", "scenario target seed overrides law program tofino_model packets out clock"),
+        ("sweep", "scenario vary seeds target clock seed overrides law program tofino_model executor out"),
+        ("compare", "scenario services seeds target clock seed overrides program executor out"),
         ("load_policy", "document overrides"),
         ("load_scenario", "document overrides seed"),
         ("read_results", "path"),

@@ -20,6 +20,7 @@ from p4qos._policy.scenario import CLOSED_LOOP_KINDS, OPEN_LOOP_KINDS, Source
 MAX_SOURCES = 1024
 MAX_CHANGES = 10_000
 MAX_TRACES = 64
+MAX_SEED = 2**32 - 1
 LEAST_LOAD, MOST_LOAD = 0.001, 1000
 MAX_FLOWS = 1_000_000
 MAX_CLOSED_LOOP_FLOWS = 10_000
@@ -280,7 +281,7 @@ class ScenarioSection(Section):
     topology: TopologySection | None = key("The same three forms. `dumbbell` if left out.")
     duration: Annotated[float, values.time(1e-4, MAX_DURATION_S)] = key("The run, warm-up included.", ...)
     warmup: Moment = key("The first part of the run, which is left out of every figure.", "0 s")
-    seed: Annotated[int, values.count(0, 2**32 - 1)] = key("For every random draw of the traffic.", 1)
+    seed: Annotated[int, values.count(0, MAX_SEED)] = key("For every random draw of the traffic.", 1)
     control_latency: Annotated[float, values.time(0, 10)] = key(
         "On a virtual clock: the time from a snapshot to the effect of its decision.", "0 s"
     )

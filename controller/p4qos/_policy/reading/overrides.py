@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import json
 import re
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from itertools import takewhile
@@ -46,6 +47,12 @@ def set_value(root: Map, key: str, value: Any, place: Place) -> None:
     if len(steps := _steps(key)) > MAX_DEPTH:
         raise place.error(f"has more than the limit of {MAX_DEPTH} steps", "write it like policy.link.rate")
     _set(root, steps, value, place, Budget())
+
+
+def as_yaml(value: object) -> str:
+    """A Python value as it would stand after the `=` of an override. Text is YAML already."""
+    plain = adopt(value, Place(), Budget())
+    return plain.strip() if isinstance(plain, str) else json.dumps(plain, ensure_ascii=False)
 
 
 def key_of(override: str) -> tuple[str, ...]:

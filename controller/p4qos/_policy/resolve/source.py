@@ -186,5 +186,6 @@ def _sizes(section: SourceSection) -> tuple[tuple[int, float], ...]:
 
 
 def _flow_sizes(section: SourceSection) -> FlowSizes | None:
-    given = section.flow_sizes
-    return given and read_flow_sizes(data_file(given.file, given.place("file")), given.unit)
+    if (given := section.flow_sizes) is None:
+        return None
+    return read_flow_sizes(data_file(given.file, given.place("file")), given.unit)
