@@ -1,8 +1,8 @@
 # %% [markdown]
 # # From a new law to a figure
 #
-# Run this file with Python, or open it as a notebook in VS Code, or in Jupyter with Jupytext. It needs pandas,
-# and writes two PDF files into the working folder.
+# Run this file with Python, or open it as a notebook in VS Code, or in Jupyter with Jupytext. It needs
+# pandas, and writes two PDF files into the working folder.
 
 # %%
 from dataclasses import replace

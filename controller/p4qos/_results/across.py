@@ -59,7 +59,9 @@ class Across:
             xs, x_margin, ys, margin = np.array(rows, dtype=np.float64).T
             if x == along and not is_joined:
                 xs = xs + _SPREAD * ((index + 0.5) / len(series) - 0.5)
-            if np.isfinite(ys).any():
+            if np.isinf(ys).any():  # a point that is left out must not look like one that is not there
+                label += " (some unfinished)"
+            if not np.isnan(ys).all():
                 lines.append(Line(label, index, xs, ys, "measured", margin, x_margin, is_joined))
         y = Axis(self.rename(label_of(metric)), unit_of(metric), log=x == SIZE and unit_of(metric) == "s")
         if x != along:

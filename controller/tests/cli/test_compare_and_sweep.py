@@ -5,6 +5,7 @@ from pathlib import Path
 import pytest
 
 from p4qos._cli import main
+from p4qos._figures import with_margin
 from p4qos._runs import sweep
 from support.recorded import write_scenario
 
@@ -119,3 +120,27 @@ def test_green_has_a_metric_against_each_blue_class(on_sim):
     assert on_sim("sweep", "--seeds", "1", "--out", "s", *(f"--set={each}" for each in abe)) == 0
     held = [rows("s/sweep.csv", f"green_delay_ratio_to_{blue}_held") for blue in ("bulk", "idle")]
     assert [row["value"] for (row,) in held] == ["1", ""]
+
+
+def test_a_comparison_over_seeds_gives_paired_differences_everywhere(on_sim, capsys):
+    assert on_sim("compare", "--services=fifo,priority", "--seeds=3", "--jobs=1", "--out=c") == 0
+    values = [float(row["value"]) for row in rows("c/compare.csv", "delay_mean_s")]
+    each = [priority - fifo for fifo, priority in zip(values[:3], values[3:], strict=True)]
+    mean, margin = statistics.mean(each), 4.3027 * statistics.stdev(each) / 3**0.5
+    (found,) = rows("c/differences.csv", "delay_mean_s")
+    assert (found["run"], found["baseline"], found["pairs"]) == ("priority", "fifo", "3")
+    assert float(found["ci95_high"]) == pytest.approx(mean + margin, rel=1e-4)
+    for shown in (capsys.readouterr().out, Path("c/compare.html").read_text()):
+        assert f"{with_margin(mean, margin, 's')} *" in shown
+        assert "0 of 3" in shown and "3 of 3" in shown
+    assert main(["run", "c/fifo/seed3.json", "--out=again"]) == 1
+    assert Path("again/summary.json").read_bytes() == Path("c/fifo/seed3.json").read_bytes()
+    assert main(["compare", "again", "c/fifo", "--seeds=2"]) == 2
+
+
+def test_a_sweep_is_not_resumed_with_another_trace(on_sim):
+    args = ("sweep", "--set=trace=link.txt", "--seeds=1", "--out=s")
+    Path("link.txt").write_text("0s 8Mbit\n0.5s 6Mbit")
+    assert on_sim(*args) == 0
+    Path("link.txt").write_text("0s 8Mbit\n0.5s 5Mbit")
+    assert on_sim(*args) == 2
