@@ -17,16 +17,16 @@ def connected(address: str | None) -> Iterator[Executor | None]:
         return
     try:
         from distributed import Client, KilledWorker
+        from distributed.comm import resolve_address
     except ImportError:
         raise RunError(
             "--cluster needs Dask", fix="install the extra: pip install 'p4qos[cluster]'"
         ) from None
     fix = "give the address that `dask scheduler` prints, such as tcp://HOST:8786"
-    if not address.strip():  # Dask would start a cluster of its own
-        raise InputError("--cluster has no address", fix=fix)
     try:
+        resolve_address(address)  # a client that fails on this holds up the exit for a minute
         client = Client(address, set_as_default=False)
-    except (ValueError, TypeError) as error:
+    except ValueError as error:
         raise InputError(f"--cluster {address}: {error}", fix=fix) from None
     except OSError as error:
         raise RunError(f"no Dask scheduler answers at {address}: {error}", fix=fix) from None

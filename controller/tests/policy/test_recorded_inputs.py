@@ -43,6 +43,7 @@ def test_a_list_of_sizes_is_drawn_from(load):
         ("0 0\n1000 0\n1000 20\n3e3 60\n13000 100", ()),
         ("Web search\r\n\r\ncdf;size_kB\r\n0,2;1\r\n0,6;3\r\n1;13\r\n;\r\n".encode("utf-16"), ()),
         ('"size","share"\n"1 kB","20%"\n"3 kB","60%"\n"13 kB","100%"', ()),
+        ("id,bytes,cdf\n7,1000,0.2\n8,3000,0.6\n9,13000,1\n", ()),
         ("1 1 0.2\n3 1 0.6\n13 1 1\n", ("traffic.0.flow_sizes.unit=1000B",)),
     ],
 )
@@ -66,7 +67,10 @@ def test_a_distribution_is_followed_between_its_points(load, text, settings):
         ("packets\n3\n", "has no unit"),
         ("10 0.5\n20 0.3\n30 0.2\n", "txt:2: '0.3' is less than"),
         ("10 0.5\n20 0.9\n", "ends at '0.9'"),
-        ("10 0.5\n20\n", "txt:2: '20' has 1 columns"),
+        ("10 0.5\n20\n", "txt:2: '20' does not have the 2 columns"),
+        ("100\n1.500\n", "txt:2: '1.500' is ambiguous"),
+        ("size,cdf\n10,\n20,\n", "only one column"),
+        ("size,cdf\nNaN,0.5\n20,1\n", "txt:2: cannot read 'NaN'"),
         ("6 1 0.5\n13 1 1\n", "may be in packets"),
     ],
 )

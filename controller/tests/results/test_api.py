@@ -50,10 +50,12 @@ def test_a_run_in_memory_writes_nothing_and_equals_one_on_disk(tmp_path, monkeyp
 
 
 def test_the_examples_in_the_manual_work(tmp_path, monkeypatch, capsys):
-    script, law = re.findall(r"```python\n(.*?)```", (ROOT / "docs/api.md").read_text(), re.DOTALL)
+    script, sweep, law = re.findall(r"```python\n(.*?)```", (ROOT / "docs/api.md").read_text(), re.DOTALL)
     monkeypatch.chdir(tmp_path)
     exec(script, {})
     assert capsys.readouterr().out.startswith("fail")
+    exec(sweep, {})
+    assert "loss" in capsys.readouterr().out and Path("delay.pdf").read_bytes().startswith(b"%PDF")
 
     Path("my_law.py").write_text(law)
     short = ["duration=3s", "warmup=1s", "policy.interval=20ms"]

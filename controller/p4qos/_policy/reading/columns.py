@@ -15,8 +15,9 @@ from p4qos._policy.reading.tree import Place, Problem, quote
 
 MAX_DATA_BYTES = 32_000_000
 
-_COMMENT = re.compile(r"(?:#|//|^%)+")
+_COMMENT = re.compile(r"(?:#|//|^%|^```)+")
 _DATA = re.compile(r"""[\s"',;|]*[-+\u2212]?[.,]?[0-9]""")
+_ENDS_IN_A_NUMBER = re.compile(r"[,;\t][0-9.]+$")  # under the headings, a row whose first cell is damaged
 _BETWEEN_NUMBERS = re.compile(r"\s+(?=[-+\u2212.]?[0-9])")
 _BETWEEN_NAMES = re.compile(r"\s+(?![\s(\[])")
 _PLAIN = re.compile(r"[0-9]+\.?[0-9]*(?:[eE][-+]?[0-9]+)?")
@@ -54,6 +55,8 @@ class Column:
         found: list[float] = []
         try:
             for cell in self.cells:
+                if not cell:
+                    raise Problem("a cell is empty", "fill it in, or remove the row")
                 amount, written = (cell, "") if _PLAIN.fullmatch(cell) else units.split(cell, "12.5")
                 if not written and unit is None and float(amount):
                     raise Problem(f"{quote(cell)} has no unit", fix)
@@ -72,7 +75,11 @@ def read_columns(path: Path) -> list[Column]:
     rows: dict[int, str] = {}
     for number, line in enumerate(read_text(path, MAX_DATA_BYTES).split("\n"), 1):
         text = _COMMENT.split(line, 1)[0].strip(" \xa0")
-        if (rows and text.strip("\t\"',;| ")) or _DATA.match(text):
+        if (
+            (rows and text.strip("\t\"',;| "))
+            or _DATA.match(text)
+            or (above and _ENDS_IN_A_NUMBER.search(text))
+        ):
             rows[number] = text
         elif not rows and line.strip("\t\"',;| "):
             above = text or _COMMENT.sub("", line).strip()
@@ -85,7 +92,7 @@ def read_columns(path: Path) -> list[Column]:
     for number, text in rows.items():
         table.append(cells := _cells(text, separator, _BETWEEN_NUMBERS))
         if len(cells) != width:
-            cause = f"{quote(text)} has {len(cells)} columns, and the first row has {width}"
+            cause = f"{quote(text)} does not have the {width} columns of the first row"
             raise Place(file, number).error(cause, "correct the row, or put # in front of it")
     headings = _cells(above, separator, _BETWEEN_NAMES) if width > 1 else [above.strip("\t\"',; ")]
     named = zip(headings if len(headings) == width else [""] * width, zip(*table, strict=True), strict=True)
