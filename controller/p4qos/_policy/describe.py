@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import json
 from collections.abc import Iterator
 from dataclasses import asdict, fields, is_dataclass
 from pathlib import Path
@@ -12,15 +13,17 @@ from p4qos._policy.fields import INNER, Field, tested
 from p4qos._policy.model import CONFIGURED, FULL_FRAME_BYTES, Link, Match, Policy, TrafficClass
 from p4qos._policy.reading.header_fields import show_addresses, show_dscp
 from p4qos._policy.reading.units import rounded, show_fraction, show_rate, show_size, show_time
-from p4qos._policy.scenario import Source, Topology
+from p4qos._policy.scenario import FlowSizes, Source, Topology
 
-_NOT_VALUES = ("origin", "notes", "document")
+_NOT_VALUES = ("origin", "notes", "document", "_law", "_law_places")
 
 
 def as_data(value: Any) -> Any:
     """A policy, a topology or a scenario, or any part of one, as `check --json` prints it."""
     if isinstance(value, Match):
         return match_keys(value)
+    if isinstance(value, FlowSizes):
+        return {"file": str(value.file), "rows": len(value.sizes_bytes), "mean_bytes": value.mean_bytes}
     if isinstance(value, tuple):
         return [as_data(each) for each in value]
     if not is_dataclass(value):
@@ -30,6 +33,7 @@ def as_data(value: Any) -> Any:
     if isinstance(value, Policy):
         classes = {each["name"]: each for each in found["classes"]}
         found |= {"classes": classes, "ports": dict(found["ports"]), "rules": rule_counts(value)}
+        found["law"] = {name: json.loads(text) for name, text in value._law}
     if isinstance(value, Topology):
         found["managed"] = [end.name for end in value.managed]
     return found
@@ -158,6 +162,8 @@ def policy_settings(policy: Policy) -> dict[str, str]:
     for name, section in shown.items():
         if section:
             settings[name] = ", ".join(_show_field(*entry) for entry in asdict(section).items())
+    if policy._law:
+        settings["law"] = ", ".join(f"{name} {json.loads(text)}" for name, text in policy._law)
     if policy.untrusted:
         settings["untrusted"] = "the DSCP of what comes in is cleared"
     counts = rule_counts(policy)
@@ -180,9 +186,12 @@ def source_phrases(source: Source) -> Iterator[str]:
         yield f"wave {source.wave.low:g} to {source.wave.high:g} every {show_time(source.wave.period_s)}"
     if source.arrivals_per_s:
         yield f"{source.arrivals_per_s:g} transfers a second"
+    if sizes := source.flow_sizes:
+        form = f"{'a distribution' if sizes.shares else 'a list'} of {len(sizes.sizes_bytes):,} rows"
+        yield f"of {show_size(rounded(sizes.mean_bytes))} on average, from {form} in {sizes.file}"
     always = {
         "tcp": ("cc",),
-        "web": ("cc", "shape"),
+        "web": ("cc",) if sizes else ("cc", "shape"),
         "pareto": ("shape",),
         "voip": ("codec", "adaptive_playout" if source.adaptive_playout else "jitter_buffer_s"),
     }.get(source.kind, ())

@@ -3,19 +3,22 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
 from typing import Literal
 
 import numpy as np
 
+from p4qos._errors import InputError
 from p4qos._figures import Unit, figure
 from p4qos._laws.base import Floats
 from p4qos._policy.budgets import PATH
+from p4qos._policy.reading.tree import quote, suggest
 from p4qos._promises.measurements import quotient
 from p4qos._promises.path import AS_ONE_PORT
+from p4qos._results.completion import ALL, BANDS
 from p4qos._results.saved import Results
-from p4qos._results.schema import Guarantee
+from p4qos._results.schema import Guarantee, PortFigures
 from p4qos._results.tables import Table
 
 _MOST_POINTS = 250
@@ -31,6 +34,8 @@ class Line:
     y: Floats
     style: Literal["measured", "promised"] = "measured"
     margin: Floats | None = None  # half the height of each point's error bar
+    x_margin: Floats | None = None  # half its width
+    is_joined: bool = True  # or else only the points are drawn
 
 
 @dataclass(frozen=True)
@@ -58,15 +63,65 @@ def run_charts(results: Results, port: str) -> dict[str, list[Chart]]:
         "Against the promises": list(view.bounds()),
         "Ratios": list(view.ratios()),
         "Delay distributions": list(view.distributions()),
+        "Throughput, delay and completion": list(_outcomes(results.summary["ports"][port])),
         "What the controller decided": list(view.decisions()),
     }
     return {title: [chart for chart in charts if has_points(chart)] for title, charts in sections.items()}
+
+
+def named_chart(results: Results, name: str, port: str | None, rename: Callable[[str], str]) -> Chart:
+    """At the first bottleneck unless `port` is given."""
+    ports = list(results.summary["ports"])
+    if port not in (None, *ports):
+        raise InputError(f"there is no port {quote(port)}", fix=suggest(str(port), ports))
+    charts = {
+        each.name: each for section in run_charts(results, port or ports[0]).values() for each in section
+    }
+    if name not in charts:
+        raise InputError(f"this run has no plot {quote(name)}", fix=suggest(name, charts))
+
+    def renamed(line: Line) -> Line:
+        own, word, promise = line.label.rpartition(" promised ")
+        return replace(line, label=rename(own) + word + promise if word else rename(line.label))
+
+    return replace(charts[name], lines=tuple(map(renamed, charts[name].lines)))
 
 
 def path_charts(results: Results, way: str) -> list[Chart]:
     """`way` is a key of the summary's `paths`."""
     view = _Way(results, way)
     return [chart for chart in (*view.budgets(), *view.distributions()) if has_points(chart)]
+
+
+def _outcomes(figures: PortFigures) -> Iterator[Chart]:
+    classes = figures["classes"]
+    spans = (
+        Line(name, index, _floats(c["delay_mean_s"], c["delay_p99_s"]), _floats(*[c["throughput_bps"]] * 2))
+        for index, (name, c) in enumerate(classes.items())
+    )
+    title = "Throughput against delay: mean and 99th pct"
+    yield Chart("rate-against-delay", title, Axis("delay", "s"), Axis("rate", "bps"), tuple(spans))
+    found = {(each["class"], each["size"]): each for each in figures.get("completion", ())}
+    bands = [band for band in BANDS if any(size == band for _, size in found)]
+    x = Axis("flow size", "count", names=tuple(BANDS[band][1] for band in bands))
+    for key, words in (("p50_s", "Median"), ("p99_s", "99th pct of")):
+        lines = (
+            Line(
+                name,
+                index,
+                np.arange(float(len(bands))),
+                _floats(*(dict(found.get((name, band), {})).get(key) for band in bands)),
+            )
+            for index, name in enumerate(classes)
+            if (name, ALL) in found
+        )
+        y = Axis("completion time", "s", log=True)
+        yield Chart(f"completion-{key[:3]}", f"{words} completion time", x, y, tuple(lines))
+
+
+def _floats(*values: object) -> Floats:
+    """None becomes NaN."""
+    return np.array(values, dtype=np.float64)
 
 
 def has_points(chart: Chart) -> bool:
