@@ -4,7 +4,8 @@
 //   drain QUIET STUCK                   seconds of silence that end the drain: with empty queues, and with others
 //   stamp BYTES QUEUE_OFFSET            of the prefix that a packet has in the queue loop
 //   host MAC                            the next host
-//   managed DEVICE LOOP_OUT QUEUE       the next managed port, and two devices of its queue loop
+//   managed DEVICE LOOP_OUT QUEUE LATE  the next managed port, two devices of its queue loop, and the seconds by which
+//                                       a packet may be overtaken in its queue and still come out
 //   ingress DEVICE PORT                 a port of a switch
 //   route MAC MANAGED                   frames to this address, from the last ingress, are for that managed port
 //
@@ -13,6 +14,7 @@
 
 #include <algorithm>
 #include <cstring>
+#include <string_view>
 #include <unordered_map>
 
 #include "lab/plan.h"
@@ -88,7 +90,7 @@ class Observer {
       for (const Stage stage : {kSent, kQueued, kReturned}) {
         watch({line.next<int>(), true}) = {stage, logs_.size(), 0, {}};
       }
-      logs_.emplace_back(static_cast<uint16_t>(logs_.size()));
+      logs_.emplace_back(static_cast<uint16_t>(logs_.size()), nanos(line.next<double>()));
     } else if (line.is("ingress")) {
       Wire& wire = watch({line.next<int>(), false});
       wire.port = line.next<uint16_t>();
@@ -135,6 +137,7 @@ class Observer {
     Headers headers = parse(frame.data + skip, frame.captured - skip);
     if (headers.neighbourly) return;
     const uint64_t id = identity(frame.data + skip, frame.captured - skip, frame.length - skip, headers);
+    const uint64_t stamp = std::hash<std::string_view>{}({reinterpret_cast<const char*>(frame.data), skip});
     const Nanos time = frame.time - start_;
     last_seen_ = std::max(last_seen_, frame.time);
     switch (wire.stage) {
@@ -146,9 +149,10 @@ class Observer {
         }
         break;
       case kQueued:
-        logs_[wire.managed].queued(id, time, frame.data[queue_offset_], traffic::was_moved(frame.data + queue_offset_));
+        logs_[wire.managed].queued(id, stamp, time, frame.data[queue_offset_],
+                                   traffic::was_moved(frame.data + queue_offset_));
         break;
-      case kReturned: logs_[wire.managed].returned(id, time); break;
+      case kReturned: logs_[wire.managed].returned(id, stamp, time); break;
       case kSent: logs_[wire.managed].sent(id, time, headers.congested); break;
     }
   }

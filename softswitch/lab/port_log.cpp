@@ -39,26 +39,27 @@ void PortLog::arrived(uint64_t identity, uint64_t journey, Nanos time, size_t le
   packets_.push_back({record, identity, 0, headers.congested});
 }
 
-void PortLog::queued(uint64_t identity, Nanos time, uint8_t queue, bool moved) {
-  if (Packet* packet = advance(identity, kArrived, kQueued, time)) {
+void PortLog::queued(uint64_t identity, uint64_t stamp, Nanos time, uint8_t queue, bool moved) {
+  if (Packet* packet = advance(identity, identity ^ stamp, kArrived, kQueued, time)) {
     packet->queue = queue;
     packet->record.moved = moved;
   }
 }
 
-void PortLog::returned(uint64_t identity, Nanos time) {
-  if (Packet* packet = advance(identity, kQueued, kReturned, time)) {
-    served_up_to_[packet->queue] = packet->record.times[kQueued];
+void PortLog::returned(uint64_t identity, uint64_t stamp, Nanos time) {
+  if (Packet* packet = advance(identity ^ stamp, identity, kQueued, kReturned, time)) {
+    served_up_to_[packet->queue] = std::max(served_up_to_[packet->queue], packet->record.times[kQueued]);
   }
 }
 
 void PortLog::sent(uint64_t identity, Nanos time, bool congested) {
-  Packet* packet = advance(identity, kReturned, kSent, time);
-  if (packet == nullptr) packet = advance(identity, kArrived, kSent, time);  // a user's program may skip the loop
+  Packet* packet = advance(identity, identity, kReturned, kSent, time);
+  // A user's program may skip the loop.
+  if (packet == nullptr) packet = advance(identity, identity, kArrived, kSent, time);
   if (packet != nullptr) packet->record.marked = congested && !packet->came_congested;
 }
 
-PortLog::Packet* PortLog::advance(uint64_t identity, Stage from, Stage to, Nanos time) {
+PortLog::Packet* PortLog::advance(uint64_t identity, uint64_t next_identity, Stage from, Stage to, Nanos time) {
   auto& waiting = waiting_[from];
   auto found = waiting.lower_bound({identity, 0});
   const auto is_same = [&](auto entry) { return entry != waiting.end() && entry->first == identity; };
@@ -69,6 +70,7 @@ PortLog::Packet* PortLog::advance(uint64_t identity, Stage from, Stage to, Nanos
   }
   Packet* packet = packet_of(found);
   auto entry = waiting.extract(found);
+  entry.value().first = packet->identity = next_identity;
   if (to != kSent) waiting_[to].insert(std::move(entry));
   Record& record = packet->record;
   record.stage = to;
@@ -79,8 +81,8 @@ PortLog::Packet* PortLog::advance(uint64_t identity, Stage from, Stage to, Nanos
 bool PortLog::settled(const Packet& packet, Nanos time) const {
   const Stage stage = packet.record.stage;
   // A queue may starve for the whole run. Its packet is lost only if much later ones have overtaken it.
-  const Nanos clock = stage == kQueued && time != kNever ? served_up_to_[packet.queue] : time;
-  return stage == kSent || clock - packet.record.times[stage] > kLongestPass;
+  if (stage == kQueued && time != kNever) return served_up_to_[packet.queue] - packet.record.times[stage] > overtaking_;
+  return stage == kSent || time - packet.record.times[stage] > kLongestPass;
 }
 
 void PortLog::settle(Nanos time, std::string& output) {

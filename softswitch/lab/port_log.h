@@ -34,11 +34,13 @@ uint64_t identity(const uint8_t* frame, size_t captured, size_t length, const He
 
 class PortLog {
  public:
-  explicit PortLog(uint16_t managed) : managed_(managed) {}
+  /// A packet in a queue is lost once one that entered it `overtaking` later has left.
+  PortLog(uint16_t managed, Nanos overtaking) : managed_(managed), overtaking_(overtaking) {}
 
   void arrived(uint64_t identity, uint64_t journey, Nanos time, size_t length, const Headers& headers);
-  void queued(uint64_t identity, Nanos time, uint8_t queue, bool moved);
-  void returned(uint64_t identity, Nanos time);
+  /// `stamp` is a hash of the packet's. It tells identical frames apart, of which a queue may drop any.
+  void queued(uint64_t identity, uint64_t stamp, Nanos time, uint8_t queue, bool moved);
+  void returned(uint64_t identity, uint64_t stamp, Nanos time);
   void sent(uint64_t identity, Nanos time, bool congested);
 
   /// Appends the records, in order of arrival, of the packets whose fate is known at `time`.
@@ -48,15 +50,16 @@ class PortLog {
  private:
   struct Packet {
     Record record;
-    uint64_t identity;
+    uint64_t identity;  // under which it waits
     uint8_t queue;
     bool came_congested;
   };
 
-  Packet* advance(uint64_t identity, Stage from, Stage to, Nanos time);
+  Packet* advance(uint64_t identity, uint64_t next_identity, Stage from, Stage to, Nanos time);
   [[nodiscard]] bool settled(const Packet& packet, Nanos time) const;
 
   uint16_t managed_;
+  Nanos overtaking_;
   std::deque<Packet> packets_;
   uint64_t first_serial_ = 0;
   Nanos last_arrival_ = 0;

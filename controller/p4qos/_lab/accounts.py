@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from p4qos._lab.observer import LEFT, PortRecords
-from p4qos._laws.base import Sample
+from p4qos._laws.base import Floats, Sample
 
 
 class Account:
@@ -15,6 +15,9 @@ class Account:
     def __init__(self, taps: PortRecords) -> None:
         self.taps = taps
         self.steps = 0
+        #: Where the port has one of Linux's own queues: what that says it dropped, of all classes together.
+        self.qdisc_drops: int | None = None
+        self._policed = np.zeros(len(taps.policy.classes))
         self._sums = np.zeros((5, len(taps.policy.classes)))
         self._queued = np.zeros(len(taps.policy.classes))
 
@@ -28,6 +31,14 @@ class Account:
             sample.host_drops,
         )
         self._queued = sample.backlog_packets
+        self._policed += sample.policed_drops
+
+    @property
+    def _unexplained(self) -> Floats:
+        """By class, what did not leave though the P4 program did not drop it. Before a qdisc it only polices."""
+        _, _, dropped, _, host_drops = self._sums
+        by_program = dropped - host_drops if self.qdisc_drops is None else self._policed
+        return self.taps.stages[:LEFT].sum(axis=0) - by_program  # type: ignore[no-any-return]
 
     @property
     def offered(self) -> NDArray[np.int64]:
@@ -36,16 +47,13 @@ class Account:
 
     @property
     def lost_unseen(self) -> int:
-        """Packets that went missing though the P4 program did not drop them."""
-        _, _, dropped, _, host_drops = self._sums.sum(axis=1)
-        return max(round(float(self.taps.stages[:LEFT].sum() - (dropped - host_drops))), 0)
+        """Packets that went missing though neither the P4 program nor Linux's own queue dropped them."""
+        return max(round(float(self._unexplained.sum())) - (self.qdisc_drops or 0), 0)
 
     @property
     def lost_by_class(self) -> NDArray[np.int64]:
-        """The same for each class."""
-        _, _, dropped, _, host_drops = self._sums
-        lost = self.taps.stages[:LEFT].sum(axis=0) - (dropped - host_drops)
-        return lost.clip(0, self.lost_unseen).round().astype(np.int64)  # type: ignore[no-any-return]
+        """The same for each class. Beside the drops of Linux's queue, it is the most that it can be."""
+        return self._unexplained.clip(0, self.lost_unseen).round().astype(np.int64)
 
     def summary(self) -> dict[str, object]:
         offered, sent, dropped, marked, _ = self._sums.round().astype(int).tolist()
@@ -58,10 +66,17 @@ class Account:
             "marked": self.taps.marked.tolist(),
         }
         ends = zip(offered, sent, dropped, registers["queued"], strict=True)
+        is_balanced = all(came == went + lost + waits for came, went, lost, waits in ends)
+        if self.qdisc_drops is not None:  # the registers know only what went into that queue and came out
+            registers = {"offered": offered, "sent": sent}
+            is_balanced = sum(offered) == sum(sent) + round(self._policed.sum()) + self.qdisc_drops
         return {
-            "balanced": all(came == went + lost + waits for came, went, lost, waits in ends),
-            "registers_match_wires": all(registers[name] == counts for name, counts in taps.items()),
+            "balanced": is_balanced,
+            "registers_match_wires": all(
+                registers.get(name, counts) == counts for name, counts in taps.items()
+            ),
             "host_loss_packets": self.lost_unseen,
+            **({} if self.qdisc_drops is None else {"qdisc_drops": self.qdisc_drops}),
             "classes": {
                 name: {
                     "registers": {key: counts[index] for key, counts in registers.items()},

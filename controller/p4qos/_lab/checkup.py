@@ -17,7 +17,7 @@ from p4qos._lab.probe import Obstacle
 from p4qos._lab.switch import bmv2_says
 from p4qos._resources import native_program
 
-_PROGRAMS = ("p4qos-sandbox", "mnexec", "p4qos-traffic", "p4qos-delay", "p4qos-observer")
+_PROGRAMS = ("p4qos-sandbox", "mnexec", "p4qos-traffic", "p4qos-delay", "p4qos-observer", "p4qos-relay")
 _SHELL_TOOLS = {"ping": "iputils-ping", "iperf3": "iperf3", "tcpdump": "tcpdump"}
 
 
@@ -57,6 +57,7 @@ def checks() -> list[Check]:
     return [
         *found,
         _check("virtual clock", *guest()),
+        _check("tc", probe.tc(), "installed"),
         _check("priority", _priority(), "real-time scheduling is permitted"),
         _check("cores", _cores(), str(len(os.sched_getaffinity(0)))),
         _check("TCP", None, algorithms),

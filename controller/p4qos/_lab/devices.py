@@ -25,7 +25,7 @@ _SIOCETHTOOL = 0x8946
 _GET_FEATURES, _SET_FEATURES = 0x3A, 0x3B
 _FEATURE_WORDS = 16  # more than any kernel has
 _ETH_P_ALL = 3
-_INGRESS = 0xFFFF_0000
+_INGRESS, _EGRESS = 0xFFFF_0000, 0xFFFF_FFF3
 _IFA_F_NODAD = 0x02
 _NUD_PERMANENT = 0x80
 _IFF_UP = 1
@@ -104,8 +104,8 @@ class Devices:
     def is_up(self, name: str) -> bool:
         return bool(self._netlink.link("get", index=self.index(name))[0]["flags"] & _IFF_UP)
 
-    def pass_on(self, source: str, target: str) -> None:
-        """Whatever comes in by `source` goes out by `target`.
+    def pass_on(self, source: str, target: str, *, outgoing: bool = False) -> None:
+        """Whatever comes in by `source`, or else goes out by it, goes out by `target`.
 
         It goes as a mirrored copy. The original is charged to the sender's socket for as long as it waits,
         so a queue of originals could never be longer than that socket's send buffer.
@@ -113,9 +113,10 @@ class Devices:
         index = self.index(source)
         action = {"kind": "mirred", "direction": "egress", "action": "mirror", "ifindex": self.index(target)}
         with _explained(f"join {source} to {target} with tc's ingress, u32 and mirred"):
-            self._netlink.tc("add", "ingress", index, _INGRESS)
+            self._netlink.tc("add", "clsact" if outgoing else "ingress", index, _INGRESS)
+            parent = _EGRESS if outgoing else _INGRESS
             everything = {"protocol": _ETH_P_ALL, "keys": ["0x0/0x0+0"], "target": 1}
-            self._netlink.tc("add-filter", "u32", index, parent=_INGRESS, action=action, **everything)
+            self._netlink.tc("add-filter", "u32", index, parent=parent, action=action, **everything)
 
     def add_address(self, name: str, address: str) -> None:
         """Gives the device an address, and makes every other address a neighbour on its link."""

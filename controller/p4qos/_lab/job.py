@@ -66,6 +66,7 @@ class Outcome:
     prioritised: bool
     linux: str  # the release of the kernel that it ran on
     notes: dict[str, object] = field(default_factory=dict)  # of the heavy hitters
+    qdisc_drops: dict[str, int] = field(default_factory=dict)  # by port, as Linux's own queue counted them
 
 
 def pack_law(law: type[Law] | None) -> bytes | None:

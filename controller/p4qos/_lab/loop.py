@@ -1,6 +1,10 @@
 """The devices that take a managed port's packets from the switch, through the kernel's queues, and back.
 
 switch ─► out ═ mirror ─(mirred)─► queue [HTB] ═ back ─► switch        ═ is a veth pair
+
+With one of Linux's own queues, p4qos-relay takes the place of mirred and HTB:
+
+mirror ─► relay ─► turn ─(mirred)─► qdisc ═ turn ─► relay ─► queue
 """
 
 from __future__ import annotations
@@ -21,6 +25,11 @@ class LoopDevices(NamedTuple):
     mirror: str
     queue: str  # the scheduler sets its root qdisc
     back: str  # the switch's `loop_in` port
+
+
+class QdiscDevices(NamedTuple):
+    qdisc: str
+    turn: str
 
 
 def loop_devices(switch: str, port: int) -> LoopDevices:
@@ -50,6 +59,14 @@ def add_loop(devices: Devices, names: LoopDevices, mtu: int = 1500) -> LoopDevic
                 devices.remove(name)
         raise
     return names
+
+
+def add_qdisc_loop(devices: Devices, names: LoopDevices, own: QdiscDevices, mtu: int) -> None:
+    """For a sandbox, since it does not clear up. A frame's priority survives mirred, but no veth pair."""
+    for near, far in ((names.out, names.mirror), (names.queue, names.back)):
+        devices.add_pair(near, far, mtu + TAGS_BYTES + STAMP_BYTES)
+    devices.add_pair(own.qdisc, own.turn, mtu + TAGS_BYTES)
+    devices.pass_on(own.turn, own.qdisc, outgoing=True)
 
 
 def ensure_loop(devices: Devices, names: LoopDevices, mtu: int) -> bool:

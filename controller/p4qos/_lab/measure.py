@@ -16,6 +16,7 @@ from p4qos._control.flows.watch import notes
 from p4qos._lab.changes import Changes
 from p4qos._lab.job import LARGEST_FRAME_BYTES, Job, Outcome, Steps, pack
 from p4qos._lab.network import Network
+from p4qos._lab.peers import LONGEST_WAIT_S, ports_with_qdiscs
 from p4qos._lab.priority import Urgency, cpu_s, hurry
 from p4qos._lab.process import Process, planned
 from p4qos._lab.testbed import Testbed, testbed
@@ -29,6 +30,7 @@ from p4qos._targets.status import Intervals
 _ROUND_S = 0.1
 _LEAD_S = 0.05  # from telling the programs when traffic starts, to then
 _STUCK_S = 2.0
+_OVERTAKING_S = 1.0  # a class's queue is a FIFO, but for a change of its priority
 
 
 class _Relay:
@@ -98,7 +100,10 @@ def measure(job: Job, records_fd: int, send: Callable[[object], None]) -> None:
         reports += traffic.finish() + (bed.delay_line.finish() if bed.delay_line else "")
         relay.flush()
         noted = notes(watches, start_s) | ({"change_lags_s": changes.lags_s[:]} if scenario.changes else {})
-        send(Outcome(reports, intervals, used_s, prioritised, os.uname().release, noted))
+        if bed.qdiscs:
+            noted["tc"] = {end.name: each.lines(relay.start_s) for end, each in bed.qdiscs.items()}
+        drops = {end.name: each.drops() for end, each in bed.qdiscs.items()}
+        send(Outcome(reports, intervals, used_s, prioritised, os.uname().release, noted, drops))
 
 
 def _keep_watch(bed: Testbed, relay: _Relay, until: tuple[Process, ...]) -> None:
@@ -121,6 +126,7 @@ def _pids(bed: Testbed, traffic: Process, observer: Process) -> dict[str, int]:
     processes = {f"switch {name}": switch for name, switch in bed.switches.items()}
     processes |= {"traffic": traffic, "observer": observer}
     processes |= {"delay line": bed.delay_line} if bed.delay_line else {}
+    processes |= {"relay": bed.relay} if bed.relay else {}
     return {"controller": os.getpid()} | {name: process.popen.pid for name, process in processes.items()}
 
 
@@ -143,9 +149,11 @@ def _observer_plan(network: Network, scenario: Scenario, records_fd: int) -> lis
     plan = [f"records {records_fd}", f"stamp {STAMP_BYTES} {QUEUE_OFFSET}"]
     plan.append(f"drain {quiet_s} {quiet_s + _STUCK_S + frame_s}")
     plan += [f"host {host.mac.replace(':', '')}" for host in topology.hosts]
+    with_qdiscs = ports_with_qdiscs(scenario)
     for end in topology.managed:
         devices = (network.device(end), network.loop(end).out, network.loop(end).queue)
-        plan.append("managed " + " ".join(str(network.indexes[name]) for name in devices))
+        indexes = " ".join(str(network.indexes[name]) for name in devices)
+        plan.append(f"managed {indexes} {LONGEST_WAIT_S if end in with_qdiscs else _OVERTAKING_S}")
     routes = paths.routes(topology, stations(scenario))
     watched = {end.node for end in topology.managed}
     for end in (end for cable in topology.cables for end in (cable.a, cable.b) if end.node in watched):

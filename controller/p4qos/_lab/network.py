@@ -2,9 +2,11 @@
 
 from __future__ import annotations
 
+from collections.abc import Collection
+
 from p4qos._lab.devices import MAX_NAME, Devices
 from p4qos._lab.job import Needs
-from p4qos._lab.loop import TAGS_BYTES, LoopDevices, add_loop, loop_devices
+from p4qos._lab.loop import TAGS_BYTES, LoopDevices, QdiscDevices, add_loop, add_qdisc_loop, loop_devices
 from p4qos._lab.nodes import Lab
 from p4qos._lab.sandbox import network_of
 from p4qos._policy.scenario import Cable, End, Host, Topology
@@ -26,7 +28,7 @@ _QUIET_IPV6 = {"addr_gen_mode": 1, "accept_ra": 0, "dad_transmits": 0, "mldv2_un
 class Network:
     """The switches' devices are all in this process's namespace. `delay_plan` is for p4qos-delay."""
 
-    def __init__(self, topology: Topology, needs: Needs) -> None:
+    def __init__(self, topology: Topology, needs: Needs, with_qdiscs: Collection[End] = ()) -> None:
         self.mininet = Lab()
         self.delay_plan: list[str] = []
         self.indexes: dict[str, int] = {}  # of every device, in its own namespace
@@ -43,8 +45,12 @@ class Network:
             for cable in topology.cables:
                 self._add_cable(devices, cable)
             for end in topology.managed:
-                loop = add_loop(devices, self.loop(end), needs.mtu)
-                self.indexes |= {name: devices.index(name) for name in loop}
+                if end in with_qdiscs:
+                    add_qdisc_loop(devices, self.loop(end), self.qdisc(end), needs.mtu)
+                    self.indexes |= {name: devices.index(name) for name in self.qdisc(end)}
+                else:
+                    add_loop(devices, self.loop(end), needs.mtu)
+                self.indexes |= {name: devices.index(name) for name in self.loop(end)}
         for host in topology.hosts:
             with Devices(self.namespace(host.name)) as devices:
                 self._set_up_host(devices, host)
@@ -54,6 +60,9 @@ class Network:
 
     def loop(self, end: End) -> LoopDevices:
         return loop_devices(self._labels[end.node], end.port)
+
+    def qdisc(self, end: End) -> QdiscDevices:
+        return QdiscDevices(*(f"{self._labels[end.node]}-{role}{end.port}" for role in "kt"))
 
     def namespace(self, host: str) -> str:
         return network_of(self.mininet[host].pid)

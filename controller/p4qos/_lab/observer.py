@@ -101,7 +101,7 @@ class PortRecords:
         keys = zip(era.tolist(), self._keys(records), strict=True)
         codes = np.array([self._codes[at].get(fields) or self._learn(at, fields) for at, fields in keys])
         matched, moved = (codes & 0xFF).astype(np.uint8), records["moved"]
-        classes = np.where(moved, self._takes_excess[era, matched], matched)
+        classes = self.queued_in(matched, moved, era)
         times_s, stage, size = records["times_ns"] / 1e9, records["stage"], records["bytes"]
         arrival_s, sent = times_s[:, ARRIVED], stage == LEFT
         delay_s = np.where(sent, times_s[:, LEFT] - arrival_s, np.nan)
@@ -123,6 +123,10 @@ class PortRecords:
         fate = np.where(sent, np.where(records["marked"], MARKED, SENT), DROPPED).astype(np.uint8)
         seen = (matched, size, arrival_s, delay_s, fate, moved, records["journey"])
         return Packets(*(each[in_run] for each in seen))
+
+    def queued_in(self, matched: NDArray[np.uint8], moved: NDArray[np.bool_], era: Ints) -> NDArray[np.uint8]:
+        """The classes that the switch counted packets under. `era` is the stage of their arrival."""
+        return np.where(moved, self._takes_excess[era, matched], matched)
 
     def flow(self, headers: Headers) -> FlowSums:
         row = self._flow_rows.get(_on_its_way(headers), 0)

@@ -14,7 +14,9 @@ from p4qos._errors import REINSTALL, InputError, RunError
 from p4qos._guest import kernel
 from p4qos._guest.boot import in_guest
 from p4qos._known_targets import BMV2, TARGETS, Venue
+from p4qos._lab.peers import needed_qdiscs
 from p4qos._lab.sandbox import namespace_obstacle, sandboxed
+from p4qos._linux.tc import tc_program
 from p4qos._policy.scenario import Scenario
 
 _NAMESPACE_SETTINGS = (
@@ -37,7 +39,10 @@ def require(venue: Venue, scenarios: Sequence[Scenario]) -> None:
     """Raises, before anything starts, what would stop the scenarios in this lab."""
     for scenario in scenarios:
         require_traffic(venue, scenario)
+    qdiscs = tuple(dict.fromkeys(kind for scenario in scenarios for kind in needed_qdiscs(scenario)))
     obstacle = guest_kernel() if venue.in_guest else namespaces()
+    if qdiscs:  # the guest's kernel has them all
+        obstacle = obstacle or tc() or (None if venue.in_guest else devices(qdiscs=qdiscs))
     if obstacle := obstacle or (bmv2() if TARGETS[venue.target].executable else None):
         raise RunError(f"the target {venue} cannot run here: {obstacle.cause}", fix=obstacle.fix)
 
@@ -85,9 +90,12 @@ def namespaces() -> Obstacle | None:
 
 
 @functools.cache
-def devices(*, virtual: bool = False) -> Obstacle | None:
-    """Builds a queue loop in a sandbox, which needs veth, HTB, the ingress qdisc, u32 and mirred."""
-    command = sandboxed([sys.executable, "-P", "-m", "p4qos._lab.trial"])
+def devices(*, virtual: bool = False, qdiscs: tuple[str, ...] = ()) -> Obstacle | None:
+    """Builds a queue loop in a sandbox, which needs veth, HTB, the ingress qdisc, u32 and mirred.
+
+    Then it tries each of `qdiscs`.
+    """
+    command = sandboxed([sys.executable, "-P", "-m", "p4qos._lab.trial", *qdiscs])
     trial = subprocess.run(
         in_guest(command) if virtual else command, capture_output=True, text=True, check=False
     )
@@ -98,6 +106,12 @@ def devices(*, virtual: bool = False) -> Obstacle | None:
         return Obstacle((trial.stdout + trial.stderr).strip(), fix)
     cause, _, fix = trial.stdout.strip().partition("\n")
     return Obstacle(cause or trial.stderr.strip().rpartition("\n")[2], fix)
+
+
+def tc() -> Obstacle | None:
+    if tc_program():
+        return None
+    return Obstacle("tc is not installed, which sets up Linux's own queues", "sudo apt install iproute2")
 
 
 def bmv2() -> Obstacle | None:

@@ -20,8 +20,10 @@ from p4qos._lab.flows import flows, tcp_samples
 from p4qos._lab.job import Job, Outcome, Steps, pack_law, unpack
 from p4qos._lab.launch import launch
 from p4qos._lab.observer import RECORD, PortRecords
+from p4qos._lab.peers import for_the_switches, ports_with_qdiscs
 from p4qos._lab.probe import HostTooSlow, require
 from p4qos._lab.process import Process
+from p4qos._lab.recount import Recount
 from p4qos._lab.reports import Reports
 from p4qos._lab.switch import bmv2_says
 from p4qos._lab.traffic import TrafficPlan
@@ -53,6 +55,7 @@ def emulate(
     """
     venue = Venue(target, clock)
     require(venue, [scenario])
+    steered = for_the_switches(scenario, law)
     collector = _Collector(scenario, venue, witness, impatient)
     sample_s = tcp_sample_s or tcp_sample_interval_s(scenario)
     with TrafficPlan(scenario, sample_s) as plan:
@@ -61,7 +64,7 @@ def emulate(
             with suppress(OSError):
                 fcntl.fcntl(reading, fcntl.F_SETPIPE_SZ, _PIPE_BYTES)
             lines = (*plan.lines, *[f"shortfall {SOURCE_SHORTFALL}"] * impatient)
-            job = Job(scenario, target, program, pack_law(law), plan.needs(), lines, tuple(plan.replay_fds))
+            job = Job(steered, target, program, pack_law(law), plan.needs(), lines, tuple(plan.replay_fds))
             job = replace(job, records_fd=writing, keeps_rounds=bool(tcp_sample_s), clock=clock)
             job = replace(job, tofino_model=tofino_model)
             with (
@@ -89,6 +92,8 @@ class _Collector:
         self._witness = witness
         self._ports = [PortRecords(scenario, end) for end in scenario.topology.managed]
         self._accounts = {port.name: Account(port) for port in self._ports}
+        with_qdiscs = [end.name for end in ports_with_qdiscs(scenario)]
+        self._recounts = {port.name: Recount(port) for port in self._ports if port.name in with_qdiscs}
         self._start_s = 0.0
         self._partial = b""
 
@@ -118,7 +123,11 @@ class _Collector:
             if time_s > 0:
                 self._accounts[port].add(sample)
             if 0 < time_s <= self._scenario.duration_s:
-                self._witness.step(port, replace(sample, time_s=time_s), Decision(*unpack(packed_decision)))
+                step = replace(sample, time_s=time_s), Decision(*unpack(packed_decision))
+                if port in self._recounts:
+                    self._recounts[port].hold(*step)
+                else:
+                    self._witness.step(port, *step)
         self._witness.progress(min(max(steps.time_s, 0), self._scenario.duration_s))
 
     def add_records(self, data: bytes) -> None:
@@ -129,9 +138,15 @@ class _Collector:
             own = records[records["managed"] == index]
             if len(own) and len((packets := port.add(own)).fate):
                 self._witness.packets(port.name, packets)
+                if port.name in self._recounts:
+                    self._recounts[port.name].add(packets)
 
     def conclude(self, plan: TrafficPlan, outcome: Outcome) -> None:
         witness, reports = self._witness, Reports(outcome.reports)
+        for name, recount in self._recounts.items():
+            self._accounts[name].qdisc_drops = outcome.qdisc_drops[name]
+            for step in recount.steps():
+                witness.step(name, *step)
         for flow in flows(self._scenario, plan, reports, self._ports):
             witness.flow(flow)
         witness.note("accounting", {name: account.summary() for name, account in self._accounts.items()})

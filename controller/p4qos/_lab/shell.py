@@ -11,6 +11,7 @@ from p4qos._errors import RunError
 from p4qos._known_targets import Venue
 from p4qos._lab.job import Job, Needs, pack_law
 from p4qos._lab.launch import launch
+from p4qos._lab.peers import for_the_switches
 from p4qos._lab.probe import has_ipv6, require
 from p4qos._laws.base import Law
 from p4qos._pipeline.program import Program
@@ -23,6 +24,7 @@ def open_shell(
     """The prompt has this process's terminal until the user leaves it."""
     scenario = replace(scenario, traffic=())
     require(Venue(target, "real"), [scenario])
+    scenario = for_the_switches(scenario, law)
     needs = Needs(ipv6_hosts=frozenset(host.name for host in scenario.topology.hosts if has_ipv6()))
     failure = None
     with (

@@ -14,8 +14,10 @@ from p4qos._control.paths.ledger import Ledger
 from p4qos._control.steering import Steering
 from p4qos._lab.job import Job, unpack_law
 from p4qos._lab.network import Network
+from p4qos._lab.peers import ports_with_qdiscs
 from p4qos._lab.priority import Urgency, hurry, relax
 from p4qos._lab.process import Process, planned
+from p4qos._lab.qdiscs import PortQdisc, QdiscScheduler, relay_plan
 from p4qos._lab.switch import running_switch
 from p4qos._linux.htb import HtbScheduler
 from p4qos._packets.replay import stations
@@ -38,17 +40,19 @@ class Testbed:
     runners: list[Runner]
     controller: Background
     origin_s: float  # the samples' times count from here, on the monotonic clock
+    relay: Process | None
+    qdiscs: dict[End, PortQdisc]  # at the ports that have one of Linux's own queues
 
     def hurry(self) -> bool:
         """Gives everything its real-time priority, this process included. False if that is not permitted."""
         for switch in self.switches.values():
             hurry(switch.popen.pid, Urgency.SWITCH)
-        if self.delay_line:
-            hurry(self.delay_line.popen.pid, Urgency.DELAY_LINE)
+        for process in filter(None, (self.delay_line, self.relay)):
+            hurry(process.popen.pid, Urgency.DELAY_LINE)
         return hurry(os.getpid(), Urgency.CONTROLLER)
 
     def check(self) -> None:
-        for process in (*self.switches.values(), self.delay_line):
+        for process in (*self.switches.values(), self.delay_line, self.relay):
             if process:
                 process.check()
         self.controller.check()
@@ -57,7 +61,8 @@ class Testbed:
 @contextmanager
 def testbed(job: Job, listener: Listener) -> Iterator[Testbed]:
     """Enters once every switch is being steered."""
-    network = Network(job.scenario.topology, job.needs)
+    with_qdiscs = ports_with_qdiscs(job.scenario)
+    network = Network(job.scenario.topology, job.needs, with_qdiscs)
     with ExitStack() as stack:
         started = [
             (
@@ -69,6 +74,13 @@ def testbed(job: Job, listener: Listener) -> Iterator[Testbed]:
         delay_line = None
         if network.delay_plan:
             delay_line = stack.enter_context(planned("the delay line", "p4qos-delay", network.delay_plan))
+        relay, qdiscs = None, {}
+        if with_qdiscs:
+            plan = relay_plan(network, with_qdiscs, job.needs.mtu)
+            relay = stack.enter_context(planned("the relay", "p4qos-relay", plan))
+            qdiscs = {
+                end: PortQdisc(network.qdisc(end).qdisc, relay, at) for at, end in enumerate(with_qdiscs)
+            }
 
         # These take as long to import as the switches do to start.
         from p4qos._targets.p4runtime.background import steer_in_background
@@ -81,7 +93,7 @@ def testbed(job: Job, listener: Listener) -> Iterator[Testbed]:
         for layout, switch in started:
             switch.wait()
             queues = {each.port: network.loop(End(layout.name, each.port)).queue for each in layout.managed}
-            scheduler = stack.enter_context(HtbScheduler(queues))
+            scheduler = QdiscScheduler(layout.name, qdiscs, stack.enter_context(HtbScheduler(queues)))
             runner = Runner(
                 job.scenario.policy,
                 P4RuntimeDriver(
@@ -98,11 +110,12 @@ def testbed(job: Job, listener: Listener) -> Iterator[Testbed]:
                 clock=lambda: time.monotonic() - origin_s,
                 persists=False,
             )
+            scheduler.runner = runner
             runners.append(runner)
         controller = stack.enter_context(steer_in_background(runners, _STEERING_TIMEOUT_S))
         stack.callback(relax)
         switches = {layout.name: switch.process for layout, switch in started}
-        yield Testbed(network, switches, delay_line, runners, controller, origin_s)
+        yield Testbed(network, switches, delay_line, runners, controller, origin_s, relay, qdiscs)
 
 
 def _ports(network: Network, layout: SwitchLayout) -> dict[int, str]:

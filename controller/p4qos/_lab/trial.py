@@ -1,4 +1,7 @@
-"""Run in a sandbox, it fails with a cause and a fix if the kernel lacks something that the lab needs."""
+"""Run in a sandbox, it fails with a cause and a fix if the kernel lacks something that the lab needs.
+
+Its arguments are further qdiscs to try.
+"""
 
 from __future__ import annotations
 
@@ -8,6 +11,7 @@ from p4qos._errors import Error
 from p4qos._lab.devices import MODULES_FIX, Devices
 from p4qos._lab.loop import add_loop, loop_devices
 from p4qos._linux.htb import HtbScheduler
+from p4qos._linux.tc import run_tc
 
 
 def main() -> int:
@@ -19,7 +23,20 @@ def main() -> int:
     except Error as error:
         print(error.cause, MODULES_FIX, sep="\n")
         return 1
+    if missing := [kind for kind in sys.argv[1:] if not _works(kind, loop.out)]:
+        modules = " ".join(f"sch_{kind}" for kind in missing)
+        print(f"this kernel lacks {', '.join(missing)}")
+        print(f"run `sudo modprobe -a {modules}`, or use --clock virtual")
+        return 1
     return 0
+
+
+def _works(qdisc: str, device: str) -> bool:
+    try:
+        run_tc([f"qdisc add dev {device} root {qdisc}", f"qdisc del dev {device} root"])
+    except Error:
+        return False
+    return True
 
 
 if __name__ == "__main__":

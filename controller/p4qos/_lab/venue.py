@@ -8,6 +8,7 @@ from typing import NamedTuple
 from p4qos._errors import Error, InputError, RunError
 from p4qos._known_targets import AUTO, BMV2, CLOCKS, EMBEDDED, ON_SIM, RUNNABLE, SIM, Venue
 from p4qos._lab import probe
+from p4qos._policy.registry import refuse_qdiscs
 from p4qos._policy.scenario import Scenario
 
 
@@ -91,6 +92,8 @@ def _require(venue: Venue, scenarios: Sequence[Scenario]) -> None:
         from p4qos._targets.sim.closed_loop import require_models
 
         for scenario in scenarios:
+            for policy in scenario.policies:
+                refuse_qdiscs(policy, SIM.name)
             require_models(scenario)
     else:
         probe.require(venue, scenarios)

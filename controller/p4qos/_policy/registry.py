@@ -11,13 +11,15 @@ from importlib.util import find_spec
 from types import ModuleType
 from typing import TYPE_CHECKING, Literal
 
+from p4qos._errors import InputError
+
 if TYPE_CHECKING:
     from p4qos._policy.model import Policy
 
 DEFAULT = "guarantees"
 _PACKAGE = "p4qos._services"
 
-Part = Literal["settings", "checks", "law", "promises", "experiments", "tofino"]
+Part = Literal["settings", "checks", "law", "promises", "experiments", "tofino", "tc"]
 
 
 @dataclass(frozen=True)
@@ -35,6 +37,8 @@ class Service:
     reads: tuple[str, ...] = ()
     #: The keys that it acts on only in some classes. It is given the policy and a class's name.
     reads_in_class: Callable[[Policy, str], tuple[str, ...]] = lambda policy, name: ()
+    #: If Linux's own queue stands in for the switch's: the qdiscs that its tc.py uses. Only a lab can run it.
+    qdiscs: tuple[str, ...] = ()
 
 
 @cache
@@ -43,6 +47,20 @@ def services() -> dict[str, Service]:
     folders = [each.name for each in pkgutil.iter_modules(import_module(_PACKAGE).__path__) if each.ispkg]
     found = {folder.replace("_", "-"): import_module(f"{_PACKAGE}.{folder}").SERVICE for folder in folders}
     return dict(sorted(found.items(), key=lambda item: (item[1].baseline, item[1].rank, item[0])))
+
+
+def qdiscs(policy: Policy) -> tuple[str, ...]:
+    """Those that its service needs at a port."""
+    return services().get(policy.service, Service()).qdiscs
+
+
+def refuse_qdiscs(policy: Policy, where: str) -> None:
+    """For whatever is not a lab."""
+    for local in filter(qdiscs, (policy, *dict(policy.ports).values())):
+        raise InputError(
+            f"the service {local.service} is Linux's own queue, which {where} does not have",
+            fix="use `p4qos run` with --target auto, embedded or bmv2, or choose another service",
+        )
 
 
 def identifier(service: str) -> str:

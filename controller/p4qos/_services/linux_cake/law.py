@@ -1,0 +1,5 @@
+"""The switch only classifies."""
+
+from p4qos._laws.qdiscs import Classifier as LinuxCake
+
+__all__ = ["LinuxCake"]

@@ -1,0 +1,5 @@
+"""Linux's PIE, with the settings of the service pie."""
+
+from p4qos._policy.registry import Service
+
+SERVICE = Service(baseline=True, rank=205, reads=(), qdiscs=("pie",))
