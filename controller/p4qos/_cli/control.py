@@ -167,6 +167,7 @@ def _read_policy(name: str, settings: list[str], law: Path | None) -> "Reloader"
     from p4qos._policy.load import load_policy
     from p4qos._policy.reading.files import find
     from p4qos._policy.reading.tree import Place
+    from p4qos._policy.registry import refuse_qdiscs
     from p4qos._runs.cancelling import refuse_service_with_law
 
     refuse_service_with_law(law, settings)
@@ -174,6 +175,7 @@ def _read_policy(name: str, settings: list[str], law: Path | None) -> "Reloader"
 
     def load() -> "Policy":
         policy = load_policy(path, settings)
+        refuse_qdiscs(policy, "a switch under `p4qos control`")
         return replace(policy, notes=under_own_law(policy.notes)) if law else policy
 
     return Reloader(path, load)
