@@ -35,7 +35,7 @@ class Account:
 
     @property
     def _unexplained(self) -> Floats:
-        """By class, what did not leave though the P4 program did not drop it. Before a qdisc it only polices."""
+        """By class, what is missing beyond the P4 program's drops. Before a qdisc it only polices."""
         _, _, dropped, _, host_drops = self._sums
         by_program = dropped - host_drops if self.qdisc_drops is None else self._policed
         return self.taps.stages[:LEFT].sum(axis=0) - by_program  # type: ignore[no-any-return]

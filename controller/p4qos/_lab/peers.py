@@ -37,7 +37,7 @@ def needed_qdiscs(scenario: Scenario) -> list[str]:
 
 
 def for_the_switches(scenario: Scenario, law: type[Law] | None) -> Scenario:
-    """In front of Linux's queue a switch marks nothing, and polices the ceilings that the queue cannot shape."""
+    """Before Linux's queue a switch marks nothing, and polices the ceilings that the queue cannot shape."""
     if not (ends := ports_with_qdiscs(scenario)):
         return scenario
     if law is not None:

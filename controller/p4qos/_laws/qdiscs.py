@@ -14,8 +14,9 @@ from p4qos._policy.model import Link, Policy, TrafficClass
 
 #: Where a queue goes that the `link_nodes` serve.
 BEHIND_LINK = "parent 1:1 handle 2:"
-TARGET_S, INTERVAL_S = 0.005, 0.1  # of CoDel, in RFC 8289
 
+_TARGET_S, _INTERVAL_S = 0.005, 0.1  # of CoDel, in RFC 8289
+_USUAL_MEMORY_BYTES = 32 << 20  # fq_codel's default
 _LINK_BURST_S = 0.0005  # as the link of p4qos's own queues
 _FULL_FRAME_MEMORY_BYTES = 2304  # its skb's truesize, which is what a limit on memory counts
 _EXACT_SIZES = "mtu 16383 tsize 16384"  # a table with an entry for each length
@@ -96,9 +97,19 @@ def policed(policy: Policy) -> str:
     return f"the switch polices {', '.join(names)}" if names else ""
 
 
-def delay_bound_s(policy: Policy, each: TrafficClass) -> float | None:
-    own_s = policy.delay_bounds_s[policy.classes.index(each)]
-    return min(filter(None, (own_s, each.max_path_delay_s)), default=None)
+def bounds_s(policy: Policy) -> dict[TrafficClass, float]:
+    """The longest wait of each bounded class, the shortest first. A loss bound alone allows a full buffer."""
+    found = {}
+    for each, delay_s in zip(policy.classes, policy.delay_bounds_s, strict=True):
+        if delays_s := list(filter(None, (delay_s, each.max_path_delay_s))):
+            found[each] = min(delays_s)
+        elif (each.max_loss, each.max_path_loss) != (None, None):
+            found[each] = buffer_s(policy.link)
+    return dict(sorted(found.items(), key=lambda item: item[1]))
+
+
+def buffer_s(link: Link) -> float:
+    return link.buffer_bytes * 8 / link.rate_bps
 
 
 def buffer_packets(link: Link) -> int:
@@ -111,15 +122,15 @@ def buffer_memory_bytes(link: Link) -> int:
     return min(buffer_packets(link) * _FULL_FRAME_MEMORY_BYTES, 2**31 - 1)
 
 
-def fq_codel(link: Link, rate_bps: float) -> str:
+def fq_codel(link: Link, rate_bps: float, least_target_s: float = 0.0) -> str:
     """For a queue that is served at this rate. The target, the interval and the quantum follow CAKE's rules.
 
     When it is full it drops one packet. The default is half of the longest flow's, which suits a huge limit.
     """
-    target_s = max(TARGET_S, min(1.5 * link.full_frame_bytes * 8 / rate_bps, 1.0))
-    timing = f"target {time(target_s)} interval {time(max(INTERVAL_S + target_s - TARGET_S, 2 * target_s))}"
+    target_s = max(_TARGET_S, least_target_s, min(1.5 * link.full_frame_bytes * 8 / rate_bps, 1.0))
+    timing = f"target {time(target_s)} interval {time(max(_INTERVAL_S + target_s - _TARGET_S, 2 * target_s))}"
     quantum = min(max(int(rate_bps / 8) >> 12, 300), link.full_frame_bytes)
     # The limit that is not the buffer's is out of the way.
     packets = link.buffer if link.in_packets else max(link.buffer // 64, 1)
-    memory_bytes = 2**31 - 1 if link.in_packets else buffer_memory_bytes(link)
+    memory_bytes = max(buffer_memory_bytes(link), _USUAL_MEMORY_BYTES * link.in_packets)
     return f"fq_codel limit {packets} memory_limit {memory_bytes} {timing} quantum {quantum} drop_batch 1 ecn"

@@ -2,8 +2,8 @@
 
 from __future__ import annotations
 
-from p4qos._laws.qdiscs import Node, Tree, buffer_memory_bytes, delay_bound_s, policed, rate
-from p4qos._policy.model import Policy
+from p4qos._laws.qdiscs import Node, Tree, bounds_s, buffer_memory_bytes, policed, rate
+from p4qos._policy.model import Policy, TrafficClass
 
 _ETHERNET_BYTES = 14  # CAKE's overhead is on top of the IP packet
 _PARTS = {"voice": 1 / 4, "video": 1 / 2, "bulk": 1 / 16}
@@ -13,6 +13,8 @@ _MODES = {
     "diffserv3": ("bulk", "best effort", "voice"),
     "diffserv4": ("bulk", "best effort", "video", "voice"),
 }
+
+_Layout = dict[TrafficClass, str]
 
 
 def tree(policy: Policy) -> Tree:
@@ -31,24 +33,57 @@ def tree(policy: Policy) -> Tree:
 
 
 def _tins(policy: Policy) -> dict[str, str]:
-    """Delay bounds choose first, the tightest before the others, and then the floors, the lowest first."""
-    link_bps = policy.link.rate_bps
-    room_bps = {tin: part * link_bps for tin, part in _PARTS.items()}
-    tins = dict.fromkeys(policy.names, "best effort")
-    default = next(each for each in policy.classes if each.default)
-    bounds_s = {each: bound_s for each in policy.classes if (bound_s := delay_bound_s(policy, each))}
-    others = [each for each in policy.classes if each not in bounds_s and each is not default]
-    for each in (
-        *sorted(bounds_s, key=bounds_s.__getitem__),
-        *sorted(others, key=lambda c: c.min_rate_bps or 0),
-    ):
-        needs_bps = each.min_rate_bps or 0.0
-        if each in bounds_s:
-            needs_bps, choices = each.max_rate_bps or needs_bps, ["voice", "video"]
-            tins[each.name] = "video"  # the widest, if it fits neither
-        else:
-            choices = ["bulk"] * (each.weight <= default.weight / 4) + ["video"] * bool(needs_bps)
-        tin = tins[each.name] = next((c for c in choices if needs_bps <= room_bps[c]), tins[each.name])
-        if tin in room_bps:
-            room_bps[tin] -= needs_bps
-    return tins
+    """Tries each number of bounded classes in the voice tin, the tightest first, with the others in video."""
+    bounded = list(bounds_s(policy))
+    layouts = (
+        _with_floors(policy, {each: "voice" if at < count else "video" for at, each in enumerate(bounded)})
+        for count in range(len(bounded), -1, -1)
+    )
+    best = min(layouts, key=lambda layout: _faults(policy, layout))
+    # Only best effort can hold a floor above the video tin's part, and then only by itself.
+    is_taken = any(_part(policy, each) > _PARTS["video"] for each in policy.classes if each not in best)
+    for each in (each for each in policy.classes if each not in best):
+        is_minor = is_taken or _is_background(policy, each)
+        best[each] = "bulk" if is_minor and _part(policy, each) <= _PARTS["bulk"] else "best effort"
+    return {each.name: tin for each, tin in best.items()}
+
+
+def _with_floors(policy: Policy, bounded: _Layout) -> _Layout:
+    """The largest floor first, into a tin that has room: one without a bounded class, if there is one."""
+    layout = dict(bounded)
+    tins = sorted(("voice", "video"), key=lambda tin: tin in bounded.values())
+    for each in sorted(policy.classes, key=lambda each: -_part(policy, each)):
+        is_bulk = _is_background(policy, each) and _part(policy, each) <= _PARTS["bulk"]
+        if each.min_rate_bps and not (each in bounded or each.default or is_bulk):
+            for tin in tins:
+                if _excess(policy, layout | {each: tin}, tin) == 0:
+                    layout[each] = tin
+                    break
+    return layout
+
+
+def _faults(policy: Policy, layout: _Layout) -> tuple[float, ...]:
+    """The worst first. Within a tin CAKE is fair to flows, so any class there can crowd out another."""
+    bounded = bounds_s(policy)
+    urgent = {layout[each] for each in bounded}
+    return (
+        sum(_excess(policy, layout, tin) for tin in ("voice", "video")),
+        sum(_part(policy, each) for each in policy.classes if each not in layout),
+        sum(_part(policy, each) for each, tin in layout.items() if tin in urgent and each not in bounded),
+        sum(layout[each] == "voice" and not each.max_rate_bps for each in bounded),
+    )
+
+
+def _part(policy: Policy, each: TrafficClass) -> float:
+    """What a class needs of the link, as far as the policy says."""
+    is_capped = each.max_rate_bps and each in bounds_s(policy)
+    return ((each.max_rate_bps if is_capped else each.min_rate_bps) or 0.0) / policy.link.rate_bps
+
+
+def _excess(policy: Policy, layout: _Layout, tin: str) -> float:
+    return max(round(sum(_part(policy, each) for each in layout if layout[each] == tin) - _PARTS[tin], 9), 0)
+
+
+def _is_background(policy: Policy, each: TrafficClass) -> bool:
+    """Whether its weight is nearer, as a ratio, to the bulk tin's part than to the default class's."""
+    return each.weight <= next(other.weight for other in policy.classes if other.default) / 4

@@ -2,4 +2,4 @@
 
 from p4qos._policy.registry import Service
 
-SERVICE = Service(baseline=True, rank=203, reads=("max_rate", "weight"), qdiscs=("hfsc", "fq_codel", "pie"))
+SERVICE = Service(baseline=True, rank=203, reads=("max_rate", "weight", "relax"), qdiscs=("hfsc", "fq_codel"))
