@@ -23,7 +23,7 @@ _FIRST_SPORT = 10_000
 _FIRST_DPORT = 5001
 _LOWEST_PORT = 1024
 _LABEL = 16  # the lowest that is not reserved
-_ECT = 2
+_ECT0, _ECT1 = 2, 1
 _TCP_SAMPLE_S, _MOST_TCP_SAMPLES = 0.25, 2000
 
 # 20 ms of speech. AMR 12.2 has 31 bytes and the two header bytes of its octet-aligned RTP payload.
@@ -104,7 +104,7 @@ def udp_head(scenario: Scenario, index: int) -> bytes:
 def ip_head(scenario: Scenario, source: Source, protocol: int) -> bytes:
     hosts = {host.name: host for host in scenario.topology.hosts}
     src, dst = hosts[source.src], hosts[source.dst]
-    tos = source.dscp << 2 | (_ECT if source.ecn else 0)
+    tos = source.dscp << 2 | ((_ECT1 if source.ect1 else _ECT0) if source.ecn else 0)
     head = bytes.fromhex((dst.mac + src.mac).replace(":", "")) + _link_head(source)
     if source.ipv6:
         head += struct.pack("!IHBB", 6 << 28 | tos << 20, 0, protocol, 64)

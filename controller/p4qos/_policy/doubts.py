@@ -58,10 +58,11 @@ def doubt_about_tos(low: int, high: int) -> str:
 
 
 def doubt_about_sent_tos(byte: int) -> str:
-    """For a source, which sends no ECN code but ECT(0)."""
+    """For a source, whose `tos` sends no ECN code but ECT(0)."""
     if byte & _ECN_BITS in (0, _ECT0):
         return _dscp_as_tos(byte)
-    return _dscp_as_tos(byte) or f"`tos: {byte:#04x}` is sent as DSCP {show_dscp(byte >> 2)} with ECT(0)"
+    sent = f"`tos: {byte:#04x}` is sent as DSCP {show_dscp(byte >> 2)} with ECT(0)"
+    return _dscp_as_tos(byte) or sent + "; for ECT(1), write `dscp` and `ecn: ect1`" * (byte & _ECN_BITS == 1)
 
 
 def _dscp_as_tos(byte: int) -> str:

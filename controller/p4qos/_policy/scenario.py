@@ -99,6 +99,7 @@ class Source:
     exp: int | None = None  # of an MPLS label, which stands behind any PPPoE header
     period_shape: float | None = None  # onoff, tcp: the periods are Pareto of this shape, not exponential
     adaptive_playout: bool = False  # voip: in place of the fixed jitter buffer
+    ect1: bool = False  # with `ecn`: the packets carry ECT(1), and not ECT(0)
 
     @property
     def wrapping_bytes(self) -> int:

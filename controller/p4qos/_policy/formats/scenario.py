@@ -133,7 +133,9 @@ class SourceSection(Section):
     tos: Annotated[int, Value("0 to 255", header_fields.tos, values.SCALAR)] | None = key(
         "The whole byte, in place of `dscp`. An ECN bit in it sets `ecn`."
     )
-    ecn: Flag | None = key("The packets are ECN-capable; TCP negotiates it. Off if left out.")
+    ecn: values.SentEcn | None = key(
+        "The packets are ECN-capable, by ECT(0) unless it is `ect1`; TCP negotiates it. Off if left out."
+    )
     vlan: Annotated[int, values.count(0, 4094)] | None = key("Adds an 802.1Q tag.")
     pcp: Annotated[int, values.count(0, 7)] | None = key(
         "The tag's priority. Alone, it adds a tag of VLAN 0."
@@ -175,7 +177,7 @@ class SourceSection(Section):
         | None
     ) = key("For `onoff`, a burst of fixed length; for `tcp` and `web` (30), the mean transfer.")
     cc: Annotated[str, Value("name", _congestion_control, {"type": "string"})] = key(
-        "The congestion control: the kernel's, or on `sim` one of `newreno`, `reno`, `cubic` and `dctcp`.",
+        "The congestion control: the kernel's, or on `sim` `newreno`, `reno`, `cubic`, `dctcp` or `prague`.",
         Source.cc,
     )
     arrivals: (

@@ -5,7 +5,7 @@ from __future__ import annotations
 import unicodedata
 from collections.abc import Callable, Iterator
 from functools import partial
-from typing import Annotated, Any, NamedTuple, TypeVar
+from typing import Annotated, Any, Literal, NamedTuple, TypeVar
 
 from pydantic import BeforeValidator
 
@@ -132,6 +132,16 @@ def _flag(value: Any) -> bool:
     return text in ("true", "yes", "on", "y", "1")
 
 
+def _sent_ecn(value: Any) -> bool | Literal["ect1"]:
+    try:
+        return _flag(value)
+    except Problem as problem:
+        code = "".join(filter(str.isalnum, as_text(value).lower()))
+        if code not in ("notect", "ect0", "ect1"):
+            raise Problem(problem.cause, "write true, false, or ect1 for L4S") from None
+        return "ect1" if code == "ect1" else code == "ect0"
+
+
 def _format(value: Any) -> int:
     if as_text(value) not in (str(FORMAT), f"{FORMAT}.0"):
         raise Problem(f"format {quote(value)} is not known", f"write `format: {FORMAT}`, or update p4qos")
@@ -155,6 +165,9 @@ Probability = Annotated[
     float, bounded("number", partial(units.fraction, bare=True), units.show_number, 1e-6, 1, SCALAR)
 ]
 Flag = Annotated[bool, Value("`true`, `false`", _flag, {"type": ["boolean", "string"]})]
+SentEcn = Annotated[
+    bool | Literal["ect1"], Value("`true`, `false`, `ect1`", _sent_ecn, {"type": ["boolean", "string"]})
+]
 Name = Annotated[str, Value("name", name, {"type": ["string", "number", "boolean"]})]
 Text = Annotated[str, Value("text", as_text, SCALAR)]
 Remark = Annotated[Any, Value("text", lambda value: value, {})]

@@ -46,6 +46,7 @@ def resolve_source(section: SourceSection, topology: Topology, duration_s: float
     if section.start + section.stagger >= stop_s:
         cause = f"the source does not start before its end at {show_time(stop_s)}"
         raise section.place("start").error(cause, "start it earlier, or raise `stop` and `duration`")
+    ect1 = _sends_ect1(section)
     source = Source(
         kind=kind,
         src=src,
@@ -55,7 +56,8 @@ def resolve_source(section: SourceSection, topology: Topology, duration_s: float
         flows=section.flows,
         stagger_s=section.stagger,
         dscp=section.dscp or (section.tos or 0) >> 2,
-        ecn=bool((section.tos or 0) & 3) if section.ecn is None else section.ecn,
+        ecn=ect1 or bool((section.tos or 0) & 3 if section.ecn is None else section.ecn),
+        ect1=ect1,
         vlan=_vlan(section),
         pcp=section.pcp or 0,
         pppoe=section.pppoe,
@@ -108,6 +110,17 @@ def _vlan(section: SourceSection) -> int | None:
 
 def _is_tcp(section: SourceSection) -> bool:
     return section.kind in ("tcp", "web", "telnet")
+
+
+def _sends_ect1(section: SourceSection) -> bool:
+    if _is_tcp(section) and section.cc == "prague":
+        return True
+    if section.ecn == "ect1" and (_is_tcp(section) or section.kind == "green"):
+        raise section.place("ecn").error(
+            "of the senders that answer marks, only `cc: prague` sends ECT(1)",
+            "use that on sim, or `cc: dctcp` with `dualpi2: {any_ect: true}` in the policy",
+        )
+    return section.ecn == "ect1"
 
 
 def _check_keys(section: SourceSection) -> None:
