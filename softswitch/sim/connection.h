@@ -36,6 +36,7 @@ struct Message {
 struct Outgoing {
   Way way = kForth;
   bool ecn_capable = false;
+  bool scalable = false;  // if so, by ECT(1)
   std::uint32_t sequence = 0;
   std::uint32_t acknowledged = 0;
   Message message;

@@ -12,7 +12,8 @@ constexpr std::size_t kTcpBytes = 20;
 constexpr std::size_t kTimestampsBytes = 12;
 constexpr std::size_t kMostTcpBytes = 60;
 constexpr std::size_t kPayloadSeenBytes = 16;
-constexpr std::uint8_t kEct = 2;
+constexpr std::uint8_t kEct0 = 2;
+constexpr std::uint8_t kEct1 = 1;
 
 std::uint8_t* store32(std::uint8_t* at, std::uint64_t value) {
   store16(at, value >> 16U);
@@ -46,7 +47,8 @@ std::uint32_t Framer::write(const Outgoing& packet, std::uint16_t sport, std::ui
   if (!tcp_) store16(transport + 4, transport_bytes);
 
   std::uint8_t* ip = &frame[ip_];
-  if (packet.ecn_capable) ip[1] |= ipv6_ ? kEct << 4U : kEct;
+  const unsigned ect = packet.scalable ? kEct1 : kEct0;
+  if (packet.ecn_capable) ip[1] |= ipv6_ ? ect << 4U : ect;
   traffic::fill_ip(ip, ipv6_, transport_bytes);
   traffic::fill_pppoe(frame.data(), pppoe_, head.size() + transport_bytes);
   frame.resize(head.size() + std::min(transport_bytes, header_bytes + kPayloadSeenBytes));

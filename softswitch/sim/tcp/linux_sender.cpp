@@ -128,6 +128,7 @@ void LinuxSender::grow(std::int64_t delivered, double now_s) {
 }
 
 void LinuxSender::expire(double now_s) {
+  if (std::min(timer_s_, reorder_s_) > now_s) return;  // only a paced segment is due
   if (reorder_s_ <= now_s) {
     const bool was_recovering = phase_ == Phase::kRecovering;
     find_losses(now_s);
@@ -160,6 +161,7 @@ void LinuxSender::time_out(double now_s) {
 
 bool LinuxSender::take(std::int64_t written, double now_s, Transmission& next) {
   const bool probing = std::exchange(must_probe_, false);
+  paced_s_ = kNeverS;
   std::int64_t number = board_.next();
   if (number < written && board_.outstanding() == 0) resume(now_s);
   if (probing) {
@@ -167,12 +169,17 @@ bool LinuxSender::take(std::int64_t written, double now_s, Transmission& next) {
   } else if (number >= written || board_.in_flight() >= window_) {
     note_use(board_.in_flight() >= window_);
     return false;
+  } else if (now_s < next_send_s_) {
+    note_use(true);
+    paced_s_ = next_send_s_;
+    return false;
   }
   const bool resent = number < board_.sent();
   next = {number, resent, !resent && std::exchange(owes_cwr_, false)};
   board_.send(number, now_s);
   ++sent_since_;
   last_sent_s_ = now_s;
+  next_send_s_ = now_s + gap_s();
   if (probing) {
     probe_end_ = board_.sent();
     probe_resent_ = resent;

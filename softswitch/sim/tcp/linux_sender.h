@@ -17,11 +17,12 @@ class LinuxSender : public Sender {
   void expire(double now_s) final;
   bool take(std::int64_t written, double now_s, Transmission& next) final;
 
-  [[nodiscard]] double due_s() const final { return std::min(timer_s_, reorder_s_); }
+  [[nodiscard]] double due_s() const final { return std::min({timer_s_, reorder_s_, paced_s_}); }
   [[nodiscard]] SenderState state() const final { return {static_cast<double>(window_), round_trip_.smoothed_s()}; }
 
  protected:
   enum class Signal : std::uint8_t { kMark, kLoss };
+  static constexpr std::int64_t kNoGrowth = std::int64_t{1} << 60;
 
   // Outside slow start, the segments that must be delivered for the window to gain one.
   virtual std::int64_t segments_per_step(std::int64_t delivered, double now_s) = 0;
@@ -29,6 +30,8 @@ class LinuxSender : public Sender {
   virtual std::int64_t reduced_window(Signal signal) = 0;
 
   [[nodiscard]] virtual bool heeds_mark() const { return true; }
+  // The least time from one segment to the next.
+  [[nodiscard]] virtual double gap_s() const { return 0; }
   // Before the ACK has changed the window.
   virtual void on_ack(const Scoreboard::News& /*news*/, bool /*marked*/, double /*now_s*/) {}
   virtual void on_timeout() {}
@@ -37,7 +40,13 @@ class LinuxSender : public Sender {
   [[nodiscard]] std::int64_t window() const { return window_; }
   [[nodiscard]] bool in_slow_start() const { return window_ < threshold_; }
   [[nodiscard]] const Scoreboard& board() const { return board_; }
+  [[nodiscard]] std::int64_t threshold() const { return threshold_; }
+  [[nodiscard]] double rtt_s() const { return round_trip_.smoothed_s(); }
+  [[nodiscard]] bool is_open() const { return phase_ == Phase::kOpen; }
+  [[nodiscard]] bool is_window_used() const { return filled_; }
   void end_slow_start() { threshold_ = window_; }
+  // For a model that works out its own window.
+  void hold_window(std::int64_t window) { threshold_ = window_ = std::min(window, kMostWindow); }
 
  private:
   static constexpr std::int64_t kFirstWindow = 10;
@@ -90,6 +99,8 @@ class LinuxSender : public Sender {
 
   double timer_s_ = kNeverS;  // for a probe or a timeout
   double reorder_s_ = kNeverS;
+  double next_send_s_ = 0;
+  double paced_s_ = kNeverS;  // the same, while a segment waits for it
   bool timer_probes_ = false;
   bool must_probe_ = false;
   bool probe_resent_ = false;

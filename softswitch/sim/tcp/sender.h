@@ -38,6 +38,7 @@ struct Manners {
   Stack stack;
   // Every packet is ECN-capable, whatever the source says, and ECE tells of each mark (RFC 8257).
   bool exact_marks;
+  bool scalable = false;  // what is ECN-capable carries ECT(1), and not ECT(0) (RFC 9331)
 };
 
 // For a model that jitters what it sends. The others have their ACKs jittered.
@@ -57,12 +58,14 @@ std::unique_ptr<Sender> make_newreno(Jitter jitter);
 std::unique_ptr<Sender> make_reno(Jitter jitter);
 std::unique_ptr<Sender> make_cubic(Jitter jitter);
 std::unique_ptr<Sender> make_dctcp(Jitter jitter);
+std::unique_ptr<Sender> make_prague(Jitter jitter);
 
 inline constexpr std::array kModels{
     Model{"newreno", {Manners::Stack::kNs2, false}, make_newreno},
     Model{"reno", {Manners::Stack::kLinux, false}, make_reno},
     Model{"cubic", {Manners::Stack::kLinux, false}, make_cubic},
     Model{"dctcp", {Manners::Stack::kLinux, true}, make_dctcp},
+    Model{"prague", {Manners::Stack::kLinux, true, true}, make_prague},
 };
 
 }  // namespace p4qos::sim::tcp

@@ -132,6 +132,7 @@ Outgoing& TcpConnection::send(Way way, std::uint8_t flags, double now_s, Outbox&
   Outgoing& packet = outbox.emplace_back();
   packet.way = way;
   packet.ecn_capable = manners().exact_marks;
+  packet.scalable = manners().scalable;
   packet.sequence = static_cast<std::uint32_t>(1 + (way == kForth ? offset(sent_) : 0));
   packet.acknowledged = static_cast<std::uint32_t>(1 + (way == kForth ? 0 : received_bytes()));
   packet.message.flags = flags;

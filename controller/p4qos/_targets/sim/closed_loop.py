@@ -52,7 +52,7 @@ class ClosedLoopSource:
         self._scenario, self._index, self._flows = scenario, index, flows
         self._source = source = scenario.traffic[index]
         protocol = UDP if source.kind == "green" else TCP
-        plain = replace(source, ecn=False)  # the models choose which packets are ECN-capable
+        plain = replace(source, ecn=False, ect1=False)  # the models choose which packets are ECN-capable
         # As in the lab, TCP's ACKs carry the flow's DSCP, and those of a green source none.
         back = replace(plain, src=source.dst, dst=source.src, dscp=source.dscp if protocol == TCP else 0)
         self._heads = [ip_head(scenario, each, protocol) for each in (plain, back)]
