@@ -6,6 +6,7 @@
 #include "../shared/classify.p4"
 #include "../shared/profile.p4"
 #include "admit.p4"
+#include "aqm/admit.p4"
 #include "classify_wide.p4"
 #include "flows/flow_count.p4"
 #include "flows/watch.p4"
@@ -48,13 +49,19 @@ control Enqueue(inout headers_t hdr, inout metadata_t meta, inout standard_metad
         meta.qos.pipe = (meta.in_port - 1)[5:4];  // sixteen ports to a pipe, from port 1
     }
 
+    action manage_by_aqm(row_t row, bit<9> loop_port, bit<8> ruleset, bit<1> counts_flows, bit<1> buffer_in_bytes,
+                         bit<1> is_framed, bit<1> is_metered) {
+        manage(row, loop_port, ruleset, counts_flows, buffer_in_bytes, 0, 1, is_framed, is_metered);
+        meta.aqm.setValid();
+    }
+
     action send_directly() {
         std.egress_spec = meta.out_port;
     }
 
     table managed_port {
         key = { meta.out_port : exact @name("port"); }
-        actions = { manage; manage_virtually; @defaultonly send_directly; }
+        actions = { manage; manage_virtually; manage_by_aqm; @defaultonly send_directly; }
         const default_action = send_directly();
         size = ROWS;
     }
@@ -94,7 +101,11 @@ control Enqueue(inout headers_t hdr, inout metadata_t meta, inout standard_metad
                     if (meta.work.counts_flows == 1) {
                         CountFlows.apply(hdr, meta);
                     }
-                    Admit.apply(meta.qos, meta.work, meta.guard, meta.ecn, hdr.stamp);
+                    if (meta.aqm.isValid()) {
+                        AdmitByAqm.apply(meta.qos, meta.work, meta.aqm, meta.ecn, hdr.stamp);
+                    } else {
+                        Admit.apply(meta.qos, meta.work, meta.guard, meta.ecn, hdr.stamp);
+                    }
                 }
                 stamp_for((bit<8>)meta.qos.profile.queue);
                 if (meta.work.is_framed == 1) {

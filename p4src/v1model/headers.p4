@@ -6,6 +6,7 @@
 #include "../shared/headers.p4"
 #include "../shared/types.p4"
 #include "wrappers.p4"
+#include "aqm/work.p4"
 #include "flows/flow_work.p4"
 #include "tunnel_headers.p4"
 #include "steps.p4"
@@ -28,18 +29,21 @@ typedef int<64> moment_t;
 header stamp_h {
     bit<48> arrival_us;
     bit<8> queue;  // the scheduler selects on this byte
-    bit<8> mark;   // set CE on the way out: MARK_ALWAYS or MARK_IF_ARMED
+    bit<8> mark;   // set CE on the way out: MARK_ALWAYS, MARK_IF_ARMED or MARK_BY_WAIT
     bit<16> slot;  // with STAMP_MOVED
-    bit<16> port;
+    bit<16> port;  // with STAMP_IN_C or STAMP_IN_L
     bit<16> ether_type;
     tally_t sequence;  // all that the class has admitted, this packet included
     bit<32> deadline_us;
     bit<18> deadline_allowance;  // never a quarter of a drop
     int<14> surcharge;           // what the link charges beyond the frame's length: see framing.p4
-    bit<16> cell;  // of the flow that may be armed
+    bit<16> cell;  // of the flow that may be armed; in an L queue, the packet's number there
 }
 const bit<32> STAMP_BYTES = 32;
 const bit<16> STAMP_MOVED = 0x8000;  // the packet is another class's excess
+const bit<16> STAMP_IN_C = 0x4000;   // these two are DualPI2's queues: see aqm/dualpi2.p4
+const bit<16> STAMP_IN_L = 0x8000;
+const bit<8> MARK_BY_WAIT = 4;
 const bit<8> NEIGHBOUR_QUEUE = 16;
 
 const bit<8> PROBE_SNAPSHOT = 1;   // index: a row; argument: how many of its slots
@@ -255,6 +259,7 @@ struct metadata_t {
     work_h work;
     guard_h guard;
     ceiling_h ceiling;
+    aqm_work_h aqm;
     flow_work_h flow;
     flow_glue_h glue;
     ipv4_tuple_h ipv4_tuple;

@@ -146,6 +146,8 @@ control AnswerProbe(inout headers_t hdr, inout work_h work, inout standard_metad
             mark_to_drop(std);
             if (hdr.probe.operation == PROBE_WRITE_OFF) {
                 LeaveBacklog.apply(work, hdr.probe.value);
+                l_admitted.read(work.count, work.slot);
+                l_departed.write(work.slot, work.count);
             } else if (hdr.probe.operation == PROBE_WRITE) {
                 WriteRegister.apply(hdr.probe, work);
             }

@@ -41,6 +41,10 @@ register<bit<64>>(SLOTS) floor_byte_time;
 register<moment_t>(SLOTS) floor_refused;  // when a floor that was behind last had a packet dropped
 register<bit<32>>(ROWS) furthest_behind;  // a slot
 
+// Under DualPI2, the part of a class's arrivals and of its `departed` that went by the L queue.
+register<tally_t>(SLOTS) l_admitted;
+register<tally_t>(SLOTS) l_departed;
+
 // In place of the backlogs, when a port is managed as on Tofino.
 register<bit<32>>(PIPES * ROWS) last_tick;
 register<signed_t>(PIPES * ROWS) virtual_backlog;  // in bytes

@@ -4,16 +4,18 @@ from __future__ import annotations
 
 import math
 from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import replace
 from itertools import repeat
 from operator import attrgetter
 from typing import Any, NamedTuple
 
 import numpy as np
 
+from p4qos._control import aqm
 from p4qos._control.ceilings import shapers
 from p4qos._control.commands import NO_CEILING, Commands, QueueSetting
 from p4qos._errors import RunError
-from p4qos._laws.base import Decision, Flags, Floats
+from p4qos._laws.base import Aqm, Decision, DualAqm, Flags, Floats
 from p4qos._pipeline import tables
 from p4qos._pipeline.entities import TableEntry
 from p4qos._policy.model import Policy
@@ -102,6 +104,7 @@ class Actuator:
         self._queues: dict[int, tuple[QueueSetting, ...]] = {}  # by port
         self._entries: dict[tuple[str, int, int], list[TableEntry]] = {}  # by kind, position and class
         self._flushes: tuple[int, ...] = ()
+        self._aqm: Aqm | None = None
 
     def carry_out(self, decision: Decision, commands: Commands) -> None:
         guard = decision._guard
@@ -109,6 +112,9 @@ class Actuator:
         service = (decision.queue, decision.priority, decision.share_bps, *first)
         if (new := self._take(self._service, service)) is not None:
             self._set_queues(_positions(new), commands)
+        if decision._aqm is not None:
+            self._set_aqm(decision._aqm, commands)
+            decision = replace(decision, drop_weight=np.zeros(len(self._slots)))
         treatment = _treatment_arrays(decision) + (_guarding_arrays(guard) if guard else ())
         flags = decision.mark_ecn, decision.precedence_limits
         if (new := self._take(self._treatment, treatment, *flags, *decision._marked)) is not None:
@@ -140,6 +146,17 @@ class Actuator:
     def _write(self, key: tuple[str, int, int], entries: list[TableEntry], commands: Commands) -> None:
         self._entries[key] = entries
         commands.writes += entries
+
+    def _set_aqm(self, settings: Aqm, commands: Commands) -> None:
+        for position, (row, port) in enumerate(zip(self._rows, self._ports, strict=True)):
+            queues = self._queues[port]
+            if isinstance(settings, DualAqm) and len(queues) == 1:
+                both = aqm.dual_queues(settings, queues[0].queue, self._policy.link)
+                commands.queues[port] = self._queues[port] = both
+            if settings != self._aqm:
+                entries = aqm.entries(settings, row, queues[0].queue, self._policy.link)
+                self._write(("aqm", position, 0), entries, commands)
+        self._aqm = settings
 
     def _set_flow_rules(self, positions: list[int], counts_all: bool, commands: Commands) -> None:
         """The classes in the first one's queue have one timestamp vector, and all others the second."""

@@ -13,7 +13,7 @@ from p4qos._control.host_loss import HostLoss
 from p4qos._control.rows import decisions_by_port, samples_by_port
 from p4qos._control.sampling import Sampler
 from p4qos._control.virtual_queue import VirtualQueues
-from p4qos._errors import RunError
+from p4qos._errors import InputError, RunError
 from p4qos._laws.base import Decision, Law
 from p4qos._laws.memory import hand_over
 from p4qos._pipeline.wire import slot_of
@@ -38,8 +38,14 @@ class Loop:
         self.ports = dict(ports)
         self.counts_flows = law.standing.flow_limit_bps is not None
         self.guarded = law.standing._guard is not None
+        self.has_aqm = law.standing._aqm is not None
         self.is_fifo = len(set(law.standing.queue)) == 1
         self.rows = tuple(ports)
+        if self.has_aqm and pipes:
+            raise InputError(
+                f"Tofino's program has no service {law.policy.service}",
+                fix="use `red` or `pi` there, or run it on another target and without --tofino-model",
+            )
         self.slots_read = max(slots) + 1
         self.gathering = Gathering(self.rows, self.slots_read)
         self._law = law

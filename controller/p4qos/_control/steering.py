@@ -264,6 +264,7 @@ class Steering:
                 metered=bool(meters),
                 guarded=loop.guarded,
                 counts_flows=loop.counts_flows,
+                aqm=loop.has_aqm,
             )
             entities += [*meters, entry]
         for port in self.layout.ports:

@@ -88,6 +88,37 @@ class Guard:
 
 
 @dataclass(frozen=True, slots=True)
+class CodelAqm:
+    """CoDel, all of which runs in the switch. See p4src/v1model/aqm for this and the next two."""
+
+    target_s: float
+    interval_s: float
+    takes_marks: bool
+
+
+@dataclass(frozen=True, slots=True)
+class PieAqm:
+    probability: float
+    spared_bytes: float  # nothing is dropped or marked up to this backlog
+    takes_marks: bool
+
+
+@dataclass(frozen=True, slots=True)
+class DualAqm:
+    """The decision's one queue is C, and the port gets an L queue beside it."""
+
+    classic: float  # the probability of a drop or a mark in C
+    coupled: float  # the least of a mark in L; at 1, both queues drop at the classic one, ECN-capable or not
+    spared_bytes: float
+    ramp_s: tuple[float, float]  # the waits in L between which its own probability goes from 0 to 1
+    classic_share: float  # of the link, while both queues are busy; the same in all of a law's decisions
+    any_ect: bool  # ECT(0) goes to L too
+
+
+Aqm = CodelAqm | PieAqm | DualAqm
+
+
+@dataclass(frozen=True, slots=True)
 class Decision:
     """How the port is to serve and admit until the next decision.
 
@@ -126,6 +157,9 @@ class Decision:
     _flushes: tuple[int, ...] = ()
     #: By class, how many of its worst precedences the drop weight takes first and alike. Empty: each in turn.
     _marked: tuple[int, ...] = ()
+    #: In all of a law's decisions, or in none. The switch then admits by it and by `limit` alone, and
+    #: `drop_weight` is only for the record.
+    _aqm: Aqm | None = None
 
 
 class Law:

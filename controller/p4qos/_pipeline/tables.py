@@ -92,6 +92,7 @@ def managed_port(
     framed: bool = False,
     metered: bool = False,
     counts_flows: bool = False,
+    aqm: bool = False,
 ) -> TableEntry:
     """With `virtual`, admission goes by the virtual queue, which always counts bytes."""
     params = (
@@ -104,7 +105,10 @@ def managed_port(
     )
     if virtual:
         return TableEntry("managed_port", (("port", port),), "manage_virtually", params)
-    more = (("buffer_in_bytes", int(buffer_in_bytes)), ("is_guarded", int(guarded)), ("is_fifo", int(fifo)))
+    unit = ("buffer_in_bytes", int(buffer_in_bytes))
+    if aqm:
+        return TableEntry("managed_port", (("port", port),), "manage_by_aqm", (*params, unit))
+    more = (unit, ("is_guarded", int(guarded)), ("is_fifo", int(fifo)))
     return TableEntry("managed_port", (("port", port),), "manage", (*params, *more))
 
 
