@@ -6,24 +6,12 @@
 #ifndef P4QOS_V1MODEL_AQM_DUALPI2_P4
 #define P4QOS_V1MODEL_AQM_DUALPI2_P4
 
-#include "../registers.p4"
-
-// The RFC's recur(): adds aqm.probability to a sum, and does WHAT each time that it passes 1.
-#define AQM_RECUR(SUMS, INDEX, WHAT)     \
-    SUMS.read(aqm.sum, INDEX);           \
-    aqm.sum = aqm.sum + aqm.probability; \
-    if (aqm.sum >= AQM_CERTAIN) {        \
-        aqm.sum = aqm.sum - AQM_CERTAIN; \
-        WHAT                             \
-    }                                    \
-    SUMS.write(INDEX, aqm.sum);
+#include "dice.p4"
 
 register<bit<16>>(ROWS) l_queue_tail;  // the number of the last packet to join the port's L queue
 
 // The first pass. Reads aqm.ahead_bytes. Writes the profile's queue, qos.fate, and the stamp's mark and port.
 control AqmDualPi2(inout qos_t qos, inout work_h work, inout aqm_work_h aqm, in bit<2> ecn, inout stamp_h stamp) {
-    register<bit<64>>(ROWS * 2) classic_sums;  // by row and queue
-
     // `probability` is the classic one. In overload it takes no marks, and applies to L too.
     action set_dualpi2(bit<64> probability, bit<32> spared_bytes, bit<1> takes_marks, bit<1> any_ect,
                        bit<5> l_queue) {
@@ -32,7 +20,6 @@ control AqmDualPi2(inout qos_t qos, inout work_h work, inout aqm_work_h aqm, in 
         aqm.takes_marks = takes_marks;
         aqm.any_ect = any_ect;
         aqm.l_queue = l_queue;
-        work.cell = work.row << 1;
     }
 
     table aqm_dualpi2 {
@@ -48,7 +35,6 @@ control AqmDualPi2(inout qos_t qos, inout work_h work, inout aqm_work_h aqm, in 
                 qos.profile.queue = aqm.l_queue;
                 stamp.port = stamp.port | STAMP_IN_L;
                 stamp.mark = MARK_BY_WAIT;
-                work.cell = work.cell | 1;
                 if (aqm.takes_marks == 1) {
                     aqm.probability = 0;
                 }
@@ -56,7 +42,11 @@ control AqmDualPi2(inout qos_t qos, inout work_h work, inout aqm_work_h aqm, in 
                 stamp.port = stamp.port | STAMP_IN_C;
             }
             if (aqm.probability != 0 && aqm.ahead_bytes > aqm.spared_bytes) {
-                AQM_RECUR(classic_sums, work.cell, AQM_SIGNAL())
+                // By chance, as in Linux. The RFC's even spacing can put nearly all drops on one of two steady flows.
+                AQM_ROLL()
+                if (aqm.roll < aqm.probability) {
+                    AQM_SIGNAL()
+                }
             }
         }
     }
@@ -80,7 +70,7 @@ control JoinDualQueue(inout work_h work, inout stamp_h stamp) {
 
 // The second pass, for a packet of L. Reads qos.delay_us. Writes the stamp's mark.
 control MarkInL(in qos_t qos, inout work_h work, inout aqm_work_h aqm, inout stamp_h stamp) {
-    register<bit<64>>(ROWS) scalable_sums;
+    register<bit<64>>(ROWS) l_mark_sum;
 
     // `slope` is the native probability for each microsecond of the ramp.
     action set_l_marking(bit<64> coupled, bit<32> spared_bytes, bit<32> ramp_start_us, bit<32> slope) {
@@ -110,7 +100,13 @@ control MarkInL(in qos_t qos, inout work_h work, inout aqm_work_h aqm, inout sta
             if (aqm.sum > aqm.probability && aqm.l_tail - stamp.cell > 1) {
                 aqm.probability = LESSER(aqm.sum, AQM_CERTAIN);
             }
-            AQM_RECUR(scalable_sums, work.row, stamp.mark = MARK_ALWAYS;)
+            l_mark_sum.read(aqm.sum, work.row);
+            aqm.sum = aqm.sum + aqm.probability;
+            if (aqm.sum >= AQM_CERTAIN) {
+                aqm.sum = aqm.sum - AQM_CERTAIN;
+                stamp.mark = MARK_ALWAYS;
+            }
+            l_mark_sum.write(work.row, aqm.sum);
         }
     }
 }
@@ -137,7 +133,5 @@ control LeaveDualQueue(in qos_t qos, inout work_h work, inout aqm_work_h aqm, in
         }
     }
 }
-
-#undef AQM_RECUR
 
 #endif

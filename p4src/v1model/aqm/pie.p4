@@ -3,7 +3,7 @@
 #ifndef P4QOS_V1MODEL_AQM_PIE_P4
 #define P4QOS_V1MODEL_AQM_PIE_P4
 
-#include "../registers.p4"
+#include "dice.p4"
 
 control AqmPie(inout qos_t qos, inout work_h work, inout aqm_work_h aqm, in bit<2> ecn, inout stamp_h stamp) {
     // Section 5.4 keeps drops from coming too close together, or too far apart.
@@ -11,8 +11,6 @@ control AqmPie(inout qos_t qos, inout work_h work, inout aqm_work_h aqm, in bit<
     const bit<64> MOST_SUM = (85 << 32) / 10;
 
     register<bit<64>>(ROWS) pie_sum;
-    // Knuth's linear congruential generator. BMv2's `random` cannot be seeded, so no run could be repeated.
-    register<bit<64>>(ROWS) pie_dice;
 
     action set_pie(bit<64> probability, bit<32> spared_bytes, bit<1> takes_marks) {
         aqm.probability = probability;
@@ -35,10 +33,8 @@ control AqmPie(inout qos_t qos, inout work_h work, inout aqm_work_h aqm, in bit<
                 pie_sum.read(aqm.sum, work.row);
                 aqm.sum = aqm.sum + aqm.probability;
                 if (aqm.sum >= LEAST_SUM) {
-                    pie_dice.read(work.count, work.row);
-                    work.count = work.count * 6364136223846793005 + 1442695040888963407;
-                    pie_dice.write(work.row, work.count);
-                    if (aqm.sum >= MOST_SUM || work.count >> 32 < aqm.probability) {
+                    AQM_ROLL()
+                    if (aqm.sum >= MOST_SUM || aqm.roll < aqm.probability) {
                         aqm.sum = 0;
                         AQM_SIGNAL()
                     }

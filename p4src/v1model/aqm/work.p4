@@ -10,6 +10,7 @@ header aqm_work_h {
     bit<32> ahead_bytes;   // the port's backlog as the packet comes
     bit<32> spared_bytes;  // nothing is dropped or marked up to this backlog
     bit<64> probability;
+    bit<64> roll;
     bit<64> sum;           // of the probabilities since the last drop or mark
 
     // CoDel's. The times are moments.
