@@ -3,10 +3,11 @@
 from __future__ import annotations
 
 from p4qos._laws.qdiscs import Node, Tree, bounds_s, buffer_memory_bytes, policed, rate
-from p4qos._policy.model import Policy, TrafficClass
+from p4qos._policy.model import Policy
+from p4qos._services.linux_cake.checks import ETHERNET_BYTES
 
-_ETHERNET_BYTES = 14  # CAKE's overhead is on top of the IP packet
 _PARTS = {"voice": 1 / 4, "video": 1 / 2, "bulk": 1 / 16}
+_MINOR_WEIGHT = 1 / 4  # of the default class's: halfway, as a ratio, to the bulk tin's part
 #: The tins of each mode, in the order in which skb->priority names them.
 _MODES = {
     "besteffort": ("best effort",),
@@ -14,14 +15,12 @@ _MODES = {
     "diffserv4": ("bulk", "best effort", "video", "voice"),
 }
 
-_Layout = dict[TrafficClass, str]
-
 
 def tree(policy: Policy) -> Tree:
     link, framing, tins = policy.link, policy.link.framing, _tins(policy)
     mode, order = next(each for each in _MODES.items() if set(tins.values()) <= set(each[1]))
     cells = "noatm" if framing.cells == "none" else framing.cells
-    sizes = f"overhead {framing.overhead_bytes + _ETHERNET_BYTES} mpu {framing.min_frame_bytes} {cells}"
+    sizes = f"overhead {framing.overhead_bytes + ETHERNET_BYTES} mpu {framing.min_frame_bytes} {cells}"
     settings = f"cake bandwidth {rate(link.rate_bps)} {mode} {sizes} memlimit {buffer_memory_bytes(link)}"
     members = {tin: [name for name in policy.names if tins[name] == tin] for tin in reversed(order)}
     remarks = [
@@ -33,57 +32,27 @@ def tree(policy: Policy) -> Tree:
 
 
 def _tins(policy: Policy) -> dict[str, str]:
-    """Tries each number of bounded classes in the voice tin, the tightest first, with the others in video."""
-    bounded = list(bounds_s(policy))
-    layouts = (
-        _with_floors(policy, {each: "voice" if at < count else "video" for at, each in enumerate(bounded)})
-        for count in range(len(bounded), -1, -1)
-    )
-    best = min(layouts, key=lambda layout: _faults(policy, layout))
+    """Within a tin CAKE is fair to flows, so any class there can crowd out another.
+
+    So the bounded classes choose first, the tightest before the others, and then the floors, from the lowest.
+    """
+    link_bps, bounded = policy.link.rate_bps, bounds_s(policy)
+    room_bps = {tin: part * link_bps for tin, part in _PARTS.items()} | {"best effort": 0.0}
+    tins = {}
+
+    def place(name: str, needs_bps: float, choices: list[str], otherwise: str) -> None:
+        tins[name] = next((tin for tin in choices if needs_bps <= room_bps[tin]), otherwise)
+        room_bps[tins[name]] -= needs_bps
+
+    for each in bounded:
+        place(each.name, each.max_rate_bps or each.min_rate_bps or 0.0, ["voice"], "video")
+    for_floors = ["video"] if "voice" in tins.values() else ["voice", "video"]
+    floors_bps = {each: each.min_rate_bps or 0.0 for each in policy.classes if each not in bounded}
     # Only best effort can hold a floor above the video tin's part, and then only by itself.
-    is_taken = any(_part(policy, each) > _PARTS["video"] for each in policy.classes if each not in best)
-    for each in (each for each in policy.classes if each not in best):
-        is_minor = is_taken or _is_background(policy, each)
-        best[each] = "bulk" if is_minor and _part(policy, each) <= _PARTS["bulk"] else "best effort"
-    return {each.name: tin for each, tin in best.items()}
-
-
-def _with_floors(policy: Policy, bounded: _Layout) -> _Layout:
-    """The largest floor first, into a tin that has room: one without a bounded class, if there is one."""
-    layout = dict(bounded)
-    tins = sorted(("voice", "video"), key=lambda tin: tin in bounded.values())
-    for each in sorted(policy.classes, key=lambda each: -_part(policy, each)):
-        is_bulk = _is_background(policy, each) and _part(policy, each) <= _PARTS["bulk"]
-        if each.min_rate_bps and not (each in bounded or each.default or is_bulk):
-            for tin in tins:
-                if _excess(policy, layout | {each: tin}, tin) == 0:
-                    layout[each] = tin
-                    break
-    return layout
-
-
-def _faults(policy: Policy, layout: _Layout) -> tuple[float, ...]:
-    """The worst first. Within a tin CAKE is fair to flows, so any class there can crowd out another."""
-    bounded = bounds_s(policy)
-    urgent = {layout[each] for each in bounded}
-    return (
-        sum(_excess(policy, layout, tin) for tin in ("voice", "video")),
-        sum(_part(policy, each) for each in policy.classes if each not in layout),
-        sum(_part(policy, each) for each, tin in layout.items() if tin in urgent and each not in bounded),
-        sum(layout[each] == "voice" and not each.max_rate_bps for each in bounded),
-    )
-
-
-def _part(policy: Policy, each: TrafficClass) -> float:
-    """What a class needs of the link, as far as the policy says."""
-    is_capped = each.max_rate_bps and each in bounds_s(policy)
-    return ((each.max_rate_bps if is_capped else each.min_rate_bps) or 0.0) / policy.link.rate_bps
-
-
-def _excess(policy: Policy, layout: _Layout, tin: str) -> float:
-    return max(round(sum(_part(policy, each) for each in layout if layout[each] == tin) - _PARTS[tin], 9), 0)
-
-
-def _is_background(policy: Policy, each: TrafficClass) -> bool:
-    """Whether its weight is nearer, as a ratio, to the bulk tin's part than to the default class's."""
-    return each.weight <= next(other.weight for other in policy.classes if other.default) / 4
+    is_taken = max(floors_bps.values(), default=0.0) > _PARTS["video"] * link_bps
+    default = next(each for each in policy.classes if each.default)
+    for each, floor_bps in sorted(floors_bps.items(), key=lambda item: item[1]):
+        is_minor = each.weight <= default.weight * _MINOR_WEIGHT or (is_taken and not floor_bps)
+        is_favoured = bool(floor_bps) and (is_taken or not each.default)
+        place(each.name, floor_bps, ["bulk"] * is_minor + for_floors * is_favoured, "best effort")
+    return tins

@@ -2,4 +2,4 @@
 
 from p4qos._policy.registry import Service
 
-SERVICE = Service(baseline=True, rank=204, reads=(), qdiscs=("codel",))
+SERVICE = Service(baseline=True, rank=204, reads=("codel",), qdiscs=("codel",))

@@ -5,5 +5,7 @@ from p4qos._policy.model import Policy
 
 
 def tree(policy: Policy) -> Tree:
-    timing = f"target {time(0.005)} interval {time(0.1)}"
-    return one_queue(policy, f"codel limit {buffer_packets(policy.link)} {timing} ecn")
+    settings = policy.settings("codel")
+    timing = f"target {time(settings.target_s)} interval {time(settings.interval_s)}"
+    ecn = "ecn" if settings.ecn else "noecn"
+    return one_queue(policy, f"codel limit {buffer_packets(policy.link)} {timing} {ecn}")

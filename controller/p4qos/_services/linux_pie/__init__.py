@@ -2,4 +2,4 @@
 
 from p4qos._policy.registry import Service
 
-SERVICE = Service(baseline=True, rank=205, reads=(), qdiscs=("pie",))
+SERVICE = Service(baseline=True, rank=205, reads=("pie",), qdiscs=("pie",))

@@ -5,5 +5,7 @@ from p4qos._policy.model import Policy
 
 
 def tree(policy: Policy) -> Tree:
-    timing = f"target {time(0.015)} tupdate {time(0.015)}"
-    return one_queue(policy, f"pie limit {buffer_packets(policy.link)} {timing} ecn")
+    settings = policy.settings("pie")
+    timing = f"target {time(settings.target_s)} tupdate {time(settings.update_s)}"
+    ecn = "ecn" if settings.ecn else "noecn"
+    return one_queue(policy, f"pie limit {buffer_packets(policy.link)} {timing} {ecn}")
