@@ -50,7 +50,8 @@ def likely_cause(
     found = _of_one(kind, promise.to, seen, registers) if promise.of is None else _of_two(promise, seen)
     if own_law:
         return f"your law let it go while {found}"
-    if registry.services()[service].baseline:
+    known = registry.services()[service]
+    if known.baseline and not (known.qdiscs and "max_rate" in known.reads):  # those are set up from the policy
         return f"{service} takes no account of guarantees, and {found}"
     return found
 
