@@ -51,7 +51,8 @@ def likely_cause(
     if own_law:
         return f"your law let it go while {found}"
     known = registry.services()[service]
-    if known.baseline and not (known.qdiscs and "max_rate" in known.reads):  # those are set up from the policy
+    is_set_up_for_them = known.qdiscs and "max_rate" in known.reads
+    if known.baseline and not is_set_up_for_them:
         return f"{service} takes no account of guarantees, and {found}"
     return found
 
