@@ -72,10 +72,10 @@ def link_nodes(link: Link) -> tuple[Node, Node]:
     """An HTB with one class. tc has no size table for PTM, so there its code comes off the rate."""
     framing, is_ptm = link.framing, link.framing.cells == "ptm"
     rate_bps = link.rate_bps * 64 / 65 if is_ptm else link.rate_bps
-    sizes = f"stab overhead {framing.overhead_bytes + is_ptm}"  # with PTM's last, part-filled codeword
+    overhead_bytes = framing.overhead_bytes + is_ptm  # with PTM's last, part-filled codeword
+    sizes = f"stab overhead {overhead_bytes} linklayer {'atm' if framing.cells == 'atm' else 'ethernet'}"
     if framing.min_frame_bytes or framing.cells == "atm":
-        layer = "atm" if framing.cells == "atm" else "ethernet"
-        sizes += f" mpu {framing.min_frame_bytes} linklayer {layer} {_EXACT_SIZES}"
+        sizes += f" mpu {framing.min_frame_bytes} {_EXACT_SIZES}"
     root = f"{sizes} htb default 1" if framing else "htb default 1"
     burst = math.ceil(rate_bps / 8 * _LINK_BURST_S)
     shaper = f"htb rate {rate(rate_bps)} burst {burst} cburst {burst} quantum {link.full_frame_bytes}"

@@ -75,10 +75,10 @@ def test_on_a_slow_link_fq_codel_aims_at_one_and_a_half_frames():
 @pytest.mark.parametrize(
     ("framing", "table", "rate", "cake"),
     [
-        ("ethernet", "24 mpu 84 linklayer ethernet mtu 16383 tsize 16384", "20mbit", "38 mpu 84 noatm"),
-        ("bridged-llcsnap", "18 mpu 0 linklayer atm mtu 16383 tsize 16384", "20mbit", "32 mpu 0 atm"),
-        ("pppoa-vcmux", "-4 mpu 0 linklayer atm mtu 16383 tsize 16384", "20mbit", "10 mpu 0 atm"),
-        ("pppoe-ptm", "17", "19692308bit", "30 mpu 0 ptm"),
+        ("ethernet", "24 linklayer ethernet mpu 84 mtu 16383 tsize 16384", "20mbit", "38 mpu 84 noatm"),
+        ("bridged-llcsnap", "18 linklayer atm mpu 0 mtu 16383 tsize 16384", "20mbit", "32 mpu 0 atm"),
+        ("pppoa-vcmux", "-4 linklayer atm mpu 0 mtu 16383 tsize 16384", "20mbit", "10 mpu 0 atm"),
+        ("pppoe-ptm", "17 linklayer ethernet", "19692308bit", "30 mpu 0 ptm"),
     ],
 )
 def test_the_link_charges_its_framing(framing, table, rate, cake):
@@ -167,9 +167,11 @@ def test_a_change_touches_only_what_differs_and_a_class_with_other_curves_is_new
     assert lines(policy("linux-hfsc", {"a": {"max_rate": "5Mbit"}}, "link.overhead=4B"), installed)[::2][
         :2
     ] == [
-        "qdisc change dev D root handle 1: stab overhead 4",
+        "qdisc change dev D root handle 1: stab overhead 4 linklayer ethernet",
         "class change dev D parent 2: classid 2:201 hfsc ls m2 10mbit ul m2 5mbit",
     ]
     added, leaf = lines(policy("linux-hfsc", {"a": {}}, "link.overhead=4B"), installed)
     assert added == "class add dev D parent 2: classid 2:1 hfsc ls m2 10mbit"
     assert leaf.startswith("qdisc add dev D parent 2:1 fq_codel ")
+    unframed = lines(policy("linux-hfsc", {"a": {}}), installed)[0]
+    assert unframed.endswith("stab overhead 0 linklayer ethernet")  # tc refuses a table that says nothing
