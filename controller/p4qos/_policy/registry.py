@@ -59,7 +59,7 @@ def refuse_qdiscs(policy: Policy, where: str) -> None:
     for local in filter(qdiscs, (policy, *dict(policy.ports).values())):
         raise InputError(
             f"the service {local.service} is Linux's own queue, which {where} does not have",
-            fix="use `p4qos run` with --target auto, embedded or bmv2, or choose another service",
+            fix="run a scenario with --target auto, embedded or bmv2, or choose another service",
         )
 
 
