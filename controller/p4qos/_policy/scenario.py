@@ -118,6 +118,7 @@ class Source:
     period_shape: float | None = None  # onoff, tcp: the periods are Pareto of this shape, not exponential
     adaptive_playout: bool = False  # voip: in place of the fixed jitter buffer
     flow_sizes: FlowSizes | None = None  # web: in place of `burst_packets` and `shape`
+    ect1: bool = False  # with `ecn`: the packets carry ECT(1), and not ECT(0)
 
     @property
     def wrapping_bytes(self) -> int:
