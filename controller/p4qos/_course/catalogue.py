@@ -46,6 +46,7 @@ LABS = (
     Lab(6, "filter", "Sizing a multistage filter", 60),
     Lab(7, "marking", "ECN marking against RED and PI", 75),
     Lab(8, "low-delay", "Low delay without privilege", 75),
+    Lab(9, "l4s", "L4S beside guarantees", 75),
 )
 
 

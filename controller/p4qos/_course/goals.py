@@ -30,10 +30,10 @@ _BOUNDS: dict[str, tuple[str, str, Unit]] = {
 }
 
 
-def scenario_of(lab: Lab, *overrides: str) -> Scenario:
+def scenario_of(lab: Lab, *overrides: str, name: str = "scenario") -> Scenario:
     """The lab's own scenario. Its policy is the student's, if the lab has them write one."""
     own = [f"policy={POLICY}"] if POLICY in lab.files else []
-    scenario = load_scenario(lab.folder / "scenario.yaml", own)
+    scenario = load_scenario(lab.folder / f"{name}.yaml", own)
     if overrides:
         scenario = load_scenario(scenario.document, overrides)
     return replace(scenario, policy=at_bottleneck(scenario))

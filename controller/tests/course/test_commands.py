@@ -59,7 +59,7 @@ def test_the_students_handout_names_scripts_where_they_are_installed(number, tmp
 @pytest.mark.parametrize(
     ("words", "message"),
     [
-        ("start 9", "there is no lab '9'"),
+        ("start 10", "there is no lab '10'"),
         ("start ratio", "did you mean ratios?"),
         ("start 5 lab1", "already holds lab 1"),
         ("start 5 lab1/policy.yaml", "cannot be used as a folder"),

@@ -49,6 +49,8 @@ SHORTCUTS = {
     "a port too many": (2, "8730-8739", "[8730-8739, 9999]", "dport=9999 is backup"),
     "large flows told by their sender": (6, "dscp: af11", "src: 10.0.0.1", "on other traffic"),
     "drop levels in place of the services": (8, "ef},", "ef}, precedences: {ef: 10%},", "`precedences`"),
+    "a C queue that runs empty": (9, "target: 4ms", "target: 0.5ms", "the call's packets"),
+    "the game told by its ECN bits": (9, "dscp: af41", "ecn: ect1", "rest traffic is in game"),
 }
 
 
