@@ -3,7 +3,7 @@
 #ifndef P4QOS_V1MODEL_DEQUEUE_P4
 #define P4QOS_V1MODEL_DEQUEUE_P4
 
-#include "aqm/dualpi2.p4"
+#include "aqm/leave.p4"
 #include "backlog.p4"
 #include "flows/track.p4"
 #include "flush.p4"
@@ -23,8 +23,8 @@ control Dequeue(inout headers_t hdr, inout metadata_t meta, inout standard_metad
             meta.qos.delay_us = (bit<32>)(std.ingress_global_timestamp - hdr.stamp.arrival_us);
             meta.work.charged_bytes = std.packet_length - STAMP_BYTES + (bit<32>)(int<32>)hdr.stamp.surcharge;
             meta.qos.fate = SENT;
-            if (hdr.stamp.port >= STAMP_IN_C) {
-                LeaveDualQueue.apply(meta.qos, meta.work, meta.aqm, hdr.stamp);
+            if (hdr.stamp.port >= STAMP_IN_CODEL) {
+                LeaveAqm.apply(meta.qos, meta.work, meta.aqm, hdr.stamp);
             }
             LeaveBacklog.apply(meta.work, hdr.stamp.sequence);
             if (hdr.stamp.deadline_us != 0) {

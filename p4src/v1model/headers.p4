@@ -31,17 +31,18 @@ header stamp_h {
     bit<8> queue;  // the scheduler selects on this byte
     bit<8> mark;   // set CE on the way out: MARK_ALWAYS, MARK_IF_ARMED or MARK_BY_WAIT
     bit<16> slot;  // with STAMP_MOVED
-    bit<16> port;  // with STAMP_IN_C or STAMP_IN_L
+    bit<16> port;  // with STAMP_IN_CODEL, STAMP_IN_C or STAMP_IN_L
     bit<16> ether_type;
     tally_t sequence;  // all that the class has admitted, this packet included
-    bit<32> deadline_us;
+    bit<32> deadline_us;  // with STAMP_IN_CODEL, something else: see aqm/codel.p4
     bit<18> deadline_allowance;  // never a quarter of a drop
     int<14> surcharge;           // what the link charges beyond the frame's length: see framing.p4
     bit<16> cell;  // of the flow that may be armed; in an L queue, the packet's number there
 }
 const bit<32> STAMP_BYTES = 32;
 const bit<16> STAMP_MOVED = 0x8000;  // the packet is another class's excess
-const bit<16> STAMP_IN_C = 0x4000;   // these two are DualPI2's queues: see aqm/dualpi2.p4
+const bit<16> STAMP_IN_CODEL = 0x2000;
+const bit<16> STAMP_IN_C = 0x4000;  // these two are DualPI2's queues: see aqm/dualpi2.p4
 const bit<16> STAMP_IN_L = 0x8000;
 const bit<8> MARK_BY_WAIT = 4;
 const bit<8> NEIGHBOUR_QUEUE = 16;

@@ -22,9 +22,11 @@ control AdmitByAqm(inout qos_t qos, inout work_h work, inout aqm_work_h aqm, in 
         if (work.level > qos.profile.limit) {
             qos.fate = DROPPED_BY_OVERFLOW;
         } else {
-            AqmCodel.apply(qos, work, aqm, ecn, stamp);
-            AqmPie.apply(qos, work, aqm, ecn, stamp);
             AqmDualPi2.apply(qos, work, aqm, ecn, stamp);
+            if (stamp.port < STAMP_IN_C) {  // for a moment, at a change of service, a port has two entries
+                AqmCodel.apply(qos, work, aqm, ecn, stamp);
+                AqmPie.apply(qos, work, aqm, ecn, stamp);
+            }
         }
 
         CountArrival.apply(qos, work, stamp);

@@ -1,4 +1,4 @@
-// CoDel (RFC 8289). Reads aqm.ahead_bytes. Writes qos.fate or the stamp's mark.
+// CoDel (RFC 8289). Reads aqm.ahead_bytes and work.level. Writes qos.fate or the stamp's mark.
 //
 // CoDel judges a packet as it leaves, and its drops take no link time. In a FIFO of a known rate, the moment at which
 // a packet will leave is known when it comes. So this runs in the first pass, on a clock that is ahead by the
@@ -30,7 +30,8 @@ control ScheduleCodelDrop(inout work_h work, inout aqm_work_h aqm) {
 #undef REFINE_ROOT
 }
 
-control AqmCodel(inout qos_t qos, inout work_h work, inout aqm_work_h aqm, in bit<2> ecn, inout stamp_h stamp) {
+// Reads the settings in aqm, and work.byte_time.
+control JudgeByCodel(inout qos_t qos, inout work_h work, inout aqm_work_h aqm, in bit<2> ecn, inout stamp_h stamp) {
     const bit<2> BELOW = 0;
     const bit<2> ABOVE = 1;  // the target, but not yet for an interval
     const bit<2> DROPPING = 2;
@@ -43,6 +44,71 @@ control AqmCodel(inout qos_t qos, inout work_h work, inout aqm_work_h aqm, in bi
     register<bit<64>>(ROWS) codel_drops;        // the RFC's count
     register<bit<64>>(ROWS) codel_first_drops;  // and its lastcount
 
+    apply {
+        // The wait is the backlog's time, and the rest of the frame that is being sent. Only that rest comes from
+        // the clock, so a link that is not quite at its rate cannot lead it astray.
+        codel_link_free.read(work.clock, work.row);
+        work.now = MOMENT(stamp.arrival_us);
+        work.cost = (moment_t)((bit<64>)aqm.ahead_bytes * work.byte_time);
+        work.lag = work.clock - work.now - work.cost;
+        work.clock = (moment_t)((bit<64>)aqm.spared_bytes * work.byte_time);
+        if (work.lag < 0) {
+            work.lag = 0;
+        } else if (work.lag > work.clock) {
+            work.lag = work.clock;
+        }
+        work.lag = work.lag + work.cost;
+        work.now = work.now + work.lag;
+
+        codel_phase.read(aqm.phase, work.row);
+        if (work.lag < aqm.target || aqm.ahead_bytes <= aqm.spared_bytes) {
+            aqm.phase = BELOW;
+        } else if (aqm.phase == BELOW) {
+            aqm.phase = ABOVE;
+            aqm.due = work.now + aqm.interval;
+            codel_bad_from.write(work.row, aqm.due);
+        } else {
+            codel_next_drop.read(aqm.due, work.row);
+            work.clock = aqm.due;
+            if (aqm.phase == ABOVE) {
+                codel_bad_from.read(work.clock, work.row);
+            }
+            if (work.now - work.clock >= 0) {
+                codel_drops.read(aqm.drops, work.row);
+                if (aqm.phase == ABOVE) {
+                    codel_first_drops.read(work.count, work.row);
+                    aqm.drops = aqm.drops - work.count;
+                    if (aqm.drops == 0 || (bit<64>)(work.now - aqm.due) >= (bit<64>)aqm.interval << 4) {
+                        aqm.drops = 1;
+                    }
+                    codel_first_drops.write(work.row, aqm.drops);
+                    aqm.due = work.now;
+                    aqm.phase = DROPPING;
+                } else if (aqm.drops < MOST_DROPS) {
+                    aqm.drops = aqm.drops + 1;
+                }
+                codel_drops.write(work.row, aqm.drops);
+                ScheduleCodelDrop.apply(work, aqm);
+                codel_next_drop.write(work.row, aqm.due);
+                AQM_SIGNAL()
+            }
+        }
+        codel_phase.write(work.row, aqm.phase);
+
+        if (qos.fate == ADMITTED) {
+            work.clock = work.now + (moment_t)((bit<64>)work.charged_bytes * work.byte_time);
+            codel_link_free.write(work.row, work.clock);
+        }
+    }
+}
+
+// A packet that is dropped at the head takes room until it gets there, which sets the wait in a full buffer. So these
+// count, in the buffer's unit, all that CoDel has dropped, and the part of it that would have reached the head.
+register<bit<32>>(ROWS) codel_condemned;
+register<bit<32>>(ROWS) codel_released;
+
+// The first pass. CoDel has no deadline, so in that field a packet takes the first count to the second pass.
+control AqmCodel(inout qos_t qos, inout work_h work, inout aqm_work_h aqm, in bit<2> ecn, inout stamp_h stamp) {
     action set_codel(bit<32> target_us, bit<32> interval_us, bit<64> byte_time, bit<32> full_frame_bytes,
                      bit<1> takes_marks) {
         aqm.target = MOMENT(target_us);
@@ -61,61 +127,36 @@ control AqmCodel(inout qos_t qos, inout work_h work, inout aqm_work_h aqm, in bi
 
     apply {
         if (aqm_codel.apply().hit) {
-            // The wait is the backlog's time, and the rest of the frame that is being sent. Only that rest comes from
-            // the clock, so a link that is not quite at its rate cannot lead it astray.
-            codel_link_free.read(work.clock, work.row);
-            work.now = MOMENT(stamp.arrival_us);
-            work.cost = (moment_t)((bit<64>)aqm.ahead_bytes * work.byte_time);
-            work.lag = work.clock - work.now - work.cost;
-            work.clock = (moment_t)((bit<64>)aqm.spared_bytes * work.byte_time);
-            if (work.lag < 0) {
-                work.lag = 0;
-            } else if (work.lag > work.clock) {
-                work.lag = work.clock;
+            codel_condemned.read(aqm.condemned, work.row);
+            if (aqm.ahead_bytes == 0) {
+                codel_released.write(work.row, aqm.condemned);
             }
-            work.lag = work.lag + work.cost;
-            work.now = work.now + work.lag;
+            codel_released.read(aqm.released, work.row);
+            qos.profile.deadline_us = aqm.condemned;
+            stamp.port = stamp.port | STAMP_IN_CODEL;
 
-            codel_phase.read(aqm.phase, work.row);
-            if (work.lag < aqm.target || aqm.ahead_bytes <= aqm.spared_bytes) {
-                aqm.phase = BELOW;
-            } else if (aqm.phase == BELOW) {
-                aqm.phase = ABOVE;
-                aqm.due = work.now + aqm.interval;
-                codel_bad_from.write(work.row, aqm.due);
+            if (aqm.condemned - aqm.released > qos.profile.limit - work.level) {
+                qos.fate = DROPPED_BY_OVERFLOW;
             } else {
-                codel_next_drop.read(aqm.due, work.row);
-                work.clock = aqm.due;
-                if (aqm.phase == ABOVE) {
-                    codel_bad_from.read(work.clock, work.row);
-                }
-                if (work.now - work.clock >= 0) {
-                    codel_drops.read(aqm.drops, work.row);
-                    if (aqm.phase == ABOVE) {
-                        codel_first_drops.read(work.count, work.row);
-                        aqm.drops = aqm.drops - work.count;
-                        if (aqm.drops == 0 || (bit<64>)(work.now - aqm.due) >= (bit<64>)aqm.interval << 4) {
-                            aqm.drops = 1;
-                        }
-                        codel_first_drops.write(work.row, aqm.drops);
-                        aqm.due = work.now;
-                        aqm.phase = DROPPING;
-                    } else if (aqm.drops < MOST_DROPS) {
-                        aqm.drops = aqm.drops + 1;
-                    }
-                    codel_drops.write(work.row, aqm.drops);
-                    ScheduleCodelDrop.apply(work, aqm);
-                    codel_next_drop.write(work.row, aqm.due);
-                    AQM_SIGNAL()
-                }
+                JudgeByCodel.apply(qos, work, aqm, ecn, stamp);
             }
-            codel_phase.write(work.row, aqm.phase);
-
-            if (qos.fate == ADMITTED) {
-                work.clock = work.now + (moment_t)((bit<64>)work.charged_bytes * work.byte_time);
-                codel_link_free.write(work.row, work.clock);
+            if (qos.fate == DROPPED_BY_WEIGHT) {
+                if (work.buffer_in_bytes == 1) {
+                    aqm.condemned = aqm.condemned + work.charged_bytes;
+                } else {
+                    aqm.condemned = aqm.condemned + 1;
+                }
+                codel_condemned.write(work.row, aqm.condemned);
             }
         }
+    }
+}
+
+// The second pass. Reads work.row.
+control LeaveCodel(inout work_h work, inout stamp_h stamp) {
+    apply {
+        codel_released.write(work.row, stamp.deadline_us);
+        stamp.deadline_us = 0;
     }
 }
 

@@ -88,7 +88,6 @@ control MarkInL(in qos_t qos, inout work_h work, inout aqm_work_h aqm, inout sta
     }
 
     apply {
-        work.row = ROW_OF(work.slot);
         stamp.mark = 0;
         if (aqm_l_marking.apply().hit) {
             port_backlog.read(work.port_backlog, work.row);
@@ -111,7 +110,7 @@ control MarkInL(in qos_t qos, inout work_h work, inout aqm_work_h aqm, inout sta
     }
 }
 
-// The second pass. Reads work.slot. Makes the stamp's sequence all that has left the class, by either queue.
+// The second pass. Reads work.slot and work.row. Makes the stamp's sequence all that has left the class, by either queue.
 control LeaveDualQueue(in qos_t qos, inout work_h work, inout aqm_work_h aqm, inout stamp_h stamp) {
     apply {
         l_departed.read(work.count, work.slot);

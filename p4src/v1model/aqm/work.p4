@@ -19,6 +19,8 @@ header aqm_work_h {
     int<64> due;
     bit<64> drops;
     bit<64> root;  // 1 / sqrt(drops), with 30 binary places
+    bit<32> condemned;
+    bit<32> released;
     bit<2> phase;
 
     // DualPI2's.
