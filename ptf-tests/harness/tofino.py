@@ -62,6 +62,7 @@ class TofinoTarget:
     lacks: Mapping[str, str] = {
         "forgeries": "the stamp never leaves the chip, and there are no probes",
         "ceilings": "the program has no policer",
+        "aqm": "the program has no CoDel, PIE or DualPI2",
         "flush": "the program has no flush",
         "framing": "the chip charges Ethernet's framing, and no other",
         "sixteen_classes": "a port has eight classes",

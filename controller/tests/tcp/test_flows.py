@@ -158,3 +158,13 @@ def test_what_a_target_cannot_run_is_refused_with_a_fix(source, target, cause, f
 
 def test_auto_runs_newreno_on_sim():
     assert p4qos.run(scenario_of(tcp(cc="newreno")), target="auto").summary["target"] == "sim"
+
+
+@pytest.mark.parametrize("ipv6", [False, True])
+def test_prague_sends_ect1_and_paces_its_first_window(ipv6):
+    classes = {"l4s": {"match": {"ecn": "ect1"}}, "rest": {"default": True}}
+    source = {"kind": "tcp", "cc": "prague", "rtt": "100ms", "ipv6": ipv6}
+    packets = record(scenario_of(source, classes=classes, rate="1Gbit", duration="0.19s")).at()
+    assert set(packets.traffic_class) == {0}
+    sent_s = packets.arrival_s[packets.size_bytes > 1000]
+    assert sent_s[1:] - sent_s[:-1] == pytest.approx([0.1 / 2 / 10] * 9, rel=0.01)

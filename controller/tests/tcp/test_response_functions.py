@@ -38,3 +38,14 @@ def test_cubic(p, rtt_s):
 @pytest.mark.parametrize("p", [0.1, 0.03, 0.01])
 def test_dctcp(p):
     assert mean_window("dctcp", p, 0.02, 600, marks=True) == pytest.approx(2 / p, rel=0.1)
+
+
+@pytest.mark.parametrize(("p", "rtt_s"), [(0.1, 0.005), (0.03, 0.005), (0.03, 0.025), (0.01, 0.05)])
+def test_prague_has_the_same_rate_at_any_round_trip_under_25_ms(p, rtt_s):
+    virtual_s = max(rtt_s, 0.025)
+    rate = mean_window("prague", p, rtt_s, 600 * virtual_s / rtt_s, marks=True) / rtt_s
+    assert rate == pytest.approx(2 / p / virtual_s, rel=0.1)
+
+
+def test_prague_answers_losses_as_reno_does():
+    assert mean_window("prague", 1e-3, 0.03, 300) == pytest.approx(1.22 / 1e-3**0.5, rel=0.1)

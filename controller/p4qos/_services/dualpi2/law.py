@@ -9,9 +9,9 @@ from p4qos._laws.periodic import Periodic
 from p4qos._policy.model import Policy
 from p4qos._services.dualpi2 import settings
 
-_SPARED_FRAMES = (
-    2  # as in Linux; it also keeps a probability that the controller left behind from idling the link
-)
+# As in Linux. It also keeps a probability that the controller has left behind from idling the link.
+_SPARED_FRAMES = 2
+_ENOUGH_PACKETS = 4  # in one sample, to count on one from each busy queue
 
 
 class Dualpi2(Periodic):
@@ -20,7 +20,7 @@ class Dualpi2(Periodic):
         super().__init__(policy, self._settings.update_s)
         self._alpha = 0.1 * self._settings.update_s / self._settings.rtt_s**2
         self._beta = 0.3 / self._settings.rtt_s
-        self._longest_s = 0.0  # since the last update
+        self._longest_s = 0.0
         self.standing = self._decide()
 
     def take_over(self, old: Self) -> None:
@@ -28,12 +28,13 @@ class Dualpi2(Periodic):
         super().take_over(old)
 
     def _observe(self, sample: Sample) -> None:
-        self._longest_s = max(self._longest_s, float(sample.delay_max_s.max()))
+        earlier_s = self._longest_s if sample.sent_packets.sum() < _ENOUGH_PACKETS else 0.0
+        self._longest_s = max(earlier_s, float(sample.delay_max_s.max()))
 
     def _measure(self, sample: Sample) -> float:
         """In place of the age of the older head packet, which P4 cannot see.
 
-        It is the longest wait of those that have left. On a slow link that may be none from the longer queue,
+        It is the longest wait of those that left last. On a slow link that may be none from the longer queue,
         so it is at least the time that the backlog needs.
         """
         longest_s, self._longest_s = self._longest_s, 0.0
