@@ -1,4 +1,4 @@
-"""What CoDel, PIE and DualPI2 do with each packet. The case sets the probabilities, in place of the controller."""
+"""What CoDel, PIE and DualPI2 do with each packet. The cases set the probabilities themselves."""
 
 from dataclasses import replace
 

@@ -1,4 +1,4 @@
-"""CoDel as RFC 8289 has it: a FIFO that judges each packet as it leaves, and whose drops take no link time."""
+"""CoDel as in RFC 8289: a FIFO that judges each packet as it leaves, and whose drops take no link time."""
 
 import math
 from collections import deque

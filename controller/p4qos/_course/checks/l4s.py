@@ -60,7 +60,8 @@ def _l4s(lab: Lab, handout: Scenario, scenario: Scenario) -> Iterator[Finding]:
     game_s, game_bps = game["delay_p99_s"], game["throughput_bps"]
     is_quick = game_s is not None and game_s <= _GAME_S * slack
     yield Finding(
-        f"dualpi2: the game gets {figure(_GAME_BPS, 'bps')}, and 99 % of it waits at most {figure(_GAME_S, 's')}",
+        f"dualpi2: the game gets {figure(_GAME_BPS, 'bps')}, "
+        f"and 99 % of it waits at most {figure(_GAME_S, 's')}",
         is_quick and game_bps * slack >= _GAME_BPS,
         f"{figure(game_bps, 'bps')} and {figure(game_s, 's')}",
         "The game's rate follows from its marks, and `coupling` sets those."
