@@ -33,7 +33,7 @@ def command(
         list[str] | None,
         typer.Argument(
             metavar="[NAME]...",
-            help="An experiment, the first word of several, or an id such as R12. Default: all.",
+            help="An experiment, the first word of several, or an id such as R12. Default: all but `peers`.",
         ),
     ] = None,
     quick: Annotated[bool, typer.Option("--quick", help="Short runs, whose figures are not judged.")] = False,
@@ -88,7 +88,7 @@ def command(
 
 
 def _choose(names: list[str], target: str | None, clock: str | None, only_list: bool) -> list[Experiment]:
-    chosen = experiments(names)
+    chosen = [each for each in experiments(names) if names or only_list or not each.only_by_name]
     if target is not None:
         able = [each for each in chosen if target in each.targets]
         if not able:

@@ -34,7 +34,7 @@ def experiments(names: list[str]) -> list[Experiment]:
 def _known() -> list[Experiment]:
     folders = [f"_services/{registry.identifier(service)}" for service in registry.services()]
     known: list[Experiment] = []
-    for folder in (*folders, "_laws/marking"):
+    for folder in (*folders, "_laws/marking", "_reproduce/peers"):
         if (file := _PACKAGE / folder / "experiments.yaml").is_file():
             paper = read_paper(file)
             more = (
@@ -49,6 +49,7 @@ def _known() -> list[Experiment]:
                     assumptions=(*design.notes, *paper.notes),
                     design=design,
                     more=more,
+                    only_by_name=paper.only_by_name,
                     **design.model_dump(include={"title", "targets", "covers", "scale", "clock"}),
                 )
                 for name, design in paper.experiments.items()

@@ -113,6 +113,7 @@ def _shipped(name: str) -> dict[str, Any]:
 class Paper(_Part):
     title: str
     notes: tuple[str, ...] = ()
+    only_by_name: bool = False
     parts: Any = None  # a place for anchors
     experiments: dict[str, Design]
 

@@ -107,4 +107,22 @@ class Designed(Experiment):
             trial.invalid += [why for each in found for why in each["invalid"] if why not in trial.invalid]
             return found
 
-        return lambda point, case: of(str(point), case or first)
+        def lookup(point: Point, case: str | None) -> list[Figures]:
+            if case != "best":
+                return of(str(point), case or first)
+            return [
+                _best(*by_case)
+                for by_case in zip(*(of(str(point), each) for each in self.design.cases), strict=True)
+            ]
+
+        return lookup
+
+
+def _best(first: Figures, *others: Figures) -> Figures:
+    """The largest of each number in the other cases, and how many promises only the first case missed."""
+    best: Figures = {"invalid": [why for each in (first, *others) for why in each["invalid"]]}
+    for name in first:
+        if values := [each[name] for each in others if isinstance(each.get(name), int | float)]:
+            best[name] = max(values)
+    conceded = (name for name in first if name.endswith(".held") and (first[name], best.get(name)) == (0, 1))
+    return best | {"conceded_number": len(list(conceded))}

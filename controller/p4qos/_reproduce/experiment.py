@@ -53,6 +53,7 @@ class Experiment(ABC):
     covers: tuple[str, ...] = ()
     scale: str = "full"
     clock: Clock | None = None  # if it is meant for Linux on the virtual clock
+    only_by_name: bool = False
 
     @abstractmethod
     def rows(self, trial: Trial) -> Iterator[Row]: ...

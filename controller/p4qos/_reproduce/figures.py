@@ -11,6 +11,7 @@ from p4qos._promises.measurements import quotient
 from p4qos._results.charts import over_time, rows_of
 from p4qos._results.saved import Results
 from p4qos._results.tables import Table
+from p4qos._results.tidy import metrics
 
 #: A number, None if it could not be had, or a curve as its x and its y.
 Figures = dict[str, Any]
@@ -24,6 +25,9 @@ _CDF_POINTS = 100
 def figures(results: Results, sources: Sequence[str]) -> Figures:
     """Those of the first bottleneck go without the name of its port."""
     found: Figures = dict(_of_sources(results, sources))
+    for metric, value in metrics(results.summary).items():
+        if metric.name.startswith("completion") and metric.port == next(iter(results.summary["ports"])):
+            found[f"{metric.class_name}.{metric.name}"] = value
     for index, port in enumerate(results.summary["ports"]):
         found |= {f"{port}.{name}" if index else name: value for name, value in _of_port(results, port)}
     for each in results.summary["guarantees"]:
