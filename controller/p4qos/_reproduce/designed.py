@@ -125,4 +125,5 @@ def _best(first: Figures, *others: Figures) -> Figures:
         if values := [each[name] for each in others if isinstance(each.get(name), int | float)]:
             best[name] = max(values)
     conceded = (name for name in first if name.endswith(".held") and (first[name], best.get(name)) == (0, 1))
-    return best | {"conceded_number": len(list(conceded))}
+    keeping = [each["utilization"] for each in others if each.get("held_number")]
+    return best | {"conceded_number": len(list(conceded)), "keepers_utilization": max(keeping, default=None)}

@@ -18,6 +18,7 @@ parts:
       linux-hfsc: {policy.service: linux-hfsc}
   - &kept {says: Promises that a peer keeps and guarantees misses, of: conceded_number in best, most: 0}
   - &used {says: "Link use, less the best peer's", of: utilization - utilization in best, least: -1%}
+  - &keepers {says: "Link use, less that of the best peer that keeps the bound", of: utilization - keepers_utilization in best}
   - &missed {says: Promises missed, of: missed_number in each}
   - &use {says: Link use, of: utilization in each}
   - &overview
@@ -44,6 +45,7 @@ parts:
     claims:
       - *kept
       - *used
+      - *keepers
       - *use
       - &mean {says: Mean delay, of: all.delay_mean_s in each}
       - &tail {says: Its 99th percentile, of: all.delay_p99_s in each}
@@ -56,7 +58,7 @@ parts:
   - &cbr {kind: cbr, rate: 500kbit}
   - &video {kind: tcp, cc: cubic, burst: 100, off: 2s, rtt: 100ms}
   - &times {says: A transfer's median completion time, of: all.completion_p50_s in each}
-  - &with-transfers [*kept, *used, *use, *tail, *loss, *times, {says: The constant source's loss, of: flows.cbr.loss in each}]
+  - &with-transfers [*kept, *used, *keepers, *use, *tail, *loss, *times, {says: The constant source's loss, of: flows.cbr.loss in each}]
   - &low {policy.link.rate: 1Mbit}
   - &high {policy.link.rate: 10Mbit}
   - &steps
@@ -105,7 +107,7 @@ experiments:
     <<: *rfc
     title: RFC 7928, 5.1.2. Short flows beside it
     set: {traffic: {reno: *reno, web: {<<: *web, arrivals: 1/s, burst: 40, shape: 3}}}
-    claims: [*kept, *used, *use, *tail, *loss, *times]
+    claims: [*kept, *used, *keepers, *use, *tail, *loss, *times]
   peers-aggressive:
     <<: *rfc
     title: RFC 7928, 5.2. One CUBIC flow
@@ -118,7 +120,7 @@ experiments:
     <<: *rfc
     title: RFC 7928, 5.3. UDP at 75 % beside Reno
     set: {traffic: {reno: *reno, udp: {kind: poisson, rate: 3.75Mbit, size: 1514B}}}
-    claims: [*kept, *used, *use, *tail, *loss, {says: Reno's goodput, of: flows.reno.goodput_bps in each}]
+    claims: [*kept, *used, *keepers, *use, *tail, *loss, {says: Reno's goodput, of: flows.reno.goodput_bps in each}]
   peers-round-trips:
     <<: *rfc
     title: RFC 7928, 6. A round trip of 100 ms against another
@@ -127,6 +129,7 @@ experiments:
     claims:
       - *kept
       - *used
+      - *keepers
       - *use
       - *loss
       - {says: "The other flow's goodput, of the first's", of: flows.other.goodput_bps in each / flows.reno.goodput_bps in each}
