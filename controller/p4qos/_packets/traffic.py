@@ -37,13 +37,15 @@ def arrival_spec(scenario: Scenario, index: int) -> str:
     source = scenario.traffic[index]
     sizes = frame_sizes(source)
     stop_s = min(source.stop_s, scenario.duration_s)
-    words: list[object] = [source.kind, "seed", source_seed(scenario.seed, index), "flows", source.flows]
+    kind = "onoff" if source.off_s else source.kind
+    words: list[object] = [kind, "seed", source_seed(scenario.seed, index), "flows", source.flows]
     words += ["time", source.start_s, stop_s, source.stagger_s, "shape", source.shape]
     for size_bytes, share in sizes:
         words += ["size", size_bytes, share]
     mean_bits = _mean_bits(source)
     if source.kind == "voip":
-        words += ["rate", mean_rate_bps(scenario, index)]
+        words += ["rate", source.flows * mean_bits / VOICE_INTERVAL_S]
+        words += ["bursts", 0, source.on_s, source.off_s] if source.off_s else []
     elif source.kind == "onoff":
         peak_bps, off_s = _bursts(source, mean_bits, scenario.policy.link.rate_bps)
         words += ["rate", source.flows * peak_bps]
@@ -62,7 +64,7 @@ def mean_rate_bps(scenario: Scenario, index: int) -> float:
     mean_bits = _mean_bits(source)
     burst_bits = (source.burst_packets or 0) * mean_bits
     if source.kind == "voip":
-        return source.flows * mean_bits / VOICE_INTERVAL_S
+        return source.flows * mean_bits / VOICE_INTERVAL_S / (1 + (source.off_s or 0) / (source.on_s or 1))
     if source.flow_sizes:
         payload_bits = mean_bits - 8 * (source.head_bytes + _TCP_HEAD_BYTES)
         burst_bits = 8 * source.flow_sizes.mean_bytes * mean_bits / payload_bits

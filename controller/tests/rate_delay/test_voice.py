@@ -64,3 +64,12 @@ def test_an_adaptive_playout_waits_for_every_packet_and_no_longer():
     assert short["late"] == long["late"] == 0
     assert short["mouth_to_ear_s"] == pytest.approx(0.075 + 0.025, abs=0.003)
     assert 0.2 < long["mouth_to_ear_s"] < 0.1 + 0.25
+
+
+def test_a_call_with_talk_spurts_sends_its_part_of_the_time():
+    calls = {"kind": "voip", "flows": 200, "on": "1s", "off": "1.5s", "dscp": "ef"}
+    results = p4qos.run({"policy": "rate-delay", "duration": "20s", "traffic": [calls]})
+    assert results.classes["delay"]["offered_bps"] == pytest.approx(200 * 87 * 8 * 50 * 0.4, rel=0.05)
+    assert results.summary["voice"][0]["mos"] > 4.1
+    with pytest.raises(p4qos.InputError, match="needs `off`"):
+        p4qos.load_scenario({"policy": "rate-delay", "duration": "1s", "traffic": [calls | {"off": None}]})

@@ -218,7 +218,9 @@ class SourceSection(Section):
         f"The Pareto shape: of the gaps for `pareto` ({Source.shape}), of the transfers for `web` (1.3). "
         "Given to `onoff` or `tcp`, it makes `on` and `off` Pareto too. `telnet`'s pauses have 1.2."
     )
-    on: Period | None = key("The mean on period. 100 ms if there is no `burst`.")
+    on: Period | None = key(
+        "The mean on period, or a call's talk spurt. For `onoff`, 100 ms if there is no `burst`."
+    )
     off: Period | None = key(
         "The mean pause between bursts. If left out, 100 ms for `onoff` and 1.1 s for `telnet`."
     )

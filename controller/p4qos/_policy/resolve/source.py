@@ -24,7 +24,7 @@ KIND_KEYS: dict[str, tuple[tuple[str, ...], tuple[str, ...]]] = {
     "pareto": (("rate",), ("size", "wave", "shape")),
     "onoff": ((), ("rate", "size", "wave", "on", "off", "burst", "shape")),
     "capture": (("file",), ("mtu",)),
-    "voip": ((), ("codec", "jitter_buffer", "playout")),
+    "voip": ((), ("codec", "jitter_buffer", "playout", "on", "off")),
     "tcp": ((), ("size", "cc", "burst", "off", "shape")),
     "telnet": ((), ("size", "cc", "off", "shape")),
     "web": (("arrivals",), ("size", "cc", "burst", "shape", "flow_sizes")),
@@ -138,7 +138,10 @@ def _check_keys(section: SourceSection) -> None:
         needed = ("rate",)
     if kind == "tcp" and (section.burst or section.off or section.shape):
         needed = ("burst", "off")
+    if kind == "voip" and (section.on or section.off):
+        needed = ("on", "off")
     examples = {
+        "on": "1s",
         "rate": "2Mbit",
         "file": "trace.pcap",
         "arrivals": "50/s",

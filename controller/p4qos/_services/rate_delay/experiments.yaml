@@ -12,7 +12,7 @@ parts:
   - &r {kind: tcp, flows: 100, size: 1000B, rtt: $rtt, stagger: 1s, from: h1, to: h2}
   - &d {<<: *r, dscp: ef}
   - &web {kind: web, arrivals: $web, size: 1000B, rtt: $rtt, from: h1, to: h2}
-  - &calls {kind: voip, dscp: ef, flows: 100, rtt: 150ms, stagger: 1s, playout: adaptive, from: h1, to: h2}
+  - &calls {kind: voip, dscp: ef, flows: 100, rtt: 150ms, stagger: 1s, playout: adaptive, on: 1s, off: 1.587s, from: h1, to: h2}
   - &policy
     link: {rate: 100Mbit, buffer: 250ms}
     interval: 100ms
@@ -95,14 +95,16 @@ parts:
     set: {policy.rate-delay.r_frame: $r_size, policy.rate-delay.d_frame: $d_size}
 
   - &playout >-
-    The paper's voice module is not described. A call sends 20 ms of speech in each packet, one way and without pauses. Its
-    playout adapts, and the MOS is ITU-T G.107's.
-  - &voice-traffic {r: *r, r-back: {<<: *r, from: h2, to: h1}, r-web: *web, d-web: {<<: *web, dscp: ef}}
+    The paper's voice module is not described. A call sends 20 ms of speech in each packet, with the talk spurts of ITU-T P.59:
+    without pauses, 500 calls alone would leave R less than it is said to use. Calls go both ways, like the flows that they
+    replace. The playout adapts, and the MOS is ITU-T G.107's.
+  - &voice-traffic {r: *r, r-back: {<<: *r, from: h2, to: h1}, r-web: *web, d-web: {<<: *web, dscp: ef},
+                    calls-back: {<<: *calls, flows: $back, from: h2, to: h1}}
   - &voice
     <<: *sizes
     notes: [*playout]
     scenario: {<<: *network, duration: 70s, warmup: 10s, traffic: {<<: *voice-traffic, calls: *calls}}
-    values: {rtt: 24ms-300ms, d: 50ms, web: 50/s}
+    values: {rtt: 24ms-300ms, d: 50ms, web: 50/s, back: 100}
     cases: &against {rd: {}, drop-tail: *drop-tail}
   - &browsing
     <<: *sizes
@@ -313,8 +315,9 @@ experiments:
     <<: *voice
     covers: [R14]
     title: 500 calls arrive, one a second
-    set: {duration: 600s, traffic.calls.flows: 500, traffic.calls.stagger: 500s}
-    reduced: {policy.link.rate: 20Mbit, policy.rate-delay.buffer: fitted, load: 0.2, duration: 15s, warmup: 5s, traffic.calls.stagger: 1s}
+    set: {duration: 600s, traffic.calls.flows: 500, traffic.calls.stagger: 500s, $back: 500, traffic.calls-back.stagger: 500s}
+    reduced: {policy.link.rate: 20Mbit, policy.rate-delay.buffer: fitted, load: 0.2, duration: 15s, warmup: 5s, traffic.calls.stagger: 1s,
+              traffic.calls-back.stagger: 1s}
     claims:
       - {says: MOS, paper: "4.16", of: flows.calls.mos, near: 4.16, within: 0.2}
       - {says: Under drop-tail, paper: "2.97", of: flows.calls.mos in drop-tail, near: 2.97, within: 0.2}
@@ -390,7 +393,7 @@ experiments:
     covers: [R18]
     title: Fig. 27. 100 to 500 calls
     set: {traffic.calls.flows: $calls}
-    sweep: {calls: [100, 300, 500]}
+    sweep: {calls: [100, 300, 500], back: [100, 300, 500]}
     claims:
       - {says: MOS, paper: 4.14 to 4.16, of: flows.calls.mos, near: 4.15, within: 0.2}
       - {says: Under drop-tail, paper: 3.01 to 3.13, of: flows.calls.mos in drop-tail, near: 3.07, within: 0.2}
@@ -405,7 +408,7 @@ experiments:
     title: Fig. 28. The service at none, one or both of two bottlenecks
     notes:
       - *playout
-      - The paper gives no rates. Both links have 100 Mbit/s. The 50 calls of one run have all four round trips.
+      - The paper gives no rates. Both links have 100 Mbit/s, and traffic goes one way. The 50 calls of one run have all four round trips.
     set:
       topology: line
       traffic:
