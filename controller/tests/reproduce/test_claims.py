@@ -60,7 +60,7 @@ def test_every_claim_about_a_papers_experiment_has_a_goal_where_a_figure_was_pub
 def test_a_slip_in_an_experiment_is_named_with_its_line(tmp_path):
     file = tmp_path / "experiments.yaml"
     file.write_text(
-        "title: t\nexperiments:\n e:\n  title: t\n  scenario: ratios\n  claims:\n  - {says: s, of: a, mots: 1}"
+        "title: t\nexperiments:\n e:\n  title: t\n  scenario: s\n  claims:\n  - {says: s, of: a, mots: 1}"
     )
     with pytest.raises(InputError, match=r"yaml:7.*mots"):
         read_paper(file)
