@@ -264,7 +264,8 @@ class _CommonKeys(Section):
         "How often the controller samples and steers.", units.show_time(model.Policy.interval_s)
     )
     service: Annotated[str, values.choice(*registry.services())] = key(
-        "The control law. The last four are baselines, judged against the same guarantees.", registry.DEFAULT
+        "The control law. From `fifo` on they are baselines, judged against the same guarantees.",
+        registry.DEFAULT,
     )
     relax: Annotated[
         tuple[model.Concern, ...],
