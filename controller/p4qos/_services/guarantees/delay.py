@@ -24,8 +24,9 @@ _MOST_LEAN, _LEAN_S = 0.1, 1.0  # it comes slowly, so that a single step of the 
 _HIGHEST_LEVEL_S = 100.0
 _MOST_LEVERAGE = 20.0  # by which a step of the trim is multiplied
 _LARGEST_TRIM = 0.5  # of the class's delay, plus the horizon
-# In horizons more. A class whose bursts come and go between two steps needs a rate well above its mean.
-_MOST_LEAD = 3.0
+# A class whose bursts come and go between two steps needs a rate well above its mean, so its trim may go
+# this much lower. Where the steps are far apart, it would then starve the others for a whole one.
+_MOST_LEAD_HORIZONS, _MOST_LEAD_S = 3.0, 0.02
 
 #: A bounded class that is not served first aims at this part of its bound, which leaves room for bursts.
 AIM_WITHIN_BOUND = 0.6
@@ -54,7 +55,7 @@ class DelayLaw:
         )  # the waits and the factors of a group's packets, summed and faded
         self._met = np.zeros(
             (2, 2, *shape)
-        )  # levels and packets, of those sent and offered, summed and faded
+        )  # levels and packets, of those kept and offered, summed and faded
         self._leaning = self.factor
         self.read_bounds()
 
@@ -114,17 +115,20 @@ class DelayLaw:
         highest_s = 2 * np.maximum.reduce(littles_s, axis=-1, keepdims=True) + self.horizon_s
         np.minimum(self._level_s, np.minimum(highest_s, _HIGHEST_LEVEL_S), out=self._level_s)
         largest_s = _LARGEST_TRIM * self.factor * self._level_s + self.horizon_s
-        self._trim_s = clamp(self._trim_s, -largest_s - _MOST_LEAD * self.horizon_s, largest_s)
+        lead_s = min(_MOST_LEAD_HORIZONS * self.horizon_s, _MOST_LEAD_S)
+        self._trim_s = clamp(self._trim_s, -largest_s - lead_s, largest_s)
 
     def _lean(self, tally: Tally, level_s: Floats) -> None:
         """A class that loses more sends fewer of its packets while all wait long. So where overload comes and
         goes, a ratio that holds at every moment fails over the whole time. The two share that error equally.
         """
         self._met *= _LONG_S / (_LONG_S + tally.elapsed_s)
-        packets = np.array([tally.sent_packets, tally.offered_packets])
+        packets = np.array(
+            [np.maximum(tally.offered_packets - tally.dropped_packets, 0), tally.offered_packets]
+        )
         self._met += (packets * level_s, packets)
-        sent_s, offered_s = (self._met[0] + TINY) / (self._met[1] + 1)
-        lean, together = np.log(offered_s / sent_s) / 2, self._plan.delay.together
+        kept_s, offered_s = (self._met[0] + TINY) / (self._met[1] + 1)
+        lean, together = np.log(offered_s / kept_s) / 2, self._plan.delay.together
         lean -= lean @ together / together.sum(axis=0)
         wanted = self.factor * np.exp(clamp(lean, -_MOST_LEAN, _MOST_LEAN))
         self._leaning = wanted + (self._leaning - wanted) * (_LEAN_S / (_LEAN_S + tally.elapsed_s))

@@ -192,7 +192,7 @@ experiments:
     title: Fig. 12. Links of 1 Mbit/s to 1 Gbit/s
     sweep: {link: [1Mbit, 10Mbit, 30Mbit, 100Mbit, 1Gbit]}
     set: {policy.link.rate: $link}
-    reduced: {policy.rate-delay.buffer: fitted, load: 0.2, duration: 15s}
+    reduced: {load: 0.2, duration: 15s}
     targets: [sim]
     claims:
       - {<<: *split, at: [10Mbit, 30Mbit, 100Mbit, 1Gbit]}
