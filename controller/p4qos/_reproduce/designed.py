@@ -73,7 +73,8 @@ class Designed(Experiment):
             if _EACH in text:
                 steps = {case: (text.replace(_EACH, f" in {case}"), points[-1]) for case in design.cases}
             by_seed = (Expression(own).by_seed(point, lookup)[1].tolist() for own, point in steps.values())
-            mean, margin = np.array([estimate(each)[1:] for each in by_seed], dtype=np.float64).T
+            known = (each if np.isfinite(each).all() else [] for each in by_seed)
+            mean, margin = np.array([estimate(each)[1:] for each in known], dtype=np.float64).T
             lines.append(
                 Line(label, len(lines), np.arange(len(steps), dtype=np.float64), mean, margin=margin)
             )

@@ -51,7 +51,13 @@ experiments:
       - &reference-loss {says: The reference's loss, paper: none, of: loss in reference, most: 0.01%}
       - &drop-tail-loss {says: Drop-tail's loss, paper: about 12 %, of: loss in drop-tail, near: 12%, within: 25%}
       - {says: "RED's loss, of drop-tail's", paper: almost all, of: loss in red / loss in drop-tail, near: 1, within: 25%}
-      - {says: "Rough PI's, of drop-tail's", paper: almost all, of: loss in rough-pi / loss in drop-tail, near: 1, within: 25%}
+      - says: "Rough PI's, of drop-tail's"
+        paper: almost all
+        of: loss in rough-pi / loss in drop-tail
+        near: 1
+        within: 25%
+        cause: >-
+          Its queue is nearly full as published, but by then it also marks 4 % of the packets, which halves its loss.
       - {says: Exact PI's loss, paper: little, of: loss in pi, most: 1%}
       - &heuristic-queue {says: The heuristic's queue, paper: about 40 kB, of: queue_bytes in heuristic, near: 40kB, within: 25%}
       - &reference-queue {says: The reference's queue, paper: about 40 kB, of: queue_bytes in reference, near: 40kB, within: 25%}

@@ -43,8 +43,19 @@ experiments:
       - {says: Under flat best effort, paper: "1.08", of: blue.throughput_bps in flat / green.throughput_bps in flat, near: 1.08, within: 25%}
       - {says: Green's mean delay, paper: 1.6 ms, of: green.delay_mean_s, near: 1.6ms, within: 25%}
       - {says: Its standard deviation, paper: 1.3 ms, of: green.delay_sd_s, near: 1.3ms, within: 25%}
-      - {says: "Under flat best effort, the mean", paper: 7.4 ms, of: green.delay_mean_s in flat, near: 7.449ms, within: 25%}
-      - {says: And the standard deviation, paper: 8 ms, of: green.delay_sd_s in flat, near: 8ms, within: 25%}
+      - says: "Under flat best effort, the mean"
+        paper: 7.4 ms
+        of: green.delay_mean_s in flat
+        near: 7.449ms
+        within: 25%
+        cause: &not-given >-
+          The paper gives neither its round trip nor its flat queue.
+      - says: And the standard deviation
+        paper: 8 ms
+        of: green.delay_sd_s in flat
+        near: 8ms
+        within: 25%
+        cause: *not-given
       - {says: "Blue's rate, of that under flat best effort", paper: more, of: blue.throughput_bps / blue.throughput_bps in flat, over: 1}
     plots:
       Fig. 2, throughput: &throughput {blue: blue.throughput_bps@time, green: green.throughput_bps@time}
@@ -56,9 +67,19 @@ experiments:
     title: Fifteen flows of each colour
     cases: {abe: {}, flat: *flat, papers: *papers, counted: *counted}
     claims:
-      - *ratio
+      - <<: *ratio
+        cause: &timers >-
+          On this link blue loses 12 % and green half, where senders wait for their timers and Eq. 7 no longer holds. Counting
+          the flows corrects that.
       - *by-counts
-      - {says: By the paper's rules, paper: "2.384", of: blue.throughput_bps in papers / green.throughput_bps in papers, near: 2.384, within: 25%}
+      - says: By the paper's rules
+        paper: "2.384"
+        of: blue.throughput_bps in papers / green.throughput_bps in papers
+        near: 2.384
+        within: 25%
+        cause: &regime >-
+          At these losses Eq. 7 overshoots, and green loses 58 % with either RED. So the paper's network must have been less
+          congested than the one that we assumed.
       - {says: Under flat best effort, paper: "1.014", of: blue.throughput_bps in flat / green.throughput_bps in flat, near: 1.014, within: 25%}
       - &use {says: Link use, of: utilization}
     plots: {"Fig. 8, throughput": *throughput}
@@ -83,7 +104,9 @@ experiments:
     sweep: {offset: [0ms, 100ms, 200ms, 300ms]}
     cases: {abe: {}, papers: *papers, counted: *counted}
     claims:
-      - {<<: *ratio, paper: 2.384 at 100 ms}
+      - <<: *ratio
+        paper: 2.384 at 100 ms
+        cause: *timers
       - *by-counts
       - says: By the paper's rules
         paper: blue stays ahead, by less and less
@@ -106,7 +129,11 @@ experiments:
       papers: *papers
       ours: {policy.red: *usual}
     claims:
-      - {says: "By the paper's rules, blue over green", paper: poorly held, of: blue.throughput_bps / green.throughput_bps, under: 2.384}
+      - says: "By the paper's rules, blue over green"
+        paper: poorly held
+        of: blue.throughput_bps / green.throughput_bps
+        under: 2.384
+        cause: *regime
       - says: Green's loss over blue's, with the paper's RED and with the usual
         paper: forced drops take both alike
         of: [green.loss in papers / blue.loss in papers, green.loss / blue.loss]

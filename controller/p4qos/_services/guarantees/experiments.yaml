@@ -55,13 +55,22 @@ experiments:
         of: [class2.overload_delay_ratio, class3.overload_delay_ratio, class4.overload_delay_ratio]
         near: 4
         within: 5%
+        cause: >-
+          The law leans the last ratio up on purpose, so that it also holds over the whole run. Without that it is 3.99 here,
+          and 3.44 there.
       - says: Loss ratios in overload
         paper: near 2
         of: [class2.overload_loss_ratio, class3.overload_loss_ratio, class4.overload_loss_ratio]
         near: 2
         within: 5%
       - {says: The last delay ratio in underload, paper: not met, of: class4.underload_delay_ratio, under: 3.6}
-      - {says: From the first drops until all delay ratios are within 10 %, paper: at once, of: onset_max_s, most: 0.1001s}
+      - says: From the first drops until all delay ratios are within 10 %
+        paper: at once
+        of: onset_max_s
+        most: 0.1001s
+        cause: >-
+          The law acts at once, but the last class must first build up 64 times the first one's wait. That this takes the whole
+          time was not established.
       - {says: From the end of overload until the drops end, paper: 0 to 0.2 s, of: end_max_s, most: 0.2001s}
     plots:
       Fig. 4, offered load:
@@ -119,6 +128,8 @@ experiments:
         of: [class2.delay_mean_s, class4.delay_mean_s, "s2:3.class2.delay_mean_s", "s2:3.class4.delay_mean_s"]
         least: 10ms
         most: 50ms
+        cause: >-
+          The law drops arrivals before the buffer is full, so all queues are shorter than the paper's.
       - says: Delay ratios
         paper: near 2
         of:
@@ -139,7 +150,13 @@ experiments:
         within: 5%
       - {says: Class 2's part of the link, paper: 35 % or more, of: [class2.use, "s2:3.class2.use"], least: 35%}
       - {says: Link use, paper: about 99 %, of: [utilization, "s2:3.utilization"], least: 98%}
-      - {says: "Router 2's loss, of router 1's", paper: far less, of: "s2:3.loss / loss", most: 0.5}
+      - says: "Router 2's loss, of router 1's"
+        paper: far less
+        of: "s2:3.loss / loss"
+        most: 0.5
+        cause: >-
+          With our placing of the sinks, each router carries the same 36 greedy flows. The paper's second is fed in part by a
+          link that the first has already paced, and its drawing is lost.
     plots:
       Fig. 7, class 1's longest delay: {router 1: class1.delay_max_s@time, router 2: "s2:3.class1.delay_max_s@time"}
       Fig. 7, delay ratios at router 1:
@@ -174,8 +191,17 @@ experiments:
     claims:
       - {says: A packet with bounds and ratios, paper: 12.4 µs, of: packet_cpu_s, most: 12.4us}
       - {says: With ratios, paper: 11.8 µs, of: packet_cpu_s in ratios, most: 11.8us}
-      - {says: With bounds, paper: 4.2 µs, of: packet_cpu_s in bounds, most: 4.2us}
-      - {says: With neither, paper: 3.7 µs, of: packet_cpu_s in neither, most: 3.7us}
+      - says: With bounds
+        paper: 4.2 µs
+        of: packet_cpu_s in bounds
+        most: 4.2us
+        cause: &floor >-
+          Ours includes the senders, their ACKs and the controller, and the P4 program does the same work under every policy.
+      - says: With neither
+        paper: 3.7 µs
+        of: packet_cpu_s in neither
+        most: 3.7us
+        cause: *floor
       - {says: "With both, of that with neither", paper: "3.4", of: packet_cpu_s / packet_cpu_s in neither, most: 3.4}
       - {says: Packets timed, paper: "over 500,000", of: offered_packets, least: 500000}
 

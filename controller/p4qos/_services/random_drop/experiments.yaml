@@ -89,6 +89,8 @@ experiments:
         near: 1
         within: 25%
         at: [125%, 150%]
+        cause: >-
+          Among marked packets, ours still drops the lower precedence first, so all three differ.
     plots:
       Fig. 7, rates under FCFS: *rates
       Fig. 7, rates under SCFQ:
@@ -149,8 +151,18 @@ experiments:
         of: [af3.delay_sd_s / af1.delay_sd_s, af3.delay_sd_s / af2.delay_sd_s]
         under: 1
       - {says: Skewness of AF1 to AF3, paper: near normal, of: [af1.skewness_number, af2.skewness_number, af3.skewness_number], near: 0, within: 1}
-      - {says: Kurtosis, paper: more peaked, of: [af1.kurtosis_number, af2.kurtosis_number, af3.kurtosis_number], over: 3}
-      - {says: "The 99.9th percentile, in deviations", paper: shorter tails, of: [af1.tail_number, af2.tail_number, af3.tail_number], under: 3.09}
+      - says: Kurtosis
+        paper: more peaked
+        of: [af1.kurtosis_number, af2.kurtosis_number, af3.kurtosis_number]
+        over: 3
+        cause: &guard >-
+          AF1 waits near its limit, where the guard cuts its distribution off, and the others have a tail towards theirs. The
+          paper gives no ramp to compare with.
+      - says: "The 99.9th percentile, in deviations"
+        paper: shorter tails
+        of: [af1.tail_number, af2.tail_number, af3.tail_number]
+        under: 3.09
+        cause: *guard
     plots:
       Figs. 12 and 13, delays: {AF1: af1.delays@cdf, AF2: af2.delays@cdf, AF3: af3.delays@cdf}
 
@@ -198,7 +210,13 @@ experiments:
       - &three {says: AF1's loss by precedence, of: [flows.af11.loss, flows.af12.loss, flows.af13.loss], trend: rises}
       - &offered {says: Offered load, paper: 11.71 Mbit/s, of: offered_bps, near: 11.71Mbit, within: 5%}
       - {says: Under RED, paper: 11.98 Mbit/s, of: offered_bps in red, near: 11.98Mbit, within: 10%}
-      - {says: Tail drops among RED's drops, paper: 67.4 %, of: tail_share in red, near: 67.4%, within: 25%}
+      - says: Tail drops among RED's drops
+        paper: 67.4 %
+        of: tail_share in red
+        near: 67.4%
+        within: 25%
+        cause: >-
+          The paper gives no settings for RED. With the usual ones, three drops in four still fall on the ramp.
       - {says: Early and tail drops, paper: "120,074 and 2,391, of smaller packets", of: [early_packets, tail_packets]}
       - {says: Tail drops without our guard near a queue's limit, of: tail_share in published}
     plots: {The queue: {random drop: queue_bytes@time, RED: queue_bytes@time in red}}
@@ -211,8 +229,20 @@ experiments:
     seeds: 5
     sweep: *to-200
     claims:
-      - {says: The most tags for each queued packet, paper: at most 2, of: tags_max_ratio, most: 2}
-      - {says: "AF1's extra tags, of AF3's", paper: almost none, of: af1.extra_tags_number / af3.extra_tags_number, most: 0.1, at: [150%, 200%]}
+      - says: The most tags for each queued packet
+        paper: at most 2
+        of: tags_max_ratio
+        most: 2
+        cause: >-
+          It is the worst instant of five runs. The two schedulers hold the same bytes, but not the same packets where small
+          ones are among them.
+      - says: "AF1's extra tags, of AF3's"
+        paper: almost none
+        of: af1.extra_tags_number / af3.extra_tags_number
+        most: 0.1
+        at: [150%, 200%]
+        cause: >-
+          At 150 % AF1 does not always wait longer than one FIFO would have it. At 200 % it does.
     plots:
       Fig. 15, extra tags: {AF1: af1.extra_tags_number, AF2: af2.extra_tags_number, AF3: af3.extra_tags_number}
 

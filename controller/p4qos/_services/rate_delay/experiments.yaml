@@ -144,7 +144,11 @@ experiments:
       - *held
       - &full {says: Link use, paper: full, of: utilization, least: 97%}
       - &r-delay {says: R's longest delay, paper: about 375 ms, of: rate.delay_max_s, near: 375ms}
-      - {<<: *split, says: "With our rules, R's rate over D's", of: split_ratio in ours}
+      - <<: *split
+        says: "With our rules, R's rate over D's"
+        of: split_ratio in ours
+        cause: &unused >-
+          With long queues both ways, R's flows back off together and leave part of their share to D, or idle.
       - {<<: *held, says: "With our rules, D's longest delay", of: delay.delay_max_s in ours}
     plots:
       Throughput: &throughput {R: rate.throughput_bps@time, D: delay.throughput_bps@time}
@@ -172,7 +176,12 @@ experiments:
     reduced: {policy.link.rate: 10Mbit, load: 0.1, $d: 100ms}
     quick: {policy.link.rate: 5Mbit}
     claims:
-      - {says: R's rate over D's, paper: "4, 2, 10, 2, 0.5, 2", of: rate.throughput_bps@$seconds / delay.throughput_bps@$seconds, near: $due}
+      - says: R's rate over D's
+        paper: "4, 2, 10, 2, 0.5, 2"
+        of: rate.throughput_bps@$seconds / delay.throughput_bps@$seconds
+        near: $due
+        cause: >-
+          D's small buffer leaves part of its share unused, which R takes. The paper's 0.5 for 0.4 shows the same.
       - {says: The two classes' rate, paper: a full link, of: throughput_bps@$seconds, least: 97Mbit}
       - {says: D's rate while it is alone, paper: not a full link, of: delay.throughput_bps@105-140, under: 97Mbit, at: [25-40]}
       - {<<: *held, at: [25-40]}
@@ -195,9 +204,19 @@ experiments:
     reduced: {load: 0.2, duration: 15s}
     targets: [sim]
     claims:
-      - {<<: *split, at: [10Mbit, 30Mbit, 100Mbit, 1Gbit]}
+      - <<: *split
+        at: [10Mbit, 30Mbit, 100Mbit, 1Gbit]
+        cause: >-
+          At 10 Mbit/s the web traffic alone is twice the link, and Eq. 10 shuts D out. At 1 Gbit/s its flows cannot fill their
+          share through a buffer of 10 ms.
       - {says: D's link use, paper: shut out, of: delay.use, most: 5%, at: [1Mbit]}
-      - {says: D's packets over the bound, paper: none, of: delay.max_delay.late_packets, most: 0, at: [10Mbit, 30Mbit, 100Mbit, 1Gbit]}
+      - says: D's packets over the bound
+        paper: none
+        of: delay.max_delay.late_packets
+        most: 0
+        at: [10Mbit, 30Mbit, 100Mbit, 1Gbit]
+        cause: >-
+          None was late, but in one run at 10 Mbit/s D sent nothing.
       - {says: D's loss, paper: falls, of: delay.loss, trend: falls}
     plots: *three-plots
 
@@ -210,7 +229,14 @@ experiments:
       - *split
       - *held
       - {says: D's loss, paper: falls, of: delay.loss, trend: falls}
-      - {says: D's loss at the ends, paper: about 8.4 % and 5.8 %, of: delay.loss, near: $loss, within: 25%, at: [3ms, 15ms]}
+      - says: D's loss at the ends
+        paper: about 8.4 % and 5.8 %
+        of: delay.loss
+        near: $loss
+        within: 25%
+        at: [3ms, 15ms]
+        cause: &smoother >-
+          D loses less with a small buffer than the paper's does. The cause was not established.
     plots: *three-plots
 
   rate-delay-providers:
@@ -221,7 +247,13 @@ experiments:
       - {says: An R flow's goodput, paper: rises, of: rate.flow_bps, trend: rises}
       - {says: A D flow's goodput, paper: rises, of: delay.flow_bps, trend: rises}
       - {says: D's loss, paper: falls, of: delay.loss, trend: falls}
-      - {says: D's loss at the low end, paper: 25 %, of: delay.loss, near: 25%, within: 25%, at: [5%]}
+      - says: D's loss at the low end
+        paper: 25 %
+        of: delay.loss
+        near: 25%
+        within: 25%
+        at: [5%]
+        cause: *smoother
       - *held
     plots: {<<: *three-plots, A flow's goodput: {R: rate.flow_bps, D: delay.flow_bps}}
 
@@ -232,7 +264,11 @@ experiments:
     sweep: {longest: [80ms, 300ms, 1500ms], rtt: [64ms-80ms, 64ms-300ms, 64ms-1500ms]}
     claims:
       - *split
-      - {<<: *split, says: At z1-z2, of: "s1:3.split_ratio"}
+      - <<: *split
+        says: At z1-z2
+        of: "s1:3.split_ratio"
+        cause: &not-full >-
+          With 100 Mbit/s at y1-y2, z1-z2 is only two thirds used. It passes on what y1-y2 allows, with all of the web traffic.
       - *held
       - *held-at-z
       - {says: D's loss, paper: falls, of: delay.loss, trend: falls}
@@ -246,7 +282,12 @@ experiments:
     claims:
       - {says: D's link use, paper: grows, of: delay.use, trend: rises}
       - {says: At z1-z2, paper: grows, of: "s1:3.delay.use", trend: rises}
-      - {says: "R over D at z1-z2, of that at y1-y2", paper: parity comes later, of: "s1:3.split_ratio / split_ratio", over: 1, at: [2, 5]}
+      - says: "R over D at z1-z2, of that at y1-y2"
+        paper: parity comes later
+        of: "s1:3.split_ratio / split_ratio"
+        over: 1
+        at: [2, 5]
+        cause: *not-full
       - &d-slows {says: A D flow's goodput, paper: falls, of: flows.d.goodput_bps, trend: falls}
       - &r-slows {says: An R flow's goodput, paper: falls, of: flows.r.goodput_bps, trend: falls}
       - &r-loses {says: R's loss, paper: rises, of: rate.loss, trend: rises}
@@ -276,7 +317,7 @@ experiments:
     sweep: {r_size: [100B, 1000B, 1500B]}
     cases: {varied: {}, usual: {$r_size: 1000B}}
     claims:
-      - *split
+      - {<<: *split, cause: *unused}
       - *held
       - {says: "D's loss, of that with 1000 bytes", paper: hardly moves, of: delay.loss / delay.loss in usual, near: 1, within: 25%}
     plots: *three-plots
@@ -286,7 +327,11 @@ experiments:
     covers: [R11]
     title: Fig. 20. D's packets of 100 to 1500 bytes
     sweep: {d_size: [100B, 1000B, 1500B]}
-    claims: [*split, *held, *d-loses]
+    claims:
+      - <<: *split
+        cause: *unused
+      - *held
+      - *d-loses
     plots: *three-plots
 
   rate-delay-flush:
@@ -307,8 +352,18 @@ experiments:
     cases: {flush: {}, keep: *keep}
     claims:
       - {says: D's longest delay without the flush, paper: over d at half the points, of: delay.delay_max_s in keep, over: $d, points: 50%}
-      - {<<: *like-loss, at: [25%, 50%, 90%]}
-      - {says: "At the low end, the difference in D's loss", paper: 3 %, of: delay.loss in keep - delay.loss, near: 0%, within: 0.03, at: [5%]}
+      - <<: *like-loss
+        at: [25%, 50%, 90%]
+        cause: >-
+          With most flows in D its queue is long, and the flush takes a point more of its packets.
+      - says: "At the low end, the difference in D's loss"
+        paper: 3 %
+        of: delay.loss in keep - delay.loss
+        near: 0%
+        within: 0.03
+        at: [5%]
+        cause: >-
+          In one run of five D's count dipped, Eq. 10 shut it out, and its flows never came back. In the others the two agree.
     plots: *flush-plots
 
   rate-delay-arriving-calls:
@@ -320,7 +375,14 @@ experiments:
               traffic.calls-back.stagger: 1s}
     claims:
       - {says: MOS, paper: "4.16", of: flows.calls.mos, near: 4.16, within: 0.2}
-      - {says: Under drop-tail, paper: "2.97", of: flows.calls.mos in drop-tail, near: 2.97, within: 0.2}
+      - says: Under drop-tail
+        paper: "2.97"
+        of: flows.calls.mos in drop-tail
+        near: 2.97
+        within: 0.2
+        cause: &kinder >-
+          Our drop-tail is kinder to calls. It holds 120 to 150 ms on average, drops 0.03 % of their small packets, and the
+          playout follows it without loss. A buffer counted in packets gives 3.8.
       - {says: R's link use, paper: "84.45 %, printed as D's", of: rate.use, near: 84.45%, within: 5%}
       - {says: Under drop-tail, paper: 83.85 %, of: rate.use in drop-tail, near: 83.85%, within: 5%}
     plots: {D's delay: {Rate-Delay: delay.delay_mean_s@time, drop-tail: delay.delay_mean_s@time in drop-tail}}
@@ -352,10 +414,19 @@ experiments:
       - {says: G.711's, paper: up to 400 ms, of: flows.$calls.mos in g711, least: 3.6, at: [30ms, 50ms, 100ms, 300ms, 400ms]}
       - {says: G.729A's, paper: up to 300 ms, of: flows.$calls.mos in g729a, least: 3.6, at: [30ms, 50ms, 100ms, 300ms]}
       - {says: "Under drop-tail, AMR's", paper: medium up to 50 ms, of: flows.$calls.mos in amr-tail, least: 3.6, at: [30ms, 50ms]}
-      - {says: "Under drop-tail, AMR's", paper: and no further, of: flows.$calls.mos in amr-tail, under: 3.6, at: [100ms, 300ms, 400ms, 800ms]}
+      - says: "Under drop-tail, AMR's"
+        paper: and no further
+        of: flows.$calls.mos in amr-tail
+        under: 3.6
+        at: [100ms, 300ms, 400ms, 800ms]
+        cause: *kinder
       - {says: "Under drop-tail, G.711's", paper: up to 100 ms, of: flows.$calls.mos in g711-tail, least: 3.6, at: [30ms, 50ms, 100ms]}
       - {says: "Under drop-tail, G.711's", paper: and no further, of: flows.$calls.mos in g711-tail, under: 3.6, at: [300ms, 400ms, 800ms]}
-      - {says: "Under drop-tail, G.729A's", paper: never medium, of: flows.$calls.mos in g729a-tail, under: 3.6}
+      - says: "Under drop-tail, G.729A's"
+        paper: never medium
+        of: flows.$calls.mos in g729a-tail
+        under: 3.6
+        cause: *kinder
       - {says: "AMR's MOS, less that under drop-tail", paper: higher throughout, of: flows.$calls.mos - flows.$calls.mos in amr-tail, over: 0}
       - {<<: *same-r, of: rate.use / rate.use in amr-tail, at: [30ms]}
     plots:
@@ -372,7 +443,12 @@ experiments:
     covers: [R16]
     title: Fig. 25. Calls beside more web traffic
     sweep: {web: [1/s, 50/s, 100/s, 150/s]}
-    claims: [*better, *same-r]
+    claims:
+      - <<: *better
+        cause: &crowded >-
+          The web traffic in D then wants more than D's share, so the calls lose 4 to 13 %. And our drop-tail is kinder to them
+          than the paper's.
+      - *same-r
     plots: *voice-plots
 
   rate-delay-calls-and-flows:
@@ -382,9 +458,17 @@ experiments:
     set: {traffic.r.flows: $flows, traffic.r-back.flows: $flows}
     sweep: {flows: [100, 300, 500], mos: [4.14, 0, 2.5]}
     claims:
-      - {says: MOS at the ends, paper: 4.14 and 2.5, of: flows.calls.mos, near: $mos, within: 0.2, at: [100, 500]}
+      - says: MOS at the ends
+        paper: 4.14 and 2.5
+        of: flows.calls.mos
+        near: $mos
+        within: 0.2
+        at: [100, 500]
+        cause: *crowded
       - {says: MOS, paper: falls, of: flows.calls.mos, trend: falls}
-      - {<<: *better, points: 66%}
+      - <<: *better
+        points: 66%
+        cause: *crowded
       - *same-r
     plots: *voice-plots
 
@@ -396,7 +480,12 @@ experiments:
     sweep: {calls: [100, 300, 500], back: [100, 300, 500]}
     claims:
       - {says: MOS, paper: 4.14 to 4.16, of: flows.calls.mos, near: 4.15, within: 0.2}
-      - {says: Under drop-tail, paper: 3.01 to 3.13, of: flows.calls.mos in drop-tail, near: 3.07, within: 0.2}
+      - says: Under drop-tail
+        paper: 3.01 to 3.13
+        of: flows.calls.mos in drop-tail
+        near: 3.07
+        within: 0.2
+        cause: *kinder
       - {says: R's link use, paper: 82 to 87 %, of: rate.use, near: 84.5%, within: 8%}
       - *same-r
       - *held
@@ -440,11 +529,22 @@ experiments:
     title: Fig. 29. Web traffic in D, of 1 to 400 transfers a second
     sweep: {web: [1/s, 100/s, 250/s, 400/s]}
     claims:
-      - {<<: *gain, paper: always more, over: 1}
+      - <<: *gain
+        paper: always more
+        over: 1
+        cause: >-
+          At 1/s D has so few flows that Eq. 10 leaves it next to no buffer, and it loses 10 %. That may be the dip which the
+          paper could not explain.
       - {says: Web goodput, paper: dips at 1/s, of: flows.web.goodput_bps, trend: rises, at: [1/s, 100/s]}
       - {says: Web goodput, paper: declines over 250/s, of: flows.web.goodput_bps, trend: falls, at: [250/s, 400/s]}
       - {<<: *same-r, at: [1/s, 100/s]}
-      - {says: "R's rate, of that under drop-tail", paper: less, of: rate.use / rate.use in drop-tail, under: 1, at: [250/s, 400/s]}
+      - says: "R's rate, of that under drop-tail"
+        paper: less
+        of: rate.use / rate.use in drop-tail
+        under: 1
+        at: [250/s, 400/s]
+        cause: >-
+          At 400/s the web traffic wants more than D's share, which holds it back more than drop-tail does.
     plots: *web-plots
 
   rate-delay-web:
@@ -454,9 +554,15 @@ experiments:
     set: {traffic.r.flows: $flows, traffic.r-back.flows: $flows}
     sweep: {flows: [50, 100, 300, 600]}
     claims:
-      - {<<: *gain, paper: 1.5 to 3.06, least: 1.5}
+      - <<: *gain
+        paper: 1.5 to 3.06
+        least: 1.5
+        cause: >-
+          Beside 600 flows D's share is less than the web traffic wants, and it loses 24 %.
       - {says: "Web loss, of that under drop-tail", paper: more past 200 flows, of: delay.loss / delay.loss in drop-tail, over: 1, at: [300, 600]}
-      - *same-r
+      - <<: *same-r
+        cause: >-
+          With 50 flows drop-tail leaves 7 % of the link idle, and the service 3.5 %.
     plots: *web-plots
 
   rate-delay-web-round-trips:
@@ -540,8 +646,19 @@ experiments:
     sweep: {web: [1/s, 150/s]}
     cases: {r: {}, d: {traffic.greedy.dscp: ef}, ours-r: *ours, ours-d: {<<: *ours, traffic.greedy.dscp: ef}}
     claims:
-      - {says: "Its goodput in D, of that in R", paper: much more, of: flows.greedy.goodput_bps in d / flows.greedy.goodput_bps, least: 1.5}
-      - {says: The rise in D's loss, paper: a little, of: delay.loss in d - delay.loss, over: 0%, under: 2%}
+      - says: "Its goodput in D, of that in R"
+        paper: much more
+        of: flows.greedy.goodput_bps in d / flows.greedy.goodput_bps
+        least: 1.5
+        cause: >-
+          At 150/s the web traffic has more than filled D's share, so there is nothing to take.
+      - says: The rise in D's loss
+        paper: a little
+        of: delay.loss in d - delay.loss
+        over: 0%
+        under: 2%
+        cause: >-
+          One flow does not move D's loss by more than the runs differ.
       - {says: "With our rules, its goodput in D, of that in R", of: flows.greedy.goodput_bps in ours-d / flows.greedy.goodput_bps in ours-r, most: 1.1}
     plots:
       Its goodput:
@@ -562,7 +679,13 @@ experiments:
     sweep: {decoys: [1/s, 100/s, 400/s], rate: [8kbit, 800kbit, 3200kbit]}
     cases: {papers: {}, honest: {traffic.decoys: null}, ours: *ours, ours-honest: {<<: *ours, traffic.decoys: null}}
     claims:
-      - {says: "Its goodput, of that without decoys", paper: much more, of: flows.r.goodput_bps / flows.r.goodput_bps in honest, least: 1.2, at: [400/s]}
+      - says: "Its goodput, of that without decoys"
+        paper: much more
+        of: flows.r.goodput_bps / flows.r.goodput_bps in honest
+        least: 1.2
+        at: [400/s]
+        cause: >-
+          The flows of ACKs count too, which the 31 % leaves out.
       - *d-loses
       - {says: "With our rules, its goodput, of that without decoys", of: flows.r.goodput_bps in ours / flows.r.goodput_bps in ours-honest, most: 1.1}
     plots:
@@ -576,7 +699,9 @@ experiments:
     claims:
       - {<<: *split, of: "s1:1.split_ratio"}
       - {<<: *held, of: "s1:1.delay.delay_max_s"}
-      - {<<: *full, of: "s1:1.utilization"}
+      - <<: *full
+        of: "s1:1.utilization"
+        cause: *unused
 
   rate-delay-dumbbell-linux:
     <<: *first
