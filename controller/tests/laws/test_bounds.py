@@ -1,6 +1,7 @@
 import numpy as np
 import pytest
 
+import p4qos
 from p4qos._services.guarantees.law import Guarantees
 from p4qos._targets.sim import Simulation
 from support.fake_switch import sample
@@ -116,3 +117,15 @@ def test_a_floor_in_a_delay_ratio_does_not_reserve_the_buffer_while_its_partner_
     for _ in range(1000):
         decision = law.step(full)
     assert decision.reserve[0] == pytest.approx(decision.gate[0] * 7 / 20, rel=0.1)
+
+
+def test_tcp_that_fills_its_bound_loses_a_packet_or_two_a_time_and_none_after_it_has_used_the_link():
+    policy = {
+        "link": {"rate": "5Mbit", "buffer": "100ms"},
+        "classes": {"all": {"default": True, "max_delay": "30ms"}},
+    }
+    traffic = [{"kind": "tcp", "cc": "cubic", "rtt": "100ms"}]
+    results = p4qos.run({"policy": policy, "duration": "20s", "warmup": "5s", "traffic": traffic})
+    assert results.verdict == "pass" and results.summary["utilization"] > 0.97
+    assert results.classes["all"]["loss"] < 0.0015
+    assert results.summary["ports"]["s1:3"]["accounting"]["all"]["registers"]["deadline_drops"] <= 2

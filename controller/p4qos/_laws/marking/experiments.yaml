@@ -42,6 +42,7 @@ experiments:
     title: Six ways to manage a queue under 240 TCP flows
     scenario: *dumbbell
     cases:
+      heuristic: {}  # the first case, since merged keys come last
       <<: *schemes
       rough-pi: {<<: *pi, policy.pi: {flows: 50, rtt: 300ms}}
       papers-reference: {<<: *papers, policy.marking: reference}

@@ -64,13 +64,13 @@ parts:
   - &steps
     <<: *rfc
     notes:
-      - The link has 10 and 1 Mbit/s, a tenth of the RFC's, and a buffer of 83 packets. The last of each list is drop-tail.
+      - The link has 10 and 1 Mbit/s, a tenth of the RFC's, and a buffer of 83 packets. Drop-tail comes second in each list.
       - All traffic is one class with a bound of 100 ms, since a frame takes 12 ms on the slow link.
     scenario:
       <<: *dumbbell
       policy: {link: {rate: 10Mbit, buffer: 83 packets}, interval: 15ms, classes: {all: {default: true, max_delay: 100ms}}}
       traffic: {reno: *reno}
-    cases: {<<: *queues, fifo: {policy.service: fifo}}
+    cases: {guarantees: {}, fifo: {policy.service: fifo}, <<: *queues}
 
 experiments:
   peers-quickstart:

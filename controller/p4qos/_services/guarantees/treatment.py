@@ -110,7 +110,7 @@ class Treatment:
         unused = total(np.maximum(rate.floor - steady.offered_bytes, 0.0) * ~plan.urgent) * measured
         served = rate.floor + rate.spare(rate.floor) + unused - admitted @ plan.ahead
         served = np.maximum(np.where(plan.urgent, served, plan.capacity), plan.capacity * _LEAST_SERVED)
-        safe_cap, cap = urgent.caps(settled("served", served), deadline_s)
+        safe_cap, cap = urgent.caps(settled("served", served), deadline_s, demand.is_tcp)
         cap_packets = np.full(self._shape, np.inf)
         if plan.shaped.any():
             shaped = settled("shaped", self._ceilings.cap(frame_bytes, measured=measured))

@@ -160,11 +160,17 @@ class Urgent:
             np.maximum(np.minimum(calm_s, fits_s * _PATIENCE_OF_RESERVE) * ~self._crowding, least_s) + never,
         )
 
-    def caps(self, served: Floats, deadline_s: Floats) -> tuple[Floats, Floats]:
-        """A cap that keeps every packet in time, and one that drops only what cannot be."""
-        capacity = self._plan.capacity
-        safe = np.maximum((served + TINY) * (deadline_s - self._plan.full_frame_bytes / capacity), 1.0)
-        return safe, np.where(self._crowding | self._behind, safe, capacity * deadline_s + 1)
+    def caps(self, served: Floats, deadline_s: Floats, is_tcp: Flags) -> tuple[Floats, Floats]:
+        """A cap that keeps every packet in time, and one that drops only what cannot be.
+
+        The second hopes that the frame on the link is nearly sent. TCP arrives in step with the link, so it
+        would lose that bet with every packet of a round trip.
+        """
+        capacity, frame_bytes = self._plan.capacity, self._plan.full_frame_bytes
+        safe = np.maximum((served + TINY) * (deadline_s - frame_bytes / capacity), 1.0)
+        hopeful = capacity * deadline_s + 1
+        hopeful = hopeful - frame_bytes * (is_tcp & (hopeful > _QUEUE_FRAMES * frame_bytes))
+        return safe, np.where(self._crowding | self._behind, safe, hopeful)
 
     def _held_back(self, assured: Floats) -> Floats:
         floor = np.minimum(self._plan.floor, assured)
