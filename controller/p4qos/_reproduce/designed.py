@@ -75,9 +75,8 @@ class Designed(Experiment):
             by_seed = (Expression(own).by_seed(point, lookup)[1].tolist() for own, point in steps.values())
             known = (each if np.isfinite(each).all() else [] for each in by_seed)
             mean, margin = np.array([estimate(each)[1:] for each in known], dtype=np.float64).T
-            lines.append(
-                Line(label, len(lines), np.arange(len(steps), dtype=np.float64), mean, margin=margin)
-            )
+            places = np.arange(len(steps), dtype=np.float64)
+            lines.append(Line(label, len(lines), places, mean, margin=margin, is_joined=_EACH not in text))
             x = Axis("" if _EACH in text else next(iter(design.sweep)), "count", names=tuple(steps))
         if "@cdf" in first:
             x, y = Axis("delay", "s"), Axis("packets within it", "share")

@@ -19,6 +19,7 @@ from p4qos._results.drawing import COLOURS, Scale, marked_points, scales, shape_
 from p4qos._results.folder import claimed, replace_file
 from p4qos._results.fonts import families_for, missing_fonts
 
+_MOST_TICK_LETTERS = 70  # side by side
 _MARKERS = "os^DvP<>"  # the report's shapes
 _STYLE: dict[Any, Any] = {"font.size": 8, "axes.spines.top": False, "axes.spines.right": False}
 _SAVING: dict[Any, Any] = {
@@ -126,7 +127,8 @@ def _draw(chart: Chart, source: str, xlabel: str | None = None, ylabel: str | No
         axes.axvspan(0, chart.warmup_s / x_size, color="0.94", zorder=0)
     for axis, own, names in ((axes.xaxis, x, chart.x.names), (axes.yaxis, y, chart.y.names)):
         if names:
-            axis.set_ticks(range(len(names)), names)
+            is_crowded = axis is axes.xaxis and len(names) * max(map(len, names)) > _MOST_TICK_LETTERS
+            axis.set_ticks(range(len(names)), names, rotation=20 * is_crowded)
         elif own.log:
             axis.set_major_formatter("{x:g}")
             axis.set_minor_formatter("")

@@ -201,7 +201,12 @@ experiments:
     clock: virtual
     scenario: {<<: *dumbbell, duration: 25s}
     cases: {heuristic: {}, reference: {policy.marking: reference}, drop-tail: *unmarked}
-    claims: [*heuristic-loss, *reference-loss, *drop-tail-loss, *heuristic-queue, *reference-queue]
+    claims:
+      - *heuristic-loss
+      - *reference-loss
+      - {<<: *drop-tail-loss, cause: &two "Linux's windows stay at two segments or more, so these flows cannot slow down as ns-2's do."}
+      - {<<: *heuristic-queue, cause: *two}
+      - {<<: *reference-queue, cause: *two}
     plots: {Throughput: *throughput}
 
   marking-zero-loss:

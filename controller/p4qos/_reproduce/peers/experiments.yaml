@@ -17,7 +17,11 @@ parts:
       linux-fq-codel: {policy.service: linux-fq-codel}
       linux-hfsc: {policy.service: linux-hfsc}
   - &kept {says: Promises that a peer keeps and guarantees misses, of: conceded_number in best, most: 0}
-  - &used {says: "Link use, less the best peer's", of: utilization - utilization in best, least: -1%}
+  - &used
+    says: Link use, less the best peer's
+    of: utilization - utilization in best
+    least: -1%
+    cause: That peer does not keep the policy's delay bound or ceiling, which is what leaves the link idle.
   - &keepers {says: "Link use, less that of the best peer that keeps the bound", of: utilization - keepers_utilization in best}
   - &missed {says: Promises missed, of: missed_number in each}
   - &use {says: Link use, of: utilization in each}

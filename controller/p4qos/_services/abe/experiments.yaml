@@ -150,7 +150,7 @@ experiments:
     set: {duration: 120s}
     seeds: 1
     cases: {abe: {}}
-    claims: [*ratio, *use]
+    claims: [{<<: *ratio, cause: *timers}, *use]
 
   abe-one-colour:
     <<: &brief {<<: *base, seeds: 1, set: {duration: 60s, warmup: 5s}, quick: {duration: 4s, warmup: 1s}}

@@ -139,6 +139,7 @@ experiments:
           - s2:3.class4.delay_mean_s / s2:3.class3.delay_mean_s
         near: 2
         within: 5%
+        cause: Linux's HTB serves the last class, which has a small share, too soon.
       - says: Loss ratios
         paper: near 2
         of:
@@ -148,6 +149,7 @@ experiments:
           - s2:3.class4.loss / s2:3.class3.loss
         near: 2
         within: 5%
+        cause: Not established. A shortened run has few drops to go by.
       - {says: Class 2's part of the link, paper: 35 % or more, of: [class2.use, "s2:3.class2.use"], least: 35%}
       - {says: Link use, paper: about 99 %, of: [utilization, "s2:3.utilization"], least: 98%}
       - says: "Router 2's loss, of router 1's"
