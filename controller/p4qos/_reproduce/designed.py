@@ -73,8 +73,8 @@ class Designed(Experiment):
             if _EACH in text:
                 steps = {case: (text.replace(_EACH, f" in {case}"), points[-1]) for case in design.cases}
             by_seed = (Expression(own).by_seed(point, lookup)[1].tolist() for own, point in steps.values())
-            known = (each if np.isfinite(each).all() else [] for each in by_seed)
-            mean, margin = np.array([estimate(each)[1:] for each in known], dtype=np.float64).T
+            means = [estimate(each if np.isfinite(each).all() else ())[1:] for each in by_seed]
+            mean, margin = np.array(means, dtype=np.float64).T
             places = np.arange(len(steps), dtype=np.float64)
             lines.append(Line(label, len(lines), places, mean, margin=margin, is_joined=_EACH not in text))
             x = Axis("" if _EACH in text else next(iter(design.sweep)), "count", names=tuple(steps))
