@@ -17,7 +17,9 @@ SCENARIO = load_scenario("quickstart")
 @pytest.fixture
 def without_bmv2(monkeypatch):
     which = shutil.which
-    monkeypatch.setattr(shutil, "which", lambda name: None if name == "simple_switch_grpc" else which(name))
+    monkeypatch.setattr(
+        shutil, "which", lambda name, **more: None if name == "simple_switch_grpc" else which(name, **more)
+    )
 
 
 @pytest.fixture
