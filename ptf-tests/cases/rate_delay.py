@@ -76,9 +76,7 @@ class FlowCountsOnceItCarriesTraffic(RateDelayTest):
 
 class EveryFlowCanCountFromItsFirstByte(RateDelayTest):
     def runTest(self):
-        self.target.apply(
-            Commands(writes=[tables.flow_rule(0, 1, 1, float("inf"), counts_all=True, counts_acks=True)])
-        )
+        self.target.apply(Commands(writes=[tables.flow_rule(0, 1, 1, float("inf"), counts_all=True)]))
         self.assertEqual(self.gains_us(packet(1, 64), packet(2, 64, transport=TCP)), [[0, PERIOD_US]] * 2)
 
 

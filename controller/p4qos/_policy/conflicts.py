@@ -49,8 +49,8 @@ def find_conflict(policy: Policy) -> Conflict | None:
     return min(found, key=lambda conflict: len(conflict.guarantees), default=None)
 
 
-def frame_time_s(policy: Policy) -> float:
-    return policy.link.full_frame_bytes * 8 / policy.link.rate_bps
+def frame_time_s(policy: Policy, frame_bytes: int = FULL_FRAME_BYTES) -> float:
+    return policy.link.charged(frame_bytes) * 8 / policy.link.rate_bps
 
 
 def ties(policy: Policy, kind: RatioKind) -> list[Tie]:
@@ -78,7 +78,7 @@ def _short_bounds(policy: Policy) -> Iterator[Conflict]:
         largest = settings.largest_frame_bytes
         bounds += [(name, policy.service, own_s, largest) for name, own_s in settings.delay_bounds_s.items()]
     for name, key, bound_s, frame_bytes in bounds:
-        if bound_s < (frame_s := policy.link.charged(frame_bytes) * 8 / policy.link.rate_bps):
+        if bound_s < (frame_s := frame_time_s(policy, frame_bytes)):
             frame = show_time(rounded(frame_s))
             yield Conflict(
                 (Guarantee(name, key, f"max_delay {show_time(bound_s)}"),),

@@ -86,8 +86,9 @@ class Abe(Law):
 
     def _corrected(self) -> tuple[float, float]:
         """The ratio of the losses to aim at, and that of the weights which leads there."""
-        target = min(self._target(), self._ceiling()) * math.exp(self._trim)
-        alpha = min(target * self._correction(target), self._ceiling() * _MOST_OVER_CEILING)
+        ceiling = self._ceiling()
+        target = min(self._target(), ceiling) * math.exp(self._trim)
+        alpha = min(target * self._correction(target), ceiling * _MOST_OVER_CEILING)
         return target, max(alpha, 1.0)
 
     def _follow_rates(self, interval_s: float) -> None:

@@ -53,9 +53,8 @@ class DelayLaw:
         self._usual = np.zeros(
             (2, *shape)
         )  # the waits and the factors of a group's packets, summed and faded
-        self._met = np.zeros(
-            (2, 2, *shape)
-        )  # levels and packets, of those kept and offered, summed and faded
+        # Levels and packets, of those kept and offered, summed and faded.
+        self._met = np.zeros((2, 2, *shape))
         self._leaning = self.factor
         self.read_bounds()
 
