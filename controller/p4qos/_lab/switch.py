@@ -37,8 +37,7 @@ class RunningSwitch:
         """Until it takes connections."""
         connect(self.process, self.grpc_port).close()
         if self.thrift_port is not None:
-            with connect(self.process, self.thrift_port) as connection:
-                _deepen_queues(self.process, connection)
+            deepen_queues(self.process, self.thrift_port)
 
 
 def installed(target: str) -> bool:
@@ -95,11 +94,19 @@ def connect(process: Process, port: int) -> socket.socket:
     raise process.failure()
 
 
-def _deepen_queues(process: Process, connection: socket.socket) -> None:
-    """BMv2's own queues hold 64 packets, and drop a longer burst where the P4 program cannot see it."""
+def deepen_queues(process: Process, port: int, packets: int = EGRESS_QUEUE_PACKETS) -> None:
+    """BMv2's own queues hold 64 packets, and drop a longer burst where the P4 program cannot see it.
+
+    BMv2 opens its Thrift port before it adds the service that has this call, and refuses it until then.
+    """
     call, reply, i32 = 0x8001_0001, 0x8001_0002, 8  # of Thrift's binary protocol
     name = b"simple_switch:set_all_egress_queue_depths"
-    message = struct.pack(f"!II{len(name)}sIBHiB", call, len(name), name, 0, i32, 1, EGRESS_QUEUE_PACKETS, 0)
-    connection.sendall(message)
-    if connection.recv(4096)[:4] != reply.to_bytes(4):
-        raise RunError(f"{process.name} refused to deepen its queues over Thrift")
+    message = struct.pack(f"!II{len(name)}sIBHiB", call, len(name), name, 0, i32, 1, packets, 0)
+    deadline = time.monotonic() + START_TIMEOUT_S
+    while time.monotonic() < deadline:
+        with connect(process, port) as connection:
+            connection.sendall(message)
+            if connection.recv(4096)[:4] == reply.to_bytes(4):
+                return
+        time.sleep(0.02)
+    raise RunError(f"{process.name} refused to deepen its queues over Thrift for {START_TIMEOUT_S} s")

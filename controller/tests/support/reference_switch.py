@@ -13,7 +13,7 @@ from typing import NamedTuple
 from p4qos._control.commands import Commands
 from p4qos._lab.process import Process
 from p4qos._lab.sandbox import sandboxed
-from p4qos._lab.switch import BMV2, GRPC_PORT, THRIFT_PORT, bmv2_says, connect
+from p4qos._lab.switch import BMV2, GRPC_PORT, THRIFT_PORT, bmv2_says, connect, deepen_queues
 from p4qos._pipeline.program import Program
 
 PCAP_HEADER = struct.pack("<IHHiIII", 0xA1B2C3D4, 2, 4, 0, 0, 65535, 1)
@@ -51,34 +51,17 @@ def read_capture(path):
         yield data[at - size : at]
 
 
-def call(stream, method, number, text=None):
-    """One call in Thrift's binary protocol, whose answer is an i32 or a list of i64."""
-    name = method.encode()
-    stream.write(struct.pack(f"!II{len(name)}sIBHi", 0x8001_0001, len(name), name, 0, 8, 1, number))
-    if text is not None:
-        stream.write(struct.pack("!BHI", 11, 2, len(text)) + text.encode())
-    stream.write(b"\0")
+def read_register(stream, register):
+    """All its cells, by one call in Thrift's binary protocol."""
+    name = b"standard:bm_register_read_all"
+    stream.write(struct.pack(f"!II{len(name)}sIBHi", 0x8001_0001, len(name), name, 0, 8, 1, 0))
+    stream.write(struct.pack("!BHI", 11, 2, len(register)) + register.encode() + b"\0")
     stream.flush()
     kind, length = struct.unpack("!II", stream.read(8))
     _, field = struct.unpack("!BH", stream.read(length + 7)[-3:])
-    assert (kind, field) == (0x8001_0002, 0), f"{method} failed"
-    count = struct.unpack("!xI", stream.read(5))[0] if text is not None else 0
-    return (
-        list(struct.unpack(f"!{count}Qx", stream.read(8 * count + 1))) if text is not None else stream.read(5)
-    )
-
-
-def deepen_queues(process):
-    """BMv2 opens its Thrift port a moment before it adds the service that has this call."""
-    deadline = time.monotonic() + PATIENCE_S
-    while True:
-        with connect(process, THRIFT_PORT) as connection, connection.makefile("rwb") as thrift:
-            try:
-                return call(thrift, "simple_switch:set_all_egress_queue_depths", 1 << 20)
-            except AssertionError:
-                if time.monotonic() > deadline:
-                    raise
-        time.sleep(0.05)
+    assert (kind, field) == (0x8001_0002, 0), f"BMv2 did not read {register}"
+    (count,) = struct.unpack("!xI", stream.read(5))
+    return list(struct.unpack(f"!{count}Qx", stream.read(8 * count + 1)))
 
 
 def feed(pipe, port, packets):
@@ -136,11 +119,11 @@ def serve():
         connect(process, GRPC_PORT).close()
         if job.writes:
             install(job)
-        deepen_queues(process)
+        deepen_queues(process, THRIFT_PORT, 1 << 20)
         with connect(process, THRIFT_PORT) as connection, connection.makefile("rwb") as thrift:
             for feeder in feeders:
                 feeder.start()
             wait_for_output(process, job.expected)
-            cells = {name: call(thrift, "standard:bm_register_read_all", 0, name) for name in job.registers}
+            cells = {name: read_register(thrift, name) for name in job.registers}
         process.popen.kill()
     Path("registers").write_bytes(pickle.dumps(cells))
