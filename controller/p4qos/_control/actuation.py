@@ -120,10 +120,11 @@ class Actuator:
         if (new := self._take(self._treatment, treatment, *flags, *decision._marked)) is not None:
             self._set_profiles(new, *flags, decision._marked, commands)
         limits = decision.flow_limit_bps
-        if limits is not None or len(self._flows.values):
+        if limits is not None or decision._counts_flows or len(self._flows.values):
             rules = (decision.queue, np.full(len(self._slots), np.inf) if limits is None else limits)
-            if (new := self._take(self._flows, rules, decision._counts_every_flow)) is not None:
-                self._set_flow_rules(_positions(new), decision._counts_every_flow, commands)
+            which = {"counts_all": decision._counts_every_flow, "counts_small": decision._counts_flows}
+            if (new := self._take(self._flows, rules, *which.values())) is not None:
+                self._set_flow_rules(_positions(new), which, commands)
         if decision._flushes != self._flushes:
             self._flushes = decision._flushes
             serials = list(zip(self._slots, self._flushes, strict=False))
@@ -158,16 +159,14 @@ class Actuator:
                 self._write(("aqm", position, 0), entries, commands)
         self._aqm = settings
 
-    def _set_flow_rules(self, positions: list[int], counts_all: bool, commands: Commands) -> None:
+    def _set_flow_rules(self, positions: list[int], which: dict[str, bool], commands: Commands) -> None:
         """The classes in the first one's queue have one timestamp vector, and all others the second."""
         for position in positions:
             queues, limits = self._flows.values[:, position].tolist()
             if not all(limit >= 0 for limit in limits):
                 raise self._refusal(position, f"flow_limit_bps {limits}")
             rules = [
-                tables.flow_rule(
-                    self._rows[position], slot, int(queue != queues[0]), limit, counts_all=counts_all
-                )
+                tables.flow_rule(self._rows[position], slot, int(queue != queues[0]), limit, **which)
                 for slot, queue, limit in zip(self._slots, queues, limits, strict=True)
             ]
             self._write(("flow_rule", position, 0), rules, commands)

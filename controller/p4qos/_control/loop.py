@@ -36,7 +36,9 @@ class Loop:
         self.policy = law.policy
         self.slots = tuple(slots)
         self.ports = dict(ports)
-        self.counts_flows = law.standing.flow_limit_bps is not None
+        self.counts_flows = law.standing.flow_limit_bps is not None or (
+            law.standing._counts_flows and not pipes
+        )
         self.guarded = law.standing._guard is not None
         self.has_aqm = law.standing._aqm is not None
         self.is_fifo = len(set(law.standing.queue)) == 1

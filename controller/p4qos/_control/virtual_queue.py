@@ -132,6 +132,7 @@ class VirtualQueues:
             cap_bytes=clamp(self._cap_bytes(decision), self._tick_bytes, limit),
             reserve=passes,
             _guard=None,
+            _counts_flows=False,
         )
 
     def restate(self, commands: Commands) -> None:

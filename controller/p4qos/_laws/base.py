@@ -152,7 +152,9 @@ class Decision:
     #: For the record: the parts of the path budgets that the port holds. NaN for a class that has none.
     _path_delay_s: Floats | None = None
     _path_loss: Floats | None = None
-    _counts_every_flow: bool = False  # also one of a single packet
+    _counts_every_flow: bool = False  # also one of a single packet, or of acknowledgements
+    #: Without a limit, from their first packet, and not those of TCP's ACKs. Tofino leaves it out.
+    _counts_flows: bool = False
     #: By class. When its number changes, all that the class holds is dropped. It needs a deadline.
     _flushes: tuple[int, ...] = ()
     #: By class, how many of its worst precedences the drop weight takes first and alike. Empty: each in turn.

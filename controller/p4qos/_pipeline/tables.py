@@ -124,12 +124,23 @@ def framing(row: int, charges: Framing) -> TableEntry:
     return TableEntry("framing", (("row", row),), "charge", params)
 
 
-def flow_rule(row: int, slot: int, vector: int, limit_bps: float, *, counts_all: bool = False) -> TableEntry:
-    """Unless all count, a flow must send more than a frame a period, and more than acknowledgements."""
+def flow_rule(
+    row: int,
+    slot: int,
+    vector: int,
+    limit_bps: float,
+    *,
+    counts_all: bool = False,
+    counts_small: bool = False,
+) -> TableEntry:
+    """To count, a flow must send more than acknowledgements, and more than a frame a period.
+
+    `counts_small` waives the second, and `counts_all` both.
+    """
     params = (
         ("vector", vector),
         ("limit_bytes", int(min(limit_bps / 8 * FLOW_PERIOD_S, _LARGEST))),
-        ("uncounted_bytes", 0 if counts_all else _LEAST_FLOW_BYTES - 1),
+        ("uncounted_bytes", 0 if counts_all or counts_small else _LEAST_FLOW_BYTES - 1),
         ("counts_acks", int(counts_all)),
     )
     return TableEntry("flow_rule", (("row", row), ("traffic_class", slot)), "set_flow_rule", params)

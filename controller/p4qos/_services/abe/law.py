@@ -13,6 +13,7 @@ from p4qos._policy.model import Policy
 from p4qos._services.abe.colours import BLUE, GREEN, Colours
 from p4qos._services.abe.deadlines import Deadlines
 from p4qos._services.abe.droppers import EstimatesDropper, RedDropper
+from p4qos._services.abe.trim import Trim
 
 _MOST_GREEN_LOSS = 0.5  # Eq. 7 is about the rates sent, and would take all of green's packets
 _LOWEST_CEILING = 2.0  # to which that may hold alpha down
@@ -20,9 +21,6 @@ _MOST_OVER_CEILING = 1.5  # or a debt would have green lose every packet for sec
 _DEBT_SCALE_S = 0.25  # green's debt counts in the losses of this much time
 _MOST_DEBT, _DOUBLINGS_PER_DEBT = 1.5, 3
 _LEAST_SHARE, _SHARE_STEP = 1 / 256, 1 / 32  # of the link
-_TRIM_S = 15.0  # long beside the time over which the rates are averaged
-_MOST_TRIM = math.log(4)
-_MOST_ERROR = 0.25  # so that a colour's slow start does not wind the trim up
 _WORTH_A_WRITE = 0.03
 
 
@@ -47,7 +45,7 @@ class Abe(Law):
         self._colours = Colours(policy.names, settings.green)
         self._dropper = (RedDropper if settings.dropper == "red" else EstimatesDropper)(policy, settings)
         self._deadlines = Deadlines(settings.blue_offset_s, policy.link.rate_bps)
-        self._debt = self._trim = 0.0
+        self._trim, self._debt = Trim(settings), 0.0
         self._weights, self._blue_share = (0.0, 0.0), 0.5
         self.standing = Red(policy).standing  # for its gate, which suits either dropper
         if settings.blue_offset_s:
@@ -55,17 +53,12 @@ class Abe(Law):
             self.standing = replace(
                 self.standing, queue=np.where(is_green, is_green.argmax(), is_green.argmin())
             )
-        if settings.steering == "counted":
-            self.standing = replace(
-                self.standing, flow_limit_bps=np.full(len(policy.classes), np.inf), _counts_every_flow=True
-            )
-        self._decision = self.standing
+        self._decision = self.standing = replace(self.standing, _counts_flows=settings.steering == "counted")
 
     def step(self, sample: Sample) -> Decision:
         colours = self._colours
         colours.update(sample)
-        if self._settings.steering == "counted":
-            self._follow_rates(sample.interval_s)
+        self._trim.update(colours.steady, sample.interval_s)
         target, alpha = self._published() if self._settings.steering == "published" else self._corrected()
         fraction, mark_ecn = self._dropper.step(sample, colours, target)
         self._set_weights(split(min(fraction, 1.0), colours.green_part, alpha), mark_ecn=mark_ecn)
@@ -87,18 +80,9 @@ class Abe(Law):
     def _corrected(self) -> tuple[float, float]:
         """The ratio of the losses to aim at, and that of the weights which leads there."""
         ceiling = self._ceiling()
-        target = min(self._target(), ceiling) * math.exp(self._trim)
+        target = min(self._target(), ceiling) * self._trim.factor
         alpha = min(target * self._correction(target), ceiling * _MOST_OVER_CEILING)
         return target, max(alpha, 1.0)
-
-    def _follow_rates(self, interval_s: float) -> None:
-        """Under heavy loss the senders wait for their timers, and Eq. 7 no longer describes them."""
-        steady = self._colours.steady
-        if min(*steady.flow_time_s, *steady.admitted_bytes) > 0 and sum(steady.lost_packets) >= 1:
-            green, blue = np.divide(steady.admitted_bytes, steady.flow_time_s).tolist()
-            error = min(max(math.log(self._settings.beta * green / blue), -_MOST_ERROR), _MOST_ERROR)
-            trim = self._trim + error * interval_s / _TRIM_S
-            self._trim = min(max(trim, -_MOST_TRIM), _MOST_TRIM)
 
     def _target(self) -> float:
         """Eq. 7 relates windows: a flow's bit rate times its round trip, over its frame size."""

@@ -21,7 +21,7 @@ class Abe(Settings):
     blue_offset_s: float = 0.2
     dropper: Literal["red", "estimates"] = "red"
     rtt_s: float = 0.1
-    steering: Literal["corrected", "published", "counted"] = "corrected"
+    steering: Literal["corrected", "published", "counted"] = "counted"
     correction: Literal["peak", "balance"] = "peak"
 
 
@@ -44,8 +44,8 @@ class AbeSection(ServiceSection):
     steering: Annotated[
         Literal["corrected", "published", "counted"], values.choice("corrected", "published", "counted")
     ] = key(
-        "`published` takes the ratio of the losses from the paper's equations alone. `counted` also counts "
-        "the flows, and steers by their rates.",
+        "`published` takes the ratio of the losses from the paper's equations alone. `corrected` allows for "
+        "round trips and sizes. `counted` also counts the flows, and steers by their rates.",
         Abe.steering,
     )
     correction: Annotated[Literal["peak", "balance"], values.choice("peak", "balance")] = key(

@@ -7,6 +7,6 @@ from collections.abc import Iterator
 from p4qos._policy.model import Policy
 
 
-def lacks(policy: Policy) -> Iterator[tuple[str, str]]:
+def limits(policy: Policy, tick_s: float) -> Iterator[tuple[str, str]]:
     if policy.settings("abe").steering == "counted":
-        yield "abe steering counted", "its Tofino program counts no flows"
+        yield "abe steering counted", "`corrected`, which misses beta under heavy loss: no flows are counted"
