@@ -15,6 +15,7 @@ import numpy as np
 from p4qos._laws.base import MOST_LATENCY, TINY, Decision, Floats, Law, Sample, backlog_of
 from p4qos._policy.model import Policy
 from p4qos._services.rate_delay.demand import LIFE_S, Demand
+from p4qos._services.rate_delay.staggering import GATE, Staggering
 from p4qos._services.rate_delay.thinning import Thinning
 
 UPDATE_S = 0.4  # the paper's T
@@ -50,6 +51,7 @@ class RateDelay(Law):
         self._lower_at_s = self._limit_bps = math.inf
         self._demand = Demand(self._d)
         self._thinning = Thinning(self._d)
+        self._staggering = Staggering(~self._is_d)
         self._frame_bytes = float(self._full_bytes)
 
         queue = np.where(self._is_d, self._d, np.argmin(self._is_d))
@@ -70,6 +72,7 @@ class RateDelay(Law):
         while self._history[1][0] <= self._now_s - LIFE_S:
             self._history.popleft()
         self._follow_demand(sample)
+        self._staggering.observe(sample)
 
         if self._now_s >= self._lower_at_s:
             self._lower_at_s = math.inf
@@ -110,6 +113,8 @@ class RateDelay(Law):
             self._divide(*counts)
         is_needed = r_flows > 0 and self._demand.fills_share and self._share_bps < self._rate_bps
         self._thinning.update(self._share_bps, is_needed=is_needed)
+        if self._settings.buffer == "fitted":
+            self._staggering.update(r_flows, self.policy.link.buffer / self.policy.link.full_frame)
         # No D flow may send more than it would get in R, which includes the share that D leaves unused.
         r_bps = max(self._link_bps - self._rate_bps, 8 * sent_rates[~self._is_d].sum())
         is_limited = r_flows and self._settings.cheating == "stopped"
@@ -166,13 +171,14 @@ class RateDelay(Law):
         # If the flows have a right to all of the share, packets over the limit fill what others leave of it.
         is_lenient = self._demand.fills_share and not weight
         reserve = math.ceil(_RESERVE * cap_bytes / unit_bytes) if is_lenient else 0.0
+        r_gate = GATE * (link.buffer - d_buffer) if self._staggering.weight else link.buffer
         return replace(
             decision,
-            drop_weight=self._is_d * weight,
+            drop_weight=np.where(self._is_d, weight, self._staggering.weight),
             reserve=self._is_d * float(reserve),
             cap_bytes=np.where(self._is_d, cap_bytes, np.inf),
             deadline_s=np.where(self._is_d, deadline_s, np.inf),
             limit=np.where(self._is_d, link.buffer * (cap_bytes >= 1), link.buffer - d_buffer),
-            gate=np.where(self._is_d, gate, link.buffer),
+            gate=np.where(self._is_d, gate, r_gate),
             flow_limit_bps=np.where(self._is_d, limit_bps, np.inf),
         )
