@@ -32,6 +32,12 @@ control WriteRegister(in probe_h probe, inout work_h work) {
             work.step.index = (bit<32>)probe.index & (FLOW_CELLS - 1);
             work.step.word = (bit<32>)probe.value;
             flow_armed.write(work.step.index, work.step.word);
+        } else if (probe.argument == 8) {  // in every pipe, as on Tofino
+            work.step.word = (bit<32>)probe.value;
+            drop_account.write(work.slot, work.step.word);
+            drop_account.write(work.slot | 1 << PIPE_SHIFT, work.step.word);
+            drop_account.write(work.slot | 2 << PIPE_SHIFT, work.step.word);
+            drop_account.write(work.slot | 3 << PIPE_SHIFT, work.step.word);
         }
     }
 }

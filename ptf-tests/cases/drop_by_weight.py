@@ -4,6 +4,8 @@ from itertools import pairwise
 
 from harness.base import SwitchTest
 from harness.packets import EF, udp
+from p4qos._control.commands import Commands
+from p4qos._pipeline import tables
 
 
 class DropsAreEvenlySpaced(SwitchTest):
@@ -13,6 +15,16 @@ class DropsAreEvenlySpaced(SwitchTest):
         self.assertEqual([later - earlier for earlier, later in pairwise(dropped)], [5] * 4)
         self.assertEqual(self.counts("bulk").weight_drops, (5, 500))
         self.assertIsNotNone(self.offer(udp(EF)))
+
+
+class DropsOwedToAnOldWeightCanBeForgiven(SwitchTest):
+    def runTest(self):
+        self.treat("bulk", drop_weight=0.99, gate=0)
+        self.assertIsNotNone(self.offer(udp()))
+        self.treat("bulk", drop_weight=0.1, gate=0)
+        self.assertEqual([self.offer(udp()) for _ in range(3)], [None] * 3)
+        self.target.apply(Commands(registers=[tables.no_drops_owed(self.classes.index("bulk"))]))
+        self.assertNotIn(None, [self.offer(udp()) for _ in range(5)])
 
 
 class StaleWeightDropsNothingOnAnIdleLink(SwitchTest):

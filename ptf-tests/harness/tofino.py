@@ -23,7 +23,7 @@ from p4qos._pipeline.wire import PIPES, SLOTS_PER_ROW, STATION_DIGEST, slot_of
 from p4qos._policy.model import FULL_FRAME_BYTES, Link
 from p4qos._targets.tofino.driver import Session
 from p4qos._targets.tofino.entries import Entry
-from p4qos._targets.tofino.flows import register_entries
+from p4qos._targets.tofino.program import register_entries
 from p4qos._targets.tofino.site import load_site
 
 _BUFFER_BYTES = 100 * FULL_FRAME_BYTES

@@ -18,6 +18,7 @@ from p4qos._errors import RunError
 from p4qos._laws.base import Aqm, Decision, DualAqm, Flags, Floats
 from p4qos._pipeline import tables
 from p4qos._pipeline.entities import TableEntry
+from p4qos._pipeline.wire import slot_of
 from p4qos._policy.model import Policy
 
 _TREATMENT_FIELDS = tables.Treatment._fields[:-1]  # the last, mark_ecn, is not an array
@@ -29,6 +30,7 @@ _WORST_PART = len(_TREATMENT_FIELDS) + 1  # a profile follows from the values up
 _ASSURED_BURST_FRAMES = 24
 _DEFERRALS = 64  # for each better precedence: enough for chance, while the worse ones have a tenth to spare
 _UNMARKED_RANKS = 4  # the patience of an unmarked packet, in precedences: it must outlast a burst of its kind
+_STALE_ODDS = 4  # times the present ones
 
 
 class _Sharing(NamedTuple):
@@ -103,6 +105,7 @@ class Actuator:
         self._sharings: dict[tuple[float, ...], _Sharing] = {}
         self._queues: dict[int, tuple[QueueSetting, ...]] = {}  # by port
         self._entries: dict[tuple[str, int, int], list[TableEntry]] = {}  # by kind, position and class
+        self._most_odds: dict[int, float] = {}  # by slot, since its account was last cleared
         self._flushes: tuple[int, ...] = ()
         self._aqm: Aqm | None = None
 
@@ -134,9 +137,11 @@ class Actuator:
             self._write(("flushing", 0, 0), entries, commands)
 
     def restate(self, commands: Commands) -> None:
-        """Adds all that is in force."""
+        """Adds all that is in force, and forgives the drops that are owed to an earlier law."""
         commands.queues.update(self._queues)
         commands.writes.extend(entry for entries in self._entries.values() for entry in entries)
+        slots = (slot_of(row, slot) for row in self._rows for slot in self._slots)
+        commands.registers.extend(map(tables.no_drops_owed, slots))
 
     def _take(self, part: _Part, arrays: tuple[Any, ...], *flags: int) -> Flags | None:
         try:
@@ -221,6 +226,7 @@ class Actuator:
                 raise self._refusal(position, repr(wrong).removeprefix("Treatment"))
             limit, queue, *others = values[:count]
             treatment = tables.Treatment._make((limit, self._slots[int(queue)], *others, mark_ecn))
+            self._forgive(slot_of(self._rows[position], self._slots[index]), treatment.drop_weight, commands)
             if len(values) == count:
                 entries = list(self._profiles(position, index, treatment, precedence_limits, marked))
                 self._write(("profile", position, index), entries, commands)
@@ -233,6 +239,15 @@ class Actuator:
             if has_guard:
                 entries = list(self._guards(position, index, tables.Guarding._make(guarding), parts))
                 self._write(("guard", position, index), entries, commands)
+
+    def _forgive(self, slot: int, weight: float, commands: Commands) -> None:
+        """One packet that passes a weight near 1 owes hundreds of drops, which would outlast that weight."""
+        odds, most = tables.drop_odds(weight), self._most_odds.get(slot, 0.0)
+        if most > _STALE_ODDS * max(odds, 1.0):
+            commands.registers.append(tables.no_drops_owed(slot))
+            self._most_odds[slot] = odds
+        elif most < odds < math.inf:
+            self._most_odds[slot] = odds
 
     def _profiles(
         self,

@@ -13,7 +13,7 @@ SNAPSHOT, HISTOGRAM, _WRITE_OFF, _WRITE, PIPE = 1, 2, 3, 4, 5
 #: The registers that a probe can write, in the order of WriteRegister in probe.p4.
 WRITABLE = (
     *("arrivals", "departures", "departed", "delay_sum_us", "delay_histogram"),
-    *("flow_packets", "flow_echo", "flow_armed"),
+    *("flow_packets", "flow_echo", "flow_armed", "drop_account"),
 )
 #: Not a register: declares a slot's packets lost, up to the sequence that is written.
 WRITE_OFF = "write_off"

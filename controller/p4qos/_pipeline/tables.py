@@ -6,7 +6,7 @@ import math
 from collections.abc import Iterable, Iterator, Sequence
 from typing import NamedTuple
 
-from p4qos._pipeline.entities import Entity, MeterEntry, TableEntry
+from p4qos._pipeline.entities import Entity, MeterEntry, RegisterWrite, TableEntry
 from p4qos._pipeline.wire import FLOW_PERIOD_S, MOMENTS_PER_S, ONE, slot_of
 from p4qos._policy.framing import CELLS, Framing
 from p4qos._policy.model import FULL_FRAME_BYTES
@@ -182,6 +182,15 @@ def classifier(ruleset: int, rules: Sequence[Rule], slots: Sequence[int]) -> lis
     ]
 
 
+def drop_odds(weight: float) -> float:
+    """The drops that a class owes for each packet that is passed over; inf if none is. See spread.p4."""
+    return weight / (1 - weight) if weight * (_LARGEST_ODDS + 1) < _LARGEST_ODDS else math.inf
+
+
+def no_drops_owed(slot: int) -> RegisterWrite:
+    return RegisterWrite("drop_account", slot, 0)
+
+
 def profile(
     row: int,
     slot: int,
@@ -192,11 +201,10 @@ def profile(
     set_dscp: int | None = None,
 ) -> TableEntry:
     """`slot` is the class's place in the row. Precedence 0 is the best protected of `precedences`."""
-    weight = treatment.drop_weight
-    if weight * (_LARGEST_ODDS + 1) >= _LARGEST_ODDS:
+    odds = drop_odds(treatment.drop_weight)
+    if odds == math.inf:
         odds, patience = 1.0, 0.0
     else:
-        odds = weight / (1 - weight)
         patience = 1 + (precedences - 1 - precedence) * _PATIENCE_PER_PRECEDENCE * max(odds, 1.0)
         patience = min(patience, _LARGEST_ODDS)
 

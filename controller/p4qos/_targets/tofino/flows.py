@@ -1,26 +1,15 @@
-"""The registers and digests of the marking profile (p4src/tna/p4qos_marking.p4)."""
+"""The digests of the marking profile (p4src/tna/p4qos_marking.p4)."""
 
 from __future__ import annotations
 
 from collections.abc import Mapping
 from typing import Any
 
-from p4qos._pipeline.entities import RegisterWrite
 from p4qos._pipeline.flows import WORD, FlowEvent, FlowKey, NewFlow, events_of
 from p4qos._targets.tofino.chip import CLOCK_UNIT_US
-from p4qos._targets.tofino.entries import Entry
 
 _IP_VERSIONS = {"new_ipv4_flows": 4, "new_ipv6_flows": 6}
 _EVENTS = "flow_events"
-_WORDS = {"flow_packets": ("f1",), "flow_armed": ("f1",), "flow_echo": ("first", "second")}
-
-
-def register_entries(write: RegisterWrite) -> list[Entry]:
-    """None for the writes that correct a counted backlog, since here the backlog is read."""
-    if write.register not in _WORDS:
-        return []
-    data = dict.fromkeys(_WORDS[write.register], write.value)
-    return [Entry(write.register, {"$REGISTER_INDEX": write.index}, data)]
 
 
 class FlowDigests:

@@ -5,7 +5,7 @@ from __future__ import annotations
 import math
 from typing import Any
 
-from p4qos._pipeline.entities import Entity, FieldMatch, MeterEntry, MulticastGroup, TableEntry
+from p4qos._pipeline.entities import Entity, FieldMatch, MeterEntry, MulticastGroup, RegisterWrite, TableEntry
 from p4qos._policy.rules import MAX_RULES, field_widths
 from p4qos._targets.tofino.chip import CLOCK_UNIT_US
 from p4qos._targets.tofino.entries import Entry
@@ -14,6 +14,12 @@ from p4qos._targets.tofino.site import Site
 #: What p4qos fills, in an order in which nothing is still in use when it is deleted.
 QOS_TABLES = ("managed_port", "classify_ipv4", "classify_ipv6", "profile", "pace", "port_role")
 BRIDGE_TABLES = ("forward", "known_station", "$pre.mgid", "$pre.node")
+_WORDS = {
+    "drop_account": ("f1",),
+    "flow_packets": ("f1",),
+    "flow_armed": ("f1",),
+    "flow_echo": ("first", "second"),
+}
 #: The tables that only one profile of the program has.
 PROFILE_OF_TABLE = {
     "flow_rule": "p4qos_rate_delay",
@@ -60,6 +66,14 @@ def _table_entry(entity: TableEntry, site: Site) -> Entry:
     elif entity.table == "profile" and data["deadline_us"]:
         data["deadline_us"] = max(1, int(data["deadline_us"] / CLOCK_UNIT_US))
     return Entry(entity.table, key, data, action)
+
+
+def register_entries(write: RegisterWrite) -> list[Entry]:
+    """None for the writes that correct a counted backlog, since here the backlog is read."""
+    if write.register not in _WORDS:
+        return []
+    data = dict.fromkeys(_WORDS[write.register], write.value)
+    return [Entry(write.register, {"$REGISTER_INDEX": write.index}, data)]
 
 
 def _meter(entity: MeterEntry) -> Entry:

@@ -10,7 +10,6 @@ from p4qos._errors import InputError
 from p4qos._pipeline.entities import Entity, TableEntry
 from p4qos._policy.model import Link
 from p4qos._targets.tofino.entries import Connection, Entry
-from p4qos._targets.tofino.flows import register_entries
 from p4qos._targets.tofino.program import (
     BRIDGE_TABLES,
     FLOOD_GROUPS,
@@ -18,6 +17,7 @@ from p4qos._targets.tofino.program import (
     PROFILE_OF_TABLE,
     QOS_TABLES,
     entries_for,
+    register_entries,
 )
 from p4qos._targets.tofino.site import Site
 from p4qos._targets.tofino.traffic_manager import TrafficManager
