@@ -46,6 +46,8 @@ def find_ignored(policy: Policy, section: PolicySection) -> Iterator[Ignored]:
             yield Ignored(section.place(key).note(f"service {name} ignores `{key}`; {outcome}"))
     if section.marker and section.source.get("marking") is None:
         yield Ignored(section.place("marker").note("`marker` does nothing without `marking`"))
+    if chosen.qdiscs and policy.marking != "off":
+        yield Ignored(section.place("marking").note(f"service {name} ignores `marking`; only Linux marks"))
     if policy._law:
         yield NoLaw(section.place("law").note("`law` does nothing without a law of your own; see --law"))
     yield from _other_services(policy, section)

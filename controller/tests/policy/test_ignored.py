@@ -38,6 +38,8 @@ def policy(service, *settings, **top):
         ("fifo", "red.max_p=0.5", "ignores the settings under `red`"),
         ("fifo", "abe.beta=2", None),
         ("abe", "red.max_p=0.5", None),
+        ("linux-cake", "marking=heuristic", "ignores `marking`"),
+        ("codel", "marking=heuristic", None),
         ("guarantees", "abe.beta=2", "ignores the settings under `abe`"),
         ("guarantees", "ports.3={service: abe, classes: {b: {max_loss: 1%}}}", "abe ignores `max_loss`"),
     ],
