@@ -20,6 +20,7 @@ from p4qos._results.paths import budgeted_classes
 from p4qos._results.schema import Summary
 from p4qos._runs.cancelling import refuse_service_with_law
 from p4qos._runs.load_search import next_loads
+from p4qos._runs.parcel import workers_for
 from p4qos._runs.run import Plan, Request, execute, prepare, scenario_of
 from p4qos._runs.workers import run_all
 
@@ -53,7 +54,7 @@ def find_margin(
     plan: Plan, out: Path, *, most: float, seeds: int, jobs: int | None, tell: Callable[[Trial], None]
 ) -> Margin:
     """A load holds if it does with every seed. `tell` is given each load's outcome as it is known."""
-    workers = 1 if plan.venue.clock == "real" else jobs or len(os.sched_getaffinity(0))
+    workers = workers_for(plan, jobs)
     first = min(max(plan.scenario.load, LEAST_LOAD), most)
     trials: dict[float, Trial] = {}
     known: dict[tuple[Source, ...], list[Summary]] = {}  # rounding can make two loads the same traffic
