@@ -5,6 +5,7 @@ import p4qos
 from p4qos._services.rate_delay.law import CELLS, RateDelay, flows_in
 from p4qos._targets.sim import Simulation
 from p4qos._targets.tofino.rounding import quantize
+from services.flow_rate_survey import and_back, dumbbell, long_flows
 from support.fake_switch import sample
 from support.simulated import Recording, scenario_of, sent_bps
 
@@ -187,3 +188,28 @@ def test_any_counts_leave_both_classes_a_rate_and_a_buffer(cells, rate):
         assert 0 < decision.assured_bps[0] < law.policy.link.rate_bps
         assert (decision.cap_bytes > 0).all()
         assert (decision.limit >= 50).all()
+
+
+def test_r_keeps_its_share_with_long_queues_both_ways():
+    """Under drop-tail alone R's flows back off together, and leave part of their share."""
+    r, d = long_flows(30, "104ms-300ms", cc="newreno"), long_flows(30, "104ms-300ms", cc="newreno", dscp="ef")
+    link = {"rate": "30Mbit", "buffer": "250ms"}
+    scenario = dumbbell(
+        "rate-delay", {"delay_class": "low", "max_delay": "30ms"}, link, and_back(r, d), 60, 5
+    )
+    results = p4qos.run(scenario, target="sim")
+    assert results.verdict == "pass"
+    assert results.summary["utilization"] > 0.97
+
+
+@pytest.mark.parametrize(
+    ("count", "overflow", "drops_early"), [(20, False, False), (4, True, False), (20, True, True)]
+)
+def test_r_is_dropped_early_only_with_many_flows_and_after_an_overflow(count, overflow, drops_early):
+    def burst(start_s, length_s):
+        return flows(1, "40Mbit", start=f"{start_s}s", stop=f"{start_s + length_s}s")
+
+    bursts = burst(1, 0.2 if overflow else 0.06), burst(3.5, 0.06), burst(4, 0.06)
+    loss = run(flows(count, "2Mbit"), *bursts).classes["r"]["loss"]
+    assert (loss > 0) == drops_early
+    assert loss < 0.02

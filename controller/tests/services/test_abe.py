@@ -7,6 +7,7 @@ import p4qos
 from p4qos._services.abe.deadlines import Deadlines
 from p4qos._services.abe.droppers import Estimate
 from p4qos._services.abe.law import Abe, split, target_alpha
+from services.flow_rate_survey import dumbbell, long_flows
 from support.paper_models import AbeModel, figures
 from support.recorded import Bench, sample, stream
 from support.simulated import record
@@ -143,9 +144,45 @@ def test_published_steering_gives_the_ratio_of_the_losses_that_eq_7_asks_for():
 
 def test_under_heavy_loss_counting_the_flows_holds_beta_and_green_is_never_shut_out():
     slow = ["policy.link.rate=2Mbit", "policy.interval=10ms", "policy.red.max_p=0.2", "traffic.1.cc=newreno"]
-    settings = [*slow, "duration=100s", "warmup=50s", "policy.abe.steering=counted"]
+    settings = [*slow, "duration=100s", "warmup=50s"]
     results = p4qos.run("abe-15-flows", overrides=settings)
     assert results.guarantee("blue", "blue_rate")["measured"] == pytest.approx(3, rel=0.1)
     timeline = results.table("timeline")
     sent = timeline["sent_packets"][timeline["class"] == "green"]
     assert sent[:200].reshape(-1, 4).sum(axis=1).min() > 0
+
+
+def beside(*others, steering="counted", **options):
+    """Four flows of each colour and other traffic, on a link where Eq. 7 alone gives blue too much."""
+    flows = [long_flows(4, "100ms", kind="green", dscp="ef"), long_flows(4, "100ms"), *others]
+    link, settings = {"rate": "1Mbit", "buffer": "60 packets"}, {"green": "low", "steering": steering}
+    return p4qos.run(dumbbell("abe", settings, link, flows, 90, 50), target="sim", **options)
+
+
+def test_counting_holds_beta_where_eq_7_does_not():
+    ratios = [
+        beside(steering=each).guarantee("rest", "blue_rate", "s1:2") for each in ("corrected", "counted")
+    ]
+    assert [each["verdict"] for each in ratios] == ["fail", "pass"]
+
+
+@pytest.mark.parametrize(
+    "other",
+    [
+        {"kind": "poisson", "flows": 40, "rate": "200kbit", "size": "200B"},
+        {"kind": "cbr", "rate": "900kbit", "size": "1000B", "dscp": "ef"},
+    ],
+    ids=["many small blue flows", "a green flood"],
+)
+def test_flows_that_are_not_greedy_leave_the_losses_as_they_are_without_counting(other):
+    corrected, counted = (
+        beside(other | {"from": "h1", "to": "h2"}, steering=each).classes for each in ("corrected", "counted")
+    )
+    for name in ("low", "rest"):
+        assert counted[name]["loss"] == pytest.approx(corrected[name]["loss"], rel=0.1)
+
+
+def test_tofino_counts_no_flows_and_steers_without():
+    options = {"tofino_model": True, "overrides": ["duration=15s", "warmup=5s"]}
+    corrected, counted = (beside(steering=each, **options) for each in ("corrected", "counted"))
+    assert counted.classes == corrected.classes

@@ -25,9 +25,9 @@ parts:
     quick: {duration: 4s}
   - &flat {policy.service: red, $offset: 100ms}
   - &papers {policy.abe.steering: published}
-  - &counted {policy.abe.steering: counted}
-  - &by-counts
-    {says: With the flows counted, of: blue.throughput_bps in counted / green.throughput_bps in counted, near: 3}
+  - &uncounted {policy.abe.steering: corrected}
+  - &no-counts
+    {says: "Without counting the flows, as on Tofino", of: blue.throughput_bps in uncounted / green.throughput_bps in uncounted}
   - &ratio {says: Blue over green, paper: "2.384", of: blue.throughput_bps / green.throughput_bps, near: 3}
 
 experiments:
@@ -65,13 +65,10 @@ experiments:
     <<: *base
     covers: [A2]
     title: Fifteen flows of each colour
-    cases: {abe: {}, flat: *flat, papers: *papers, counted: *counted}
+    cases: {abe: {}, flat: *flat, papers: *papers, uncounted: *uncounted}
     claims:
-      - <<: *ratio
-        cause: &timers >-
-          On this link blue loses 12 % and green half, where senders wait for their timers and Eq. 7 no longer holds. Counting
-          the flows corrects that.
-      - *by-counts
+      - *ratio
+      - *no-counts
       - says: By the paper's rules
         paper: "2.384"
         of: blue.throughput_bps in papers / green.throughput_bps in papers
@@ -102,12 +99,10 @@ experiments:
     covers: [A4]
     title: The ratio as the offset grows
     sweep: {offset: [0ms, 100ms, 200ms, 300ms]}
-    cases: {abe: {}, papers: *papers, counted: *counted}
+    cases: {abe: {}, papers: *papers, uncounted: *uncounted}
     claims:
-      - <<: *ratio
-        paper: 2.384 at 100 ms
-        cause: *timers
-      - *by-counts
+      - {<<: *ratio, paper: 2.384 at 100 ms}
+      - *no-counts
       - says: By the paper's rules
         paper: blue stays ahead, by less and less
         of: blue.throughput_bps in papers / green.throughput_bps in papers
@@ -116,7 +111,7 @@ experiments:
     plots:
       Fig. 10, blue over green:
         ours: blue.throughput_bps / green.throughput_bps
-        ours with the flows counted: blue.throughput_bps in counted / green.throughput_bps in counted
+        ours without counting the flows: blue.throughput_bps in uncounted / green.throughput_bps in uncounted
         the paper's rules: blue.throughput_bps in papers / green.throughput_bps in papers
 
   abe-usual-red:
@@ -150,7 +145,7 @@ experiments:
     set: {duration: 120s}
     seeds: 1
     cases: {abe: {}}
-    claims: [{<<: *ratio, cause: *timers}, *use]
+    claims: [*ratio, *use]
 
   abe-one-colour:
     <<: &brief {<<: *base, seeds: 1, set: {duration: 60s, warmup: 5s}, quick: {duration: 4s, warmup: 1s}}

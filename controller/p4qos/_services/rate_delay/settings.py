@@ -53,7 +53,8 @@ class RateDelaySection(ServiceSection):
         RateDelay.shrinking,
     )
     buffer: Annotated[Literal["fitted", "published"], values.choice("fitted", "published")] = key(
-        "`published` sizes D's buffer by the paper's equations, which shut D out of a slow link.",
+        "`published` sizes D's buffer by the paper's equations, which shut D out of a slow link, and never "
+        "drops R early.",
         RateDelay.buffer,
     )
     r_frame: _Frame = key("For a `published` buffer: R's largest frame.", show_size(FULL_FRAME_BYTES))
