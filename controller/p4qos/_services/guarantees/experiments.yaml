@@ -362,7 +362,10 @@ experiments:
         near: 2
         within: 5%
       - {says: Half seconds within 10 %, of: [c2.delay.windows_within, c3.delay.windows_within], least: 90%}
-      - {says: With TCP, of: [c2.delay.windows_within in tcp, c3.delay.windows_within in tcp], least: 90%}
+      - says: With TCP
+        of: [c2.delay.windows_within in tcp, c3.delay.windows_within in tcp]
+        least: 90%
+        cause: Linux's HTB serves the last class, which has a small share, too soon.
       - {says: Loss ratios, of: [c2.loss / c1.loss, c3.loss / c2.loss], near: 2}
       - {says: With TCP, of: [c2.loss in tcp / c1.loss in tcp, c3.loss in tcp / c2.loss in tcp], near: 2}
       - {says: "Link use, without and with TCP", of: [utilization, utilization in tcp], least: 97%}

@@ -144,11 +144,7 @@ experiments:
       - *held
       - &full {says: Link use, paper: full, of: utilization, least: 97%}
       - &r-delay {says: R's longest delay, paper: about 375 ms, of: rate.delay_max_s, near: 375ms}
-      - <<: *split
-        says: "With our rules, R's rate over D's"
-        of: split_ratio in ours
-        cause: &unused >-
-          With long queues both ways, R's flows back off together and leave part of their share to D, or idle.
+      - {<<: *split, says: "With our rules, R's rate over D's", of: split_ratio in ours}
       - {<<: *held, says: "With our rules, D's longest delay", of: delay.delay_max_s in ours}
     plots:
       Throughput: &throughput {R: rate.throughput_bps@time, D: delay.throughput_bps@time}
@@ -317,7 +313,9 @@ experiments:
     sweep: {r_size: [100B, 1000B, 1500B]}
     cases: {varied: {}, usual: {$r_size: 1000B}}
     claims:
-      - {<<: *split, cause: *unused}
+      - <<: *split
+        cause: &unused >-
+          Under the paper's drop-tail, with long queues both ways, R's flows back off together and leave part of their share to D, or idle.
       - *held
       - {says: "D's loss, of that with 1000 bytes", paper: hardly moves, of: delay.loss / delay.loss in usual, near: 1, within: 25%}
     plots: *three-plots
@@ -699,9 +697,7 @@ experiments:
     claims:
       - {<<: *split, of: "s1:1.split_ratio"}
       - {<<: *held, of: "s1:1.delay.delay_max_s"}
-      - <<: *full
-        of: "s1:1.utilization"
-        cause: *unused
+      - {<<: *full, of: "s1:1.utilization"}
 
   rate-delay-dumbbell-linux:
     <<: *first
@@ -713,4 +709,9 @@ experiments:
     set: {duration: 12s}
     seeds: 1
     cases: {ours: *ours}
-    claims: [*split, *held, *full, *r-delay]
+    claims:
+      - *split
+      - *held
+      - *full
+      - <<: *r-delay
+        cause: Our rules drop R early, so its queue fills only during the start.
